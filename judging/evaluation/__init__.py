@@ -1,0 +1,1 @@
+"""Measures, significance, pooling, region scoring and file formats, free of Django."""

@@ -1,0 +1,1 @@
+"""Decoding, descriptors, vector search and feedback, free of Django."""
