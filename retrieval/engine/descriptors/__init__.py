@@ -5,7 +5,12 @@ from importlib import import_module
 from retrieval.engine.descriptors.base import Descriptor
 from retrieval.errors import InputError
 
-MODULES: dict[str, str] = {}
+MODULES: dict[str, str] = {
+    "color": "color",
+    "texture": "texture",
+    "shape": "shape",
+    "rgb": "rgb",
+}
 
 
 def names() -> list[str]:

@@ -15,5 +15,10 @@ def describe(picture: Image.Image) -> Features:
 
 
 DESCRIPTOR = projected(
-    "color", "Which colours the picture holds, and how much of each.", 1, extractor("color", 1, describe), 64, 0.1
+    "color",
+    "Which colours the picture holds, and how much of each.",
+    1,
+    extractor("color", 1, describe),
+    64,
+    0.1,
 )

@@ -24,7 +24,7 @@ def extractor(name: str, version: int, describe: Callable[[Image.Image], Feature
 
 
 def grey(picture: Image.Image, size: tuple[int, int] | None = None) -> Bytes:
-    """Brightness alone, at `size` or else with a longer edge of SIDE and a shorter one that filters fit in."""
+    """Brightness alone: at `size`, or else SIDE long and wide enough for filters to fit in."""
     if size is None:
         width, height = (max(32, round(edge * SIDE / max(picture.size))) for edge in picture.size)
         size = width, height

@@ -13,7 +13,9 @@ CELLS = np.add.outer(np.arange(96) // 24 * 4, np.arange(96) // 24)
 
 def describe(picture: Image.Image) -> Features:
     levels = grey(picture, (96, 96))
-    strength, angle = cv2.cartToPolar(cv2.Sobel(levels, cv2.CV_32F, 1, 0), cv2.Sobel(levels, cv2.CV_32F, 0, 1))
+    strength, angle = cv2.cartToPolar(
+        cv2.Sobel(levels, cv2.CV_32F, 1, 0), cv2.Sobel(levels, cv2.CV_32F, 0, 1)
+    )
     direction = (angle * (12 / np.pi) + 0.5).astype(np.intp) % 12
     cells = np.bincount((CELLS * 12 + direction).ravel(), strength.ravel(), 192).reshape(16, 12)
     return roots(cells, cells.sum(axis=0))

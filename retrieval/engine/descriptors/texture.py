@@ -28,5 +28,10 @@ def describe(picture: Image.Image) -> Features:
 
 
 DESCRIPTOR = projected(
-    "texture", "Fine patterns of light and dark, whatever their colour.", 1, extractor("texture", 1, describe), 64, 0.25
+    "texture",
+    "Fine patterns of light and dark, whatever their colour.",
+    1,
+    extractor("texture", 1, describe),
+    64,
+    0.25,
 )
