@@ -1,0 +1,82 @@
+"""How a family of measures is declared, and one measure of it with its parameter chosen."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from judging.evaluation.rankings import Rankings
+
+GEOMETRIC_FLOOR = 1e-5
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    defaults: tuple[float, ...]  # the bare name stands for one measure per default
+    low: float = 0
+    high: float = 1e9
+    spelling: str = "g"
+    whole: bool = False
+
+
+CUTOFF = Parameter("k", (5, 10, 15, 20, 30, 100, 200, 500, 1000), low=1, spelling=".0f", whole=True)
+
+
+@dataclass(frozen=True)
+class Family:
+    compute: Callable[..., np.ndarray]
+    names: tuple[str, ...]  # trec_eval's comes first, where it has the measure
+    title: str
+    parameter: Parameter | None = None
+    summary: Literal["mean", "sum", "geometric"] = "mean"
+    higher_is_better: bool = True
+    # Depends on the largest relevant count of any query, so one topic's labels move the others' values.
+    uses_most_relevant: bool = False
+
+    @property
+    def definition(self) -> str:
+        return " ".join(inspect.cleandoc(self.compute.__doc__ or "").split())
+
+
+def family(
+    names: str, title: str, parameter: Parameter | None = None, **traits: Any
+) -> Callable[..., Family]:
+    """Declare a function of (rankings[, parameter]) as a measure. Its docstring is its definition."""
+    return lambda compute: Family(compute, tuple(names.split()), title, parameter, **traits)
+
+
+@dataclass(frozen=True)
+class Measure:
+    family: Family
+    name: str  # as it was asked for
+    printed: str  # as trec_eval would print it
+    value: float | None = None
+    depth: int | None = None
+    level: int | None = None
+
+    def per_query(self, rankings: Rankings) -> np.ndarray:
+        """One float per query; NaN where the measure is undefined."""
+        if self.level is not None:
+            rankings = replace(rankings, level=self.level)
+        if self.depth is not None:
+            rankings = rankings.cut(self.depth)
+        arguments = () if self.value is None else (self.value,)
+        return self.family.compute(rankings, *arguments).astype(float, copy=False)
+
+    def summarise(self, values: np.ndarray) -> float:
+        """trec_eval's "all" line. Undefined queries are left out."""
+        values = values[~np.isnan(values)]
+        if self.family.summary == "sum":
+            return float(values.sum())
+        return float(self.from_additive(self.to_additive(values).mean())) if len(values) else float("nan")
+
+    def to_additive(self, values: np.ndarray) -> np.ndarray:
+        """The scale on which values are averaged and tested: logarithms for a geometric mean."""
+        geometric = self.family.summary == "geometric"
+        return np.log(np.maximum(values, GEOMETRIC_FLOOR)) if geometric else values
+
+    def from_additive(self, values: np.ndarray) -> np.ndarray:
+        return np.exp(values) if self.family.summary == "geometric" else values
