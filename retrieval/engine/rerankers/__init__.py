@@ -1,0 +1,44 @@
+"""The re-ranking registry. Each module named here defines `RERANKER`, and is loaded when first used."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+from retrieval.engine.descriptors.base import Extractor
+from retrieval.engine.search import Query, Ranking, Search
+from retrieval.engine.storage import Arrays
+from retrieval.errors import InputError
+
+MODULES: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Reranker:
+    name: str
+    summary: str
+    rerank: Callable[[Search, Sequence[Query], int], list[Ranking]]
+    """Stands in for `Search.rank`, which it calls at whatever depth it needs."""
+    prepare: Callable[[Search], Arrays] | None = None
+    """Work done once for a corpus and its weights, stored, and handed back as `Search.prepared`."""
+    extractor: Extractor | None = None
+    """Whose features it reads, from `Query.features` and `Corpus.features`."""
+    version: int = 1
+
+
+def names() -> list[str]:
+    return list(MODULES)
+
+
+def get(name: str) -> Reranker:
+    if name not in MODULES:
+        raise InputError(f"There is no re-ranking “{name}”. Choose from: {', '.join(names())}.")
+    return import_module(f"{__name__}.{MODULES[name]}").RERANKER
+
+
+def rank(search: Search, name: str | None, queries: Sequence[Query], top: int) -> list[Ranking]:
+    if name is None:
+        return search.rank(queries, top)
+    reranker = get(name)
+    if reranker.prepare and search.prepared is None:
+        search = replace(search, prepared=reranker.prepare(search))
+    return reranker.rerank(search, queries, top)
