@@ -10,6 +10,10 @@ MODULES: dict[str, str] = {
     "texture": "texture",
     "shape": "shape",
     "rgb": "rgb",
+    "bow": "bow",
+    "vlad": "vlad",
+    "fisher": "fisher",
+    "hash": "hash_codes",
 }
 
 

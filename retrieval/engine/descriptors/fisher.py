@@ -1,6 +1,6 @@
 """Fisher vectors (Perronnin et al., 2010): how a picture's keypoints would move a Gaussian mixture's means.
 
-The gradients for the variances are left out: they double the length and found no more.
+The gradients for the variances are left out: they would double the vector's length.
 """
 
 import warnings

@@ -9,6 +9,9 @@ from retrieval.engine.descriptors.base import Descriptor, Extractor, Features, F
 
 Prepare = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 
+WIDEST_EXACT = 2048
+"""Beyond this many features, an exact eigendecomposition would take minutes."""
+
 
 def unit(rows: NDArray) -> NDArray[np.float32]:
     lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
@@ -25,11 +28,20 @@ def fit_projection(rows: NDArray, dimensions: int, whitening: float) -> Fitted:
     mean = rows.sum(axis=0, dtype=np.float32) / (count + 1)
     if count < 2 * dimensions:
         return {"mean": mean}
-    centred = (rows - mean).astype(np.float64)
-    variances, axes = np.linalg.eigh(centred.T @ centred)
-    variances, axes = variances[::-1][:dimensions], axes[:, ::-1][:, :dimensions]
+    variances, axes = _principal_axes(rows - mean, dimensions)
     floor = max(variances[0], 1e-12) * 1e-3
     return {"mean": mean, "axes": (axes / (variances.clip(0) + floor) ** whitening).astype(np.float32)}
+
+
+def _principal_axes(centred: NDArray, dimensions: int) -> tuple[NDArray, NDArray]:
+    if centred.shape[1] > WIDEST_EXACT:
+        from sklearn.utils.extmath import randomized_svd
+
+        _, spreads, axes = randomized_svd(centred, dimensions, n_oversamples=128, n_iter=4, random_state=0)
+        return spreads**2, axes.T
+    centred = centred.astype(np.float64)
+    variances, axes = np.linalg.eigh(centred.T @ centred)
+    return variances[::-1][:dimensions], axes[:, ::-1][:, :dimensions]
 
 
 def project(rows: NDArray, fitted: Fitted) -> NDArray[np.float32]:
