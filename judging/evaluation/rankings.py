@@ -66,7 +66,7 @@ class Rankings:
     def condensed(self) -> "Rankings":
         """Without the unjudged results, the others moving up."""
         judged = self._only(self.label >= 0)
-        rank = _positions(judged.query, len(self))
+        rank = positions(judged.query, len(self))
         return replace(judged, rank=rank, retrieved=np.bincount(judged.query, minlength=len(self)))
 
     def _only(self, keep: np.ndarray) -> "Rankings":
@@ -96,7 +96,7 @@ class Rankings:
     @cached_property
     def hit_number(self) -> np.ndarray:
         """1 for a query's first relevant result, 2 for its second, and so on."""
-        return _positions(self.hit_query, len(self))
+        return positions(self.hit_query, len(self))
 
     @cached_property
     def hit_precision(self) -> np.ndarray:
@@ -125,7 +125,8 @@ class Rankings:
         return totals[1:] - totals[np.searchsorted(self.query, np.arange(len(self)))][self.query]
 
 
-def _positions(sorted_groups: np.ndarray, count: int) -> np.ndarray:
+def positions(sorted_groups: np.ndarray, count: int) -> np.ndarray:
+    """Each item's place in its group, from 1. Groups are numbered below `count`."""
     starts = np.searchsorted(sorted_groups, np.arange(count))
     return np.arange(1, len(sorted_groups) + 1) - starts[sorted_groups]
 

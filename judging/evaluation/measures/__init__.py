@@ -30,6 +30,17 @@ def measures(names: Iterable[str]) -> list[Measure]:
     return list({one.name: one for name in names for one in _parse(name.strip())}.values())
 
 
+def reference_table() -> str:
+    """The table of docs/measures.md."""
+    lines = ["| Names | Parameter | Definition |", "|---|---|---|"]
+    for family in FAMILIES:
+        names, given = ", ".join(f"`{name}`" for name in family.names), family.parameter
+        parameter = f"{given.name} = {', '.join(f'{value:g}' for value in given.defaults)}" if given else ""
+        direction = "" if family.higher_is_better else " Lower is better."
+        lines.append(f"| {names} | {parameter} | **{family.title}.** {family.definition}{direction} |")
+    return "\n".join(lines)
+
+
 def _parse(asked: str) -> list[Measure]:
     parts = _SPELLING.fullmatch(asked) if len(asked) < 200 else None
     if not parts or parts["name"].lower() not in _BY_NAME:
@@ -58,21 +69,18 @@ def _parse(asked: str) -> list[Measure]:
         else:
             raise InputError(f"The measure “{asked}” does not take “{setting}”.")
 
-    trec_style = parts["options"] is None and at is None
-    if not parameter or (not values and len(parameter.defaults) == 1):
-        return [Measure(family, asked, asked, parameter.defaults[0] if parameter else None, depth, level)]
-    found = []
-    for value in values or parameter.defaults:
+    if parameter and len(values or parameter.defaults) > 1:
         options = "" if level is None else f"(rel={level})"
-        spelled = format(value, parameter.spelling)
-        printed = f"{parts['name']}_{spelled if float(spelled) == value else value}{options}"
-        if len(values) == 1:
-            as_asked = not trec_style or "=" in asked
-            printed = f"{parts['name']}_{parts['values']}" if trec_style and as_asked else printed
-            found.append(Measure(family, asked, printed if trec_style else asked, value, depth, level))
-        else:
-            found.append(Measure(family, printed, printed, value, depth, level))
-    return found
+        names = {
+            f"{parts['name']}_{parameter.spell(value)}{options}": value
+            for value in values or parameter.defaults
+        }
+        return [Measure(family, name, name, value, depth, level) for name, value in names.items()]
+    value = (values or parameter.defaults)[0] if parameter else None
+    printed = asked
+    if parameter and values and parts["options"] is None and at is None:
+        printed = f"{parts['name']}_{parts['values'] if '=' in asked else parameter.spell(values[0])}"
+    return [Measure(family, asked, printed, value, depth, level)]
 
 
 def _number(asked: str, parameter: Parameter, text: str) -> float:

@@ -21,6 +21,10 @@ class Parameter:
     spelling: str = "g"
     whole: bool = False
 
+    def spell(self, value: float) -> str:
+        spelled = format(value, self.spelling)
+        return spelled if float(spelled) == value else str(value)
+
 
 CUTOFF = Parameter("k", (5, 10, 15, 20, 30, 100, 200, 500, 1000), low=1, spelling=".0f", whole=True)
 
@@ -57,14 +61,16 @@ class Measure:
     depth: int | None = None
     level: int | None = None
 
-    def per_query(self, rankings: Rankings) -> np.ndarray:
-        """One float per query; NaN where the measure is undefined."""
+    def view(self, rankings: Rankings) -> Rankings:
+        """The rankings at this measure's own relevance level and depth."""
         if self.level is not None:
             rankings = replace(rankings, level=self.level)
-        if self.depth is not None:
-            rankings = rankings.cut(self.depth)
+        return rankings if self.depth is None else rankings.cut(self.depth)
+
+    def per_query(self, rankings: Rankings) -> np.ndarray:
+        """One float per query; NaN where the measure is undefined."""
         arguments = () if self.value is None else (self.value,)
-        return self.family.compute(rankings, *arguments).astype(float, copy=False)
+        return self.family.compute(self.view(rankings), *arguments).astype(float, copy=False)
 
     def summarise(self, values: np.ndarray) -> float:
         """trec_eval's "all" line. Undefined queries are left out."""

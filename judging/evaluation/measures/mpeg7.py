@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from judging.evaluation.measures.base import Parameter, family
+from judging.evaluation.measures.base import Measure, Parameter, family
 from judging.evaluation.rankings import Rankings
 
 FACTOR = Parameter("factor", (4,), low=1)
@@ -17,6 +17,14 @@ def window(rankings: Rankings, factor: float) -> np.ndarray:
     """K, the last rank at which a relevant image counts as found."""
     most = max(rankings.most_relevant, rankings.relevant.max(initial=0))
     return np.minimum(factor * rankings.relevant, 2 * most)
+
+
+def cut_short(measure: Measure, rankings: Rankings) -> np.ndarray:
+    """The queries whose ranking stops before K with relevant images still to find."""
+    if not measure.family.uses_most_relevant or measure.value is None:
+        return np.zeros(len(rankings), dtype=bool)
+    rankings = measure.view(rankings)
+    return (rankings.retrieved < window(rankings, measure.value)) & (rankings.found < rankings.relevant)
 
 
 @family("AVR average_rank", "Average rank", FACTOR, higher_is_better=False, uses_most_relevant=True)

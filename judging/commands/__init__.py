@@ -1,0 +1,1 @@
+"""Commands that work on files alone, without Django or a database."""

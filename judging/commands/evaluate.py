@@ -1,0 +1,141 @@
+"""Score TREC runs against qrels, with trec_eval's flags, measures and output lines."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from judging.evaluation.measures import FAMILIES
+from judging.evaluation.measures.mpeg7 import cut_short
+from judging.evaluation.trec import Qrels, Run, read_qrels, read_run
+from judging.evaluation.trec_output import NICKNAMES, Scored, Selection, line
+from retrieval.errors import InputError
+from retrieval.tables import FORMATS, Table
+
+RUNS_AT_ONCE = 4
+
+
+@dataclass(frozen=True)
+class Outcome:
+    tag: str
+    scored: Scored
+    notices: list[str]
+
+
+def main(argv: list[str]) -> None:
+    options = _parser().parse_intermixed_args(argv)
+    if options.depth is not None and options.depth < 1:
+        raise InputError(f"-M must be 1 or more, not {options.depth}.")
+    if options.level < 0:
+        raise InputError(f"-l must be 0 or more, not {options.level}.")
+    selection = Selection.of(options.measures)
+    qrels = read_qrels(options.qrels)
+    paths = list(dict.fromkeys(options.runs))
+    with ThreadPoolExecutor(min(RUNS_AT_ONCE, os.cpu_count() or 1)) as threads:
+        scored = threads.map(lambda path: _score(qrels, path, selection, options), paths)
+        outcomes = dict(zip(_names(paths), scored, strict=True))
+    for name, outcome in outcomes.items():
+        sys.stderr.writelines(f"{name}: {notice}\n" for notice in outcome.notices)
+    if options.format == "trec":
+        sys.stdout.writelines(_trec_lines(outcomes, selection, options))
+    elif options.format == "json":
+        runs = {
+            name: {"mean": one.scored.means(), "topics": one.scored.by_query()}
+            for name, one in outcomes.items()
+        }
+        print(json.dumps({"runs": runs}))
+    else:
+        sys.stdout.write(FORMATS[options.format].write(_table(outcomes, selection, options.per_query)))
+
+
+def _parser() -> argparse.ArgumentParser:
+    known = ", ".join(family.names[0] for family in FAMILIES)
+    parser = argparse.ArgumentParser(
+        "relevue evaluate", description=__doc__, epilog=f"Measures: {known}. Sets: {', '.join(NICKNAMES)}."
+    )
+    add = parser.add_argument
+    add("qrels", type=Path, metavar="QRELS", help="lines of “query 0 id label”; gzip and CSV are read too")
+    add("runs", type=Path, metavar="RUN", nargs="+", help="lines of “query Q0 id rank score tag”; - is stdin")
+    add("-m", "--measure", dest="measures", action="append", metavar="MEASURE", help="map, P.10, AP@34 ...")
+    add("-q", dest="per_query", action="store_true", help="print each query's values too")
+    add("-c", action="store_true", help="average over all judged topics, which is always done")
+    add("-l", dest="level", type=int, default=1, metavar="N", help="the lowest label that is relevant (1)")
+    add("-M", dest="depth", type=int, metavar="N", help="use only the first N results of each query")
+    add("-J", dest="judged_only", action="store_true", help="remove unjudged results before scoring")
+    add("-n", dest="summary", action="store_false", help="leave out the means")
+    add("--format", choices=["trec", "json", *FORMATS], default="trec", help="trec_eval's lines, or a table")
+    add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
+    return parser
+
+
+def _names(paths: list[Path]) -> list[str]:
+    names = [path.name for path in paths]
+    return [path.name if names.count(path.name) == 1 else str(path) for path in paths]
+
+
+def _score(qrels: Qrels, path: Path, selection: Selection, options: argparse.Namespace) -> Outcome:
+    run = read_run(sys.stdin.buffer, "standard input") if str(path) == "-" else read_run(path)
+    rankings = qrels.rankings(run, options.level)
+    if options.depth:
+        rankings = rankings.cut(options.depth)
+    if options.judged_only:
+        rankings = rankings.condensed()
+    scored = Scored.of(selection, qrels.queries, rankings)
+    return Outcome(run.tag, scored, list(_notices(qrels, run, scored)))
+
+
+def _notices(qrels: Qrels, run: Run, scored: Scored) -> Iterator[str]:
+    def some(queries: list[str]) -> str:
+        return f"{len(queries)} ({', '.join(queries[:5])}{', ...' if len(queries) > 5 else ''})"
+
+    def where(mask: np.ndarray) -> list[str]:
+        return [qrels.queries[row] for row in np.flatnonzero(mask)]
+
+    if missing := [query for query in qrels.queries if query not in run.lengths]:
+        yield f"judged topics missing from the run, scored as if nothing was retrieved: {some(missing)}"
+    if unjudged := sorted(run.lengths.keys() - qrels.queries):
+        yield f"topics absent from the qrels, left out: {some(unjudged)}"
+    if not len(scored.rankings.rank):
+        yield f"no result is in the qrels. Are ids such as “{run.results['id'][0]}” spelled alike in both?"
+    for one, values in scored.values.items():
+        if undefined := where(np.isnan(values)):
+            yield f"topics with no relevant item, left out of {one.name}: {some(undefined)}"
+        if short := where(cut_short(one, scored.rankings)):
+            yield f"topics whose results stop before rank K, so {one.name} may look worse: {some(short)}"
+
+
+def _trec_lines(
+    outcomes: dict[str, Outcome], selection: Selection, options: argparse.Namespace
+) -> Iterator[str]:
+    several = len(outcomes) > 1
+    tags_differ = len({outcome.tag for outcome in outcomes.values()}) == len(outcomes)
+    for name, outcome in outcomes.items():
+        runid = line("runid", "all", (outcome.tag if tags_differ else "") or name)
+        if several:
+            yield runid
+        if options.per_query:
+            yield from outcome.scored.query_lines()
+        if options.summary:
+            if selection.runid and not several:
+                yield runid
+            yield from outcome.scored.summary_lines()
+
+
+def _table(outcomes: dict[str, Outcome], selection: Selection, per_query: bool) -> Table:
+    names = [one.name for one in selection.measures]
+    if not per_query:
+        return Table(
+            ["Run", *names], [[name, *one.scored.means().values()] for name, one in outcomes.items()]
+        )
+    rows = [
+        [name, query, *values.values()]
+        for name, one in outcomes.items()
+        for query, values in [*one.scored.by_query().items(), ("all", one.scored.means())]
+    ]
+    return Table(["Run", "Query", *names], rows)
