@@ -1,9 +1,9 @@
 """Speed of `relevue evaluate`.
 
-Whole processes, from start to exit, beside a script that uses pytrec_eval and its own readers. Both compute MAP,
-P@10, recall@100, nDCG@10, reciprocal rank and bpref, and their means are checked to be equal. The files are
-generated: ids of 20 characters, scores with four decimals (so with ties), 1,000 labels a topic for the 40 runs and
-10 for the large one. Each time is the shortest of three, or of two for the large run.
+Whole processes, from start to exit, beside a script that uses pytrec_eval and its own readers. Both compute
+MAP, P@10, recall@100, nDCG@10, reciprocal rank and bpref, and their means are checked to be equal. The files
+are generated: ids of 20 characters, scores with four decimals (so with ties), 1,000 labels a topic for the 40
+runs and 10 for the large one. Each time is the shortest of three, or of two for the large run.
 """
 
 import multiprocessing
@@ -27,7 +27,9 @@ def generate(folder: Path, runs: int, topics: int, labels: int) -> None:
     def lines(per_topic: int, second: str) -> pl.DataFrame:
         query = np.repeat(np.arange(topics), per_topic)
         number = np.concatenate([random.choice(3 * DEPTH, per_topic, replace=False) for _ in range(topics)])
-        name = pl.format("photos/{}.jpg", pl.lit(pl.Series(number + query * 3 * DEPTH)).cast(str).str.zfill(9))
+        name = pl.format(
+            "photos/{}.jpg", pl.lit(pl.Series(number + query * 3 * DEPTH)).cast(str).str.zfill(9)
+        )
         return pl.DataFrame({"query": query + 100_000}).with_columns(second=pl.lit(second), id=name)
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -38,7 +40,9 @@ def generate(folder: Path, runs: int, topics: int, labels: int) -> None:
             folder / f"run{run}", separator=" ", include_header=False, float_precision=4
         )
     grades = random.choice([0, 1, 2], topics * labels, p=[0.7, 0.2, 0.1])
-    lines(labels, "0").with_columns(label=grades).write_csv(folder / "qrels", separator=" ", include_header=False)
+    lines(labels, "0").with_columns(label=grades).write_csv(
+        folder / "qrels", separator=" ", include_header=False
+    )
 
 
 def race(runs: int, topics: int, labels: int, repeats: int) -> tuple[Process, Process]:
@@ -53,7 +57,9 @@ def race(runs: int, topics: int, labels: int, repeats: int) -> tuple[Process, Pr
         [*RELEVUE, "evaluate", *files, *(f"-m{name}" for name in MEASURES)],
         [sys.executable, ROOT / "benchmarks" / "evaluate_peer.py", *files],
     )
-    ours, theirs = (min((whole_process(c) for _ in range(repeats)), key=lambda p: p.seconds) for c in commands)
+    ours, theirs = (
+        min((whole_process(c) for _ in range(repeats)), key=lambda p: p.seconds) for c in commands
+    )
     if means(ours) != means(theirs):
         raise SystemExit("The two programs disagree.")
     return ours, theirs
