@@ -1,4 +1,51 @@
-from hypothesis import settings
+import pytest
+from django.contrib.auth.models import Permission, User
+from hypothesis import settings as hypothesis_settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
-settings.load_profile("seeded")
+from benchmarks.site import Site
+from tests import builders
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture
+def data_folder(settings, tmp_path):
+    settings.DATA_DIR = tmp_path / "data"
+    settings.DATA_DIR.mkdir()
+    return settings.DATA_DIR
+
+
+@pytest.fixture
+def owner(db, data_folder):
+    user = User.objects.create_user("owner")
+    user.user_permissions.add(Permission.objects.get(codename="add_collection"))
+    return user
+
+
+@pytest.fixture
+def owner_client(client, owner):
+    client.force_login(owner)
+    return client
+
+
+@pytest.fixture
+def collection(owner, tmp_path):
+    return builders.make_collection(builders.picture_folder(tmp_path / "hues"), owner)
+
+
+@pytest.fixture
+def site(tmp_path):
+    """An empty site for commands. `with site:` serves it."""
+    return Site(tmp_path / "site")
+
+
+@pytest.fixture
+def browser():
+    # Not kept between tests: Django refuses database calls while Playwright's event loop is open.
+    from tests.browser import chromium
+
+    with chromium() as launched:
+        yield launched

@@ -1,1 +1,14 @@
-SECRET_KEY = "tests"
+import atexit
+import os
+import shutil
+import tempfile
+
+# Importing the settings makes the data folder, which must never be a real one.
+os.environ["RELEVUE_DATA"] = tempfile.mkdtemp(prefix="relevue-tests-")
+atexit.register(shutil.rmtree, os.environ["RELEVUE_DATA"], ignore_errors=True)
+
+from cbir_site.settings import *  # noqa: E402, F403
+
+JOB_SENDER = ""
+CORES = 1
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

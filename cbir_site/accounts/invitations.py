@@ -1,0 +1,2 @@
+def invite_first_administrator() -> str | None:
+    return None

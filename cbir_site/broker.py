@@ -1,0 +1,30 @@
+"""The embedded broker: kombu's SQLAlchemy transport on a SQLite file of its own."""
+
+from typing import Any
+
+from kombu.transport import sqlalchemy
+from sqlalchemy import create_engine, event
+
+
+class Channel(sqlalchemy.Channel):
+    def _engine_from_config(self) -> Any:
+        engine = create_engine(self.connection.client.hostname, connect_args={"timeout": 20})
+
+        @event.listens_for(engine, "connect")
+        def tune(connection: Any, _record: object) -> None:
+            # Job rows are the truth, so a message lost to a power cut is simply sent again.
+            connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL")
+
+        return engine
+
+    def _get(self, queue: str) -> Any:
+        message = super()._get(queue)
+        # kombu only hides delivered rows, and the file would grow without end.
+        self.session.query(self.message_cls).filter_by(visible=False).delete()
+        self.session.commit()
+        return message
+
+
+class Transport(sqlalchemy.Transport):
+    Channel = Channel
+    polling_interval = 0.1

@@ -1,0 +1,50 @@
+"""The `relevue` command."""
+
+import os
+import sys
+from importlib import import_module
+
+from retrieval.errors import InputError
+
+# These work on files alone, and loading Django would take longer than they do.
+FILE_COMMANDS = ("evaluate", "evaluate_regions", "replay")
+
+OVERVIEW = """\
+usage: relevue COMMAND [options]      (relevue COMMAND --help explains each)
+
+  serve             run the web server and the workers
+  worker            run the workers alone
+  ingest            add folders, zip files or images to a collection
+  index             build or extend a collection's indexes
+  search            search a collection by example
+  benchmark         score methods on a collection whose folders are its categories
+  trigen            fit and try an index for a distance that is not a metric
+  evaluate          score TREC runs, as trec_eval does
+  evaluate_regions  score boxes or masks
+  replay            try a pooling strategy against complete labels
+  backup, restore   everything, as one archive
+
+`relevue help` lists every command, Django's included."""
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cbir_site.settings")
+    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    try:
+        if name in ("-h", "--help"):
+            print(OVERVIEW)
+        elif name in FILE_COMMANDS:
+            import_module(f"judging.commands.{name}").main(sys.argv[2:])
+        else:
+            from django.core.management import execute_from_command_line
+
+            execute_from_command_line(["relevue", *sys.argv[1:]])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(141)  # the reader, such as `head`, has seen enough
+    except InputError as error:
+        sys.exit(f"relevue: {error}")
+    except OSError as error:
+        sys.exit(f"relevue: {error.filename}: {error.strerror}" if error.filename else f"relevue: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

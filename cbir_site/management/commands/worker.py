@@ -1,0 +1,19 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from cbir_site import supervisor
+from retrieval.command import SiteCommand
+from retrieval.jobs.models import QUEUES
+
+
+class Command(SiteCommand):
+    help = "Run the workers alone."
+    runs_jobs_itself = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--queue", action="append", choices=QUEUES, help="serve only this queue (may be repeated)"
+        )
+
+    def handle(self, *args: Any, queue: list[str] | None, **options: Any) -> None:
+        supervisor.supervise([supervisor.worker(name) for name in queue or supervisor.default_queues()])

@@ -1,0 +1,133 @@
+"""Keeps the web server and the workers running, and the job rows moving."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+
+from django.conf import settings
+from django.db import connection
+
+from cbir_site import celery
+from retrieval.collections import uploads
+from retrieval.jobs import recovery
+from retrieval.jobs.local import ONE_THREAD
+
+logger = logging.getLogger(__name__)
+
+GRACE_SECONDS = 5
+
+
+@dataclass
+class Child:
+    name: str
+    arguments: Sequence[str]
+    environment: dict[str, str] = field(default_factory=dict)
+    niceness: int = 0
+    process: subprocess.Popen[bytes] | None = None
+
+    def keep_running(self) -> None:
+        if self.process and self.process.poll() is None:
+            return
+        if self.process:
+            logger.warning(
+                "The %s ended with status %s; starting it again.", self.name, self.process.returncode
+            )
+            self.kill()
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "cbir_site.child", *self.arguments],
+            env=os.environ | self.environment,
+            stdin=subprocess.PIPE,
+            process_group=0,
+        )
+        if self.niceness:
+            os.setpriority(os.PRIO_PGRP, self.process.pid, os.nice(0) + self.niceness)
+
+    def kill(self) -> None:
+        """Ends the whole group: a dead server's own children would otherwise keep its port."""
+        if self.process:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+
+def web_server(host: str, port: int) -> Child:
+    options = f"--interface wsgi --no-ws --log-level error --workers {min(settings.CORES, 8)} "
+    options += "--blocking-threads 4 --backpressure 1024 --respawn-failed-workers --respawn-interval 1 "
+    options += "--workers-kill-timeout 2"
+    arguments = [
+        "granian",
+        *options.split(),
+        "--host",
+        host,
+        "--port",
+        str(port),
+        "cbir_site.wsgi:application",
+    ]
+    hosts = f"{os.environ.get('RELEVUE_HOSTS', '')} {host}"
+    return Child("web server", arguments, ONE_THREAD | {"RELEVUE_HOSTS": hosts})
+
+
+def default_queues() -> list[str]:
+    return ["quick", "bulk", *(["neural"] if find_spec("torch") else [])]
+
+
+def worker(queue: str) -> Child:
+    """Each queue has its own processes, so that a long ingest cannot starve a short run."""
+    processes = 1 if queue == "neural" else settings.CORES
+    arguments = f"celery --quiet --app cbir_site.celery worker --queues {queue} --hostname {queue}@%h "
+    arguments += f"--concurrency {processes} --without-gossip --without-mingle --without-heartbeat"
+    environment = {
+        "C_FORCE_ROOT": "1",
+        "CELERY_SKIP_CHECKS": "1",
+        "PYTHONWARNINGS": "ignore:::celery.platforms",
+    }
+    return Child(
+        f"{queue} worker",
+        arguments.split(),
+        environment | ({} if queue == "neural" else ONE_THREAD),
+        niceness=0 if queue == "quick" else 10,
+    )
+
+
+def supervise(children: Sequence[Child]) -> None:
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stopping.set())
+    threading.Thread(target=_tend_jobs, daemon=True).start()
+    try:
+        while not stopping.is_set():
+            for child in children:
+                child.keep_running()
+            stopping.wait(1)
+    finally:
+        _stop(children)
+
+
+def _tend_jobs() -> None:
+    while True:
+        try:
+            recovery.reconcile(celery.is_empty)
+            uploads.discard_abandoned()
+        except Exception as error:  # the database or the broker is away; both come back
+            logger.warning("Jobs cannot be checked just now: %s", error)
+            connection.close()
+        time.sleep(1)
+
+
+def _stop(children: Sequence[Child]) -> None:
+    processes = [child.process for child in children if child.process]
+    for process in processes:
+        process.terminate()
+    deadline = time.monotonic() + GRACE_SECONDS
+    for process in processes:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(max(0, deadline - time.monotonic()))
+    for child in children:
+        child.kill()

@@ -1,0 +1,76 @@
+"""Storing pictures, and serving copies of them that carry no metadata."""
+
+import hashlib
+from io import BytesIO
+from pathlib import Path
+from typing import IO
+
+from django.conf import settings
+from django.http import Http404, HttpResponse
+from django.template.defaultfilters import filesizeformat
+
+from retrieval.collections.models import Blob, blob_path
+from retrieval.errors import InputError
+from retrieval.files import replacing
+
+SIDES = {"thumb": 400, "large": 1600, "full": None}
+JPEG_MAX_SIDE = 65_500
+# Above this, decoding when a grid is first shown would be felt.
+EAGER_THUMBNAIL_PIXELS = 2_000_000
+
+
+def read_limited(file: IO[bytes], size: int) -> bytes:
+    from retrieval.engine.picture import MAX_BYTES
+
+    if size > MAX_BYTES:
+        raise InputError(f"larger than the limit of {filesizeformat(MAX_BYTES)} for one picture")
+    return file.read(size)
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def write(content: bytes, digest: str) -> Blob:
+    """Checks that the bytes are a whole picture and stores them. The row is returned unsaved."""
+    from retrieval.engine import picture
+
+    width, height = picture.inspect(BytesIO(content))
+    blob = Blob(digest=digest, width=width, height=height, size=len(content))
+    if not blob.path.exists():
+        with replacing(blob.path) as file:
+            file.write(content)
+    if width * height > EAGER_THUMBNAIL_PIXELS:
+        rendition(digest, "thumb")
+    return blob
+
+
+def store(file: IO[bytes], size: int, name: str) -> Blob:
+    """Stores a picture that belongs to no collection, such as a query."""
+    try:
+        content = read_limited(file, size)
+        blob = write(content, digest_of(content))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    Blob.objects.bulk_create([blob], ignore_conflicts=True)
+    return blob
+
+
+def rendition(digest: str, size: str) -> Path:
+    path = settings.DATA_DIR / "thumbnails" / size / digest[:2] / f"{digest}.jpg"
+    if not path.exists() or not path.stat().st_size:
+        from retrieval.engine import picture
+
+        decoded = picture.decode(blob_path(digest), SIDES[size] or JPEG_MAX_SIDE)
+        decoded.info.clear()
+        with replacing(path, durable=False) as file:
+            decoded.save(file, "JPEG", quality=85 if size == "thumb" else 90)
+    return path
+
+
+def respond(digest: str, size: str) -> HttpResponse:
+    """The caller has checked that the person may see this picture."""
+    if size not in SIDES:
+        raise Http404
+    headers = {"Cache-Control": "private, max-age=86400"}
+    return HttpResponse(rendition(digest, size).read_bytes(), content_type="image/jpeg", headers=headers)

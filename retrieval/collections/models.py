@@ -1,0 +1,78 @@
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+MAX_NAME_LENGTH = 500
+
+
+class Blob(models.Model):
+    """A picture's bytes, stored once under their SHA-256. The size is that of the upright picture."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    size = models.PositiveBigIntegerField()
+
+    def __str__(self) -> str:
+        return self.digest[:12]
+
+    @property
+    def path(self) -> Path:
+        return blob_path(self.digest)
+
+
+def blob_path(digest: str) -> Path:
+    return settings.DATA_DIR / "images" / digest[:2] / digest
+
+
+class Collection(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    description = models.TextField(blank=True, max_length=2000)
+    owners = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="owned_collections", blank=True)
+    readers = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="shared_collections", blank=True)
+    image_count = models.PositiveIntegerField(default=0, editable=False)
+    created = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("collection", args=[self.pk])
+
+    @property
+    def scope(self) -> str:
+        return f"collection:{self.pk}"
+
+
+class Image(models.Model):
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="images")
+    name = models.CharField(max_length=MAX_NAME_LENGTH)
+    blob = models.ForeignKey(Blob, models.PROTECT, related_name="images")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="image_name_once", fields=["collection", "name"])]
+        indexes = [models.Index(fields=["collection", "blob"])]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("image", args=[self.pk])
+
+    @property
+    def thumbnail_url(self) -> str:
+        return reverse("image-file", args=[self.pk, "thumb"])
+
+    @property
+    def large_url(self) -> str:
+        return reverse("image-file", args=[self.pk, "large"])
+
+    @property
+    def folder(self) -> str:
+        return self.name.rpartition("/")[0]

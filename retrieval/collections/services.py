@@ -1,0 +1,59 @@
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+
+from retrieval.collections.models import Collection, Image
+from retrieval.errors import InputError
+
+NAME_LENGTH = 100
+
+
+def create_collection(name: str, owner: User | None = None, description: str = "") -> Collection:
+    name = name.strip()
+    if not (0 < len(name) <= NAME_LENGTH and name.isprintable()):
+        raise InputError(f"A collection's name needs 1 to {NAME_LENGTH} printable characters.")
+    try:
+        with transaction.atomic():
+            collection = Collection.objects.create(name=name, description=description)
+            collection.owners.set([owner] if owner else [])
+    except IntegrityError as error:
+        raise InputError(f"There is already a collection named “{name}”. Choose another name.") from error
+    return collection
+
+
+def collection_named(name: str) -> Collection:
+    if collection := Collection.objects.filter(name=name.strip()).first():
+        return collection
+    names = ", ".join(Collection.objects.values_list("name", flat=True)[:20])
+    hint = f"There are: {names}." if names else "Make one with `relevue ingest`."
+    raise InputError(f"There is no collection named “{name}”. {hint}")
+
+
+def user_named(username: str) -> User:
+    if user := User.objects.filter(username__iexact=username.strip(), is_active=True).first():
+        return user
+    raise InputError(f"Nobody has the user name “{username}”.")
+
+
+@transaction.atomic
+def share(collection: Collection, user: User, access: str) -> None:
+    """`access` is "owner", "reader" or "none"."""
+    was_owner = collection.owners.filter(pk=user.pk).exists()
+    collection.owners.remove(user)
+    collection.readers.remove(user)
+    if access != "none":
+        (collection.owners if access == "owner" else collection.readers).add(user)
+    if was_owner and not collection.owners.exists():
+        raise InputError("A collection needs an owner. Make somebody else one first.")
+
+
+def duplicates(collection: Collection) -> QuerySet[Image]:
+    """Images whose bytes are also in the collection under another name."""
+    repeated = collection.images.values("blob").annotate(copies=Count("*")).filter(copies__gt=1)
+    return collection.images.filter(blob__in=repeated.values("blob")).order_by("blob", "name")
+
+
+def with_covers(collections: QuerySet[Collection]) -> QuerySet[Collection]:
+    """Adds the ids of three images. Ordered by content hash, they are as good as drawn at random."""
+    images = Image.objects.filter(collection=OuterRef("pk")).order_by("blob").values("pk")
+    return collections.annotate(**{f"cover_{at}": Subquery(images[at : at + 1]) for at in range(3)})

@@ -1,0 +1,114 @@
+"""Listing what is to be ingested: files, folders and zip archives."""
+
+import os
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
+
+from retrieval.collections.blobs import read_limited
+from retrieval.collections.models import MAX_NAME_LENGTH
+from retrieval.errors import InputError
+
+MAX_ARCHIVE_FILES = 1_000_000
+MAX_ARCHIVE_BYTES = 256 << 30
+MAX_EXPANSION = 200
+"""Photos barely compress, so an archive past 1 GB that grows this many times is not one of photos."""
+
+LITTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", ".git", "@eadir", ".thumbnails", ".directory"}
+
+
+class Entry(NamedTuple):
+    name: str
+    path: str
+    """A file: URI, so that a job row can hold a path that is not UTF-8."""
+    member: int | None = None
+
+
+def is_litter(name: str) -> bool:
+    return any(part.lower() in LITTER or part.startswith("._") for part in name.split("/"))
+
+
+def tidy_name(name: str) -> str:
+    """One spelling for a name, whichever system it came from."""
+    text = os.fsencode(name).decode(errors="replace").replace("\\", "/").replace("\0", "\ufffd")
+    return "/".join(part for part in unicodedata.normalize("NFC", text).split("/") if part not in ("", "."))
+
+
+def check_name(name: str) -> None:
+    if not name or ".." in name.split("/"):
+        raise InputError("its name points outside its folder")
+    if len(name) > MAX_NAME_LENGTH:
+        raise InputError(f"its name is longer than {MAX_NAME_LENGTH} characters")
+    if any(unicodedata.category(character) == "Cc" for character in name):
+        raise InputError("its name holds a control character")
+
+
+def entries(path: Path, name: str) -> list[Entry]:
+    """A folder's or archive's files under their paths inside it, or a single file under `name`."""
+    if path.is_dir():
+        found = [Entry(str(file.relative_to(path)), file.as_uri()) for file in _walk(path)]
+    elif name.lower().endswith(".zip") and not is_litter(name):
+        found = _members(path, name)
+    else:
+        found = [Entry(name, path.as_uri())]
+    named = (entry._replace(name=tidy_name(entry.name)) for entry in found)
+    return sorted((entry for entry in named if not is_litter(entry.name)), key=lambda entry: entry.name)
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: {error.strerror}")
+
+    seen = {top.resolve()}
+    for folder, subfolders, files in os.walk(top, onerror=refuse, followlinks=True):
+        targets = {Path(folder, name).resolve(): name for name in subfolders if not is_litter(name)}
+        subfolders[:] = [name for target, name in targets.items() if target not in seen]
+        seen.update(targets)
+        yield from (Path(folder, name) for name in files)
+
+
+def _members(path: Path, name: str) -> list[Entry]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise InputError(f"{name} is not a readable zip archive: {error}.") from error
+    size = sum(member.file_size for member in members)
+    if len(members) > MAX_ARCHIVE_FILES:
+        raise InputError(f"{name} holds more than {MAX_ARCHIVE_FILES:,} files, the limit for one archive.")
+    limit = min(MAX_ARCHIVE_BYTES, max(1 << 30, MAX_EXPANSION * path.stat().st_size))
+    if size > limit:
+        raise InputError(f"{name} would unpack to {size:,} bytes; the limit for its size is {limit:,}.")
+    uri = path.as_uri()
+    return [Entry(member.filename, uri, at) for at, member in enumerate(members) if not member.is_dir()]
+
+
+@lru_cache(maxsize=1)
+def _archive(path: Path, _changed: int) -> zipfile.ZipFile:
+    """Kept open between batches, since reading a large archive's directory costs more than a batch."""
+    return zipfile.ZipFile(path)
+
+
+def read(entry: Entry) -> bytes:
+    path = Path(os.fsdecode(unquote_to_bytes(entry.path.removeprefix("file://"))))
+    try:
+        if entry.member is not None:
+            archive = _archive(path, path.stat().st_mtime_ns)
+            member = archive.infolist()[entry.member]
+            if member.flag_bits & 1:
+                raise InputError("it is protected by a password")
+            with archive.open(member) as packed:
+                return read_limited(packed, member.file_size)
+        if not path.is_file():
+            raise InputError("not a plain file")
+        with path.open("rb") as file:
+            return read_limited(file, path.stat().st_size)
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror or error}") from error
+    except (zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError) as error:
+        raise InputError(f"it is damaged in the archive: {error}") from error

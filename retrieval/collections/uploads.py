@@ -1,0 +1,57 @@
+"""Files on their way in. A browser sends a large drop in several requests, which gather in one folder."""
+
+import json
+import shutil
+import time
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import UploadedFile
+
+from retrieval.errors import InputError
+from retrieval.files import replacing
+
+KEEP_SECONDS = 7 * 24 * 3600
+
+
+def upload_name(user: User, token: str) -> str:
+    """The browser picks the token; the user's id keeps one person out of another's upload."""
+    try:
+        return f"{user.pk}-{uuid.UUID(token).hex}"
+    except ValueError as error:
+        raise InputError("The upload has no valid id. Reload the page and try again.") from error
+
+
+def _folder(upload: str = "") -> Path:
+    return settings.DATA_DIR / "uploads" / upload
+
+
+def receive(upload: str, named_files: Iterable[tuple[str, UploadedFile]]) -> None:
+    """Files are kept under names of our own, so a sender's name never becomes a path."""
+    manifest = {}
+    for name, file in named_files:
+        manifest[key := uuid.uuid4().hex] = name
+        with replacing(_folder(upload) / key, durable=False) as target:
+            shutil.copyfileobj(file, target)
+    with replacing(_folder(upload) / f"{time.time_ns()}.json") as target:
+        target.write(json.dumps(manifest).encode())
+
+
+def files(upload: str) -> list[tuple[Path, str]]:
+    manifests = sorted(_folder(upload).glob("*.json"))
+    return [
+        (path.parent / key, name) for path in manifests for key, name in json.loads(path.read_text()).items()
+    ]
+
+
+def discard(upload: str) -> None:
+    shutil.rmtree(_folder(upload), ignore_errors=True)
+
+
+def discard_abandoned() -> None:
+    for folder in _folder().glob("*"):
+        if time.time() - folder.stat().st_mtime > KEEP_SECONDS:
+            discard(folder.name)

@@ -1,0 +1,126 @@
+from pathlib import Path
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from retrieval.collections import access, blobs, ingest, services, uploads
+from retrieval.collections.models import Collection, Image
+from retrieval.jobs import services as jobs
+from retrieval.jobs.models import Job
+from retrieval.web import Request, back, cleaned, page_of, revision_response
+
+
+class NewCollection(forms.Form):
+    name = forms.CharField(max_length=services.NAME_LENGTH)
+
+
+class Sharing(forms.Form):
+    username = forms.CharField(label="User name")
+    access = forms.ChoiceField(choices=[(value, value) for value in ("reader", "owner", "none")])
+
+
+class Browsing(forms.Form):
+    name = forms.CharField(required=False, max_length=200)
+    duplicates = forms.BooleanField(required=False)
+
+
+class ServerFolder(forms.Form):
+    path = forms.CharField(label="Folder", max_length=1000)
+
+
+def collection_list(request: Request) -> HttpResponse:
+    if request.method == "POST":
+        access.require_researcher(request.user)
+        return redirect(
+            services.create_collection(cleaned(NewCollection(request.POST))["name"], request.user)
+        )
+    page = page_of(request, services.with_covers(access.visible_to(request.user)), 24)
+    return render(request, "collections/list.html", {"page": page})
+
+
+def collection_page(request: Request, collection_id: int) -> HttpResponse:
+    collection = access.readable_collection(request.user, collection_id)
+    wanted = cleaned(Browsing(request.GET))
+    images = services.duplicates(collection) if wanted["duplicates"] else collection.images.order_by("name")
+    if wanted["name"]:
+        images = images.filter(name__icontains=wanted["name"])
+    context = {
+        "collection": collection,
+        "revision": _revision(collection),
+        "page": page_of(request, images),
+        "duplicate_count": services.duplicates(collection).count(),
+    }
+    return render(request, "collections/images.html", context)
+
+
+def _revision(collection: Collection) -> str:
+    return f"{collection.image_count}.{jobs.activity(collection.scope)}"
+
+
+def revision(request: Request, collection_id: int) -> HttpResponse:
+    return revision_response(request, _revision(access.readable_collection(request.user, collection_id)))
+
+
+def named_files(request: Request) -> list[tuple[str, UploadedFile]]:
+    """The files of a drop. Django keeps only base names, so their paths come in a field of their own."""
+    files = request.FILES.getlist("files")
+    names = request.POST.getlist("names")
+    if len(names) != len(files):
+        names = [file.name or "" for file in files]
+    return list(zip(names, files, strict=True))
+
+
+@require_POST
+def upload(request: Request, collection_id: int) -> HttpResponse:
+    collection = access.owned_collection(request.user, collection_id)
+    name = uploads.upload_name(request.user, request.POST.get("upload", ""))
+    uploads.receive(name, named_files(request))
+    if request.POST.get("last"):
+        ingest.ingest_upload(collection, name, request.user)
+    return JsonResponse({})
+
+
+@require_POST
+def add_server_folder(request: Request, collection_id: int) -> HttpResponse:
+    collection = access.owned_collection(request.user, collection_id)
+    if not request.user.is_superuser:
+        raise PermissionDenied("Only an administrator can read folders on the server.")
+    ingest.ingest_paths(collection, [Path(cleaned(ServerFolder(request.POST))["path"])], request.user)
+    return redirect(collection)
+
+
+def skipped(request: Request, collection_id: int, job_id: int) -> HttpResponse:
+    collection = access.readable_collection(request.user, collection_id)
+    job = get_object_or_404(Job, pk=job_id, scope=collection.scope)
+    page = page_of(request, job.result.get("skipped", []), 200)
+    return render(request, "collections/skipped.html", {"collection": collection, "page": page})
+
+
+def sharing(request: Request, collection_id: int) -> HttpResponse:
+    collection = access.owned_collection(request.user, collection_id)
+    if request.method == "POST":
+        given = cleaned(Sharing(request.POST))
+        services.share(collection, services.user_named(given["username"]), given["access"])
+        messages.success(request, "Sharing is changed.")
+        return back(request)
+    return render(request, "collections/sharing.html", {"collection": collection})
+
+
+def _readable_image(request: Request, image_id: int) -> Image:
+    return get_object_or_404(Image, pk=image_id, collection__in=access.visible_to(request.user))
+
+
+def image_page(request: Request, image_id: int) -> HttpResponse:
+    image = _readable_image(request, image_id)
+    copies = image.collection.images.filter(blob=image.blob_id).exclude(pk=image.pk)[:20]
+    context = {"collection": image.collection, "image": image, "copies": copies}
+    return render(request, "collections/image.html", context)
+
+
+def image_file(request: Request, image_id: int, size: str) -> HttpResponse:
+    return blobs.respond(_readable_image(request, image_id).blob_id, size)

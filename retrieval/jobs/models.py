@@ -1,0 +1,81 @@
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+QUEUES = ("quick", "bulk", "neural")
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+ACTIVE = (State.QUEUED, State.RUNNING, State.WAITING)
+STOPPED = (State.FAILED, State.CANCELLED)
+
+
+class Job(models.Model):
+    """Background work. This row is the truth; a broker message is only a nudge."""
+
+    kind = models.CharField(max_length=200, help_text="The handler's dotted path.")
+    title = models.TextField()
+    params = models.JSONField(default=dict)
+    queue = models.CharField(max_length=10)
+    scope = models.CharField(max_length=40, blank=True, help_text="Whose page lists it, such as study:3.")
+    key = models.CharField(max_length=200, blank=True, help_text="Requests with one key share a job.")
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
+    parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="batches")
+    waits_for = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="waiters")
+
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    attempt = models.PositiveIntegerField(default=0, help_text="Only the latest attempt may write.")
+    interruptions = models.PositiveIntegerField(default=0)
+    done = models.PositiveBigIntegerField(default=0)
+    total = models.PositiveBigIntegerField(default=0)
+    result = models.JSONField(default=dict, blank=True)
+    error = models.TextField(blank=True)
+
+    created = models.DateTimeField(default=timezone.now)
+    due = models.DateTimeField(default=timezone.now)
+    sent = models.DateTimeField(null=True, blank=True)
+    started = models.DateTimeField(null=True, blank=True)
+    lease_ends = models.DateTimeField(null=True, blank=True)
+    finished = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["state", "queue"]),
+            models.Index(fields=["parent", "state"]),
+            models.Index(fields=["scope", "state"]),
+        ]
+        constraints = [
+            models.CheckConstraint(name="job_state_known", condition=models.Q(state__in=State.values)),
+            models.UniqueConstraint(
+                name="job_key_unstarted_once",
+                fields=["key"],
+                condition=models.Q(state="queued", attempt=0) & ~models.Q(key=""),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def active(self) -> bool:
+        return self.state in ACTIVE
+
+    @property
+    def stopped(self) -> bool:
+        return self.state in STOPPED
+
+    @property
+    def time_left(self) -> timedelta | None:
+        if not (self.active and self.started and 0 < self.done < self.total):
+            return None
+        return (timezone.now() - self.started) * ((self.total - self.done) / self.done)

@@ -1,0 +1,120 @@
+"""Queueing, cancelling and retrying jobs."""
+
+import logging
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from retrieval.errors import InputError
+from retrieval.jobs.models import ACTIVE, STOPPED, Job, State
+
+logger = logging.getLogger(__name__)
+
+Handler = Callable[..., dict[str, Any] | None]
+
+
+def kind_of(handler: Handler) -> str:
+    return f"{handler.__module__}.{handler.__name__}"
+
+
+def enqueue(
+    handler: Handler,
+    title: str,
+    params: dict[str, Any],
+    *,
+    queue: str = "quick",
+    scope: str = "",
+    owner: User | None = None,
+    key: str = "",
+    delay: float = 0,
+) -> Job:
+    """Queues `handler(work, **params)`. With a `key`, a job of that key that has not started is reused."""
+    fields = {"kind": kind_of(handler), "title": title, "params": params, "queue": queue, "scope": scope}
+    values: dict[str, Any] = fields | {"owner": owner, "due": timezone.now() + timedelta(seconds=delay)}
+    if key:
+        job, created = Job.objects.get_or_create(key=key, state=State.QUEUED, attempt=0, defaults=values)
+    else:
+        job, created = Job.objects.create(**values), True
+    if created and not delay:
+        send_on_commit([job])
+    return job
+
+
+def send_on_commit(jobs: Sequence[Job]) -> None:
+    if settings.JOB_SENDER and jobs:
+        transaction.on_commit(lambda: send(jobs))
+
+
+def send(jobs: Sequence[Job]) -> None:
+    try:
+        import_string(settings.JOB_SENDER)((job.pk, job.queue) for job in jobs)
+        Job.objects.filter(pk__in=[job.pk for job in jobs], state=State.QUEUED).update(sent=timezone.now())
+    except Exception as error:
+        logger.warning("The broker is not answering (%s). The jobs will be sent when it does.", error)
+
+
+def wake(jobs: QuerySet[Job]) -> None:
+    """Queues those of `jobs` that have nothing left to wait for."""
+    awaited = Job.objects.filter(state__in=ACTIVE)
+    ready = jobs.filter(
+        ~Exists(awaited.filter(parent=OuterRef("pk"))),
+        ~Exists(awaited.filter(pk=OuterRef("waits_for"))),
+        state=State.WAITING,
+    )
+    woken = [
+        job for job in ready.only("queue") if ready.filter(pk=job.pk).update(state=State.QUEUED, sent=None)
+    ]
+    send_on_commit(woken)
+
+
+def wake_dependants(job: Job) -> None:
+    wake(Job.objects.filter(Q(pk=job.parent_id) | Q(waits_for=job)))
+
+
+def _with_batches(job: Job) -> QuerySet[Job]:
+    parents = [job.pk]
+    level = [job.pk]
+    while level := list(
+        Job.objects.filter(parent__parent__in=level).values_list("parent", flat=True).distinct()
+    ):
+        parents += level
+    return Job.objects.filter(Q(pk=job.pk) | Q(parent__in=parents))
+
+
+def cancel(job: Job) -> None:
+    """A running attempt notices at its next write, which is refused."""
+    with transaction.atomic():
+        _with_batches(job).filter(state__in=ACTIVE).update(state=State.CANCELLED, finished=timezone.now())
+    wake_dependants(job)
+
+
+def retry(job: Job) -> None:
+    """Runs again what did not finish. Finished batches are kept."""
+    with transaction.atomic():
+        if not Job.objects.filter(pk=job.pk, state__in=STOPPED).exists():
+            raise InputError("Only a job that failed or was cancelled can be tried again.")
+        family = _with_batches(job)
+        family.filter(state__in=STOPPED).update(
+            state=State.WAITING, key="", waits_for=None, interruptions=0, error="", finished=None
+        )
+        wake(family)
+
+
+def listed(scope: str, limit: int = 5) -> list[Job]:
+    """What a page shows: everything under way, and the latest that ended."""
+    jobs = Job.objects.filter(scope=scope).defer("params").order_by("-pk")
+    return [*jobs.filter(state__in=ACTIVE)[:50], *jobs.exclude(state__in=ACTIVE)[:limit]]
+
+
+def activity(scope: str) -> str:
+    """A short text that changes whenever the scope's list of jobs would look different."""
+    jobs = Job.objects.filter(scope=scope)
+    states = jobs.filter(state__in=ACTIVE).values_list("pk", "attempt", "done", "total")
+    return f"{jobs.count()}.{hash(tuple(sorted(states))):x}"

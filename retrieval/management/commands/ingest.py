@@ -1,0 +1,33 @@
+import json
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from retrieval.collections import ingest, services
+from retrieval.collections.models import Collection
+from retrieval.command import SiteCommand
+from retrieval.errors import InputError
+from retrieval.jobs.local import run_here
+
+
+class Command(SiteCommand):
+    help = "Add folders, zip files or images to a collection, which is made if it is new."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("collection", metavar="COLLECTION")
+        parser.add_argument("paths", metavar="PATH", nargs="+", type=Path)
+        parser.add_argument("--json", action="store_true", dest="as_json", help="print the report as JSON")
+
+    def handle(self, *args: Any, collection: str, paths: list[Path], as_json: bool, **options: Any) -> None:
+        ingest.check_paths(paths)
+        target = Collection.objects.filter(name=collection.strip()).first()
+        report = run_here(ingest.ingest_paths(target or services.create_collection(collection), paths))
+        for skip in report["skipped"]:
+            self.stderr.write(f"Skipped {skip['name']}: {skip['reason']}")
+        summary = (
+            f"{report['added']} added, {report['unchanged']} unchanged, {len(report['skipped'])} skipped"
+        )
+        self.stdout.write(json.dumps(report) if as_json else summary)
+        name_taken = any(skip["reason"] == ingest.NAME_TAKEN for skip in report["skipped"])
+        if not (report["added"] or report["unchanged"] or name_taken):
+            raise InputError("None of the files is an image that can be read.")

@@ -1,0 +1,4 @@
+"""Django looks for models here. Each feature keeps its own beside its services."""
+
+import retrieval.collections.models
+import retrieval.jobs.models
