@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance
 from scipy.sparse import csr_array, issparse
-from skimage import data
 
 from retrieval.engine import descriptors
 from retrieval.engine.descriptors import bow, sift
 from retrieval.engine.picture import shrink
+from retrieval.engine.spaces import as_floats
 
 NAMES = ["bow", "vlad", "fisher", "hash"]
 BLANK = Image.new("RGB", (64, 48), "white")
@@ -21,25 +21,12 @@ CHANGES = {
 
 
 @pytest.fixture(scope="module")
-def photos():
-    sources = data.astronaut, data.coffee, data.chelsea, data.camera, data.coins, data.rocket
-    return [shrink(Image.fromarray(source()).convert("RGB"), 200) for source in sources]
-
-
-@pytest.fixture(scope="module")
-def keypoints(photos):
-    return sift.SIFT.extract(photos)
-
-
-@pytest.fixture(scope="module")
 def changed(photos):
     return {name: sift.SIFT.extract([change(photo) for photo in photos]) for name, change in CHANGES.items()}
 
 
 def floats(rows):
-    if rows.dtype == np.uint8:
-        return np.unpackbits(rows, axis=1) * 2.0 - 1
-    return rows.toarray() if issparse(rows) else rows
+    return rows.toarray() if issparse(rows) else as_floats(rows)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -9,7 +9,7 @@ from retrieval.engine.search import Query, Ranking, Search
 from retrieval.engine.storage import Arrays
 from retrieval.errors import InputError
 
-MODULES: dict[str, str] = {}
+MODULES: dict[str, str] = {"expand": "expand", "graph": "graph", "geometry": "geometry"}
 
 
 @dataclass(frozen=True)
