@@ -1,0 +1,118 @@
+"""Reading and writing regions. A set of files shows its format by its extensions and its columns."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from judging.evaluation.regions.data import Catalogue, Dataset, Ints, Picture, Regions
+from judging.evaluation.regions.formats import coco, names, png, voc, yolo
+from judging.evaluation.regions.formats.files import Files, naming, with_suffix
+from retrieval.errors import InputError
+
+
+class Writer(NamedTuple):
+    title: str
+    holds: str
+    write: Callable[[Dataset, bool], Files]
+
+
+def _write_coco(dataset: Dataset, scored: bool) -> Files:
+    return {"detections.json" if scored else "truth.json": coco.write(dataset, scored)}
+
+
+WRITERS = {
+    "coco": Writer("COCO JSON", "everything: boxes, polygons, brush masks, crowds and flags", _write_coco),
+    "voc": Writer("VOC", "boxes and the difficult flag; a crowd is written as difficult", voc.write),
+    "yolo": Writer("YOLO boxes", "boxes, with no flags and no crowds", yolo.write),
+    "yolo-outlines": Writer(
+        "YOLO outlines",
+        "one polygon per region, with no flags and no crowds",
+        partial(yolo.write, outlines=True),
+    ),
+    "png": Writer("Semantic PNG", "the class of each pixel; difficult objects are void", png.write),
+}
+
+
+def label_texts(files: Files) -> Files:
+    """The text files that hold regions, and not class names or Darknet's lists of images."""
+    lists = {"train.txt", "val.txt", "valid.txt", "test.txt"}
+    return {
+        name: data
+        for name, data in with_suffix(files, ".txt").items()
+        if not names.is_class_list(name) and name.rpartition("/")[2] not in lists
+    }
+
+
+def needs_pictures(files: Files) -> bool:
+    """YOLO truth is the one format that does not state its images' sizes."""
+    return bool(label_texts(files)) and not with_suffix(files, ".json", ".xml")
+
+
+def read(files: Files, against: Catalogue | None = None, scored: bool = False) -> Dataset:
+    """Truth or, if `scored`, detections. `against` supplies what a format leaves unsaid."""
+    documents, texts = with_suffix(files, ".json"), label_texts(files)
+    if with_suffix(files, ".xml"):
+        if scored:
+            raise InputError(
+                "VOC XML has no confidences: give detections as `class score left top right bottom`"
+            )
+        return voc.read_truth(files)
+    if len(documents) > 1:
+        raise InputError(f"give one COCO file, not {len(documents)}: {', '.join(sorted(documents)[:3])}")
+    for name, data in documents.items():
+        with naming(name):
+            return coco.read(data, against, scored)
+    if texts and against:
+        if scored and not yolo.recognises(texts):
+            return Dataset(against, voc.read_detections(texts, against))
+        return yolo.read(texts, names.class_list(files), against, scored)
+    if with_suffix(files, ".png"):
+        return png.read(files, against)
+    raise InputError("found no COCO .json, VOC .xml, YOLO .txt or semantic .png files")
+
+
+class Aligned(NamedTuple):
+    regions: Regions
+    # For each image of the file, its position in the target, or -1 if it is not there.
+    images: Ints
+
+
+def align(dataset: Dataset, target: Catalogue, leave_out_unknown_images: bool = False) -> Aligned:
+    """Point regions into another catalogue, by the names of their images and classes."""
+    source, regions = dataset
+    if source is target:
+        return Aligned(regions, np.arange(len(target.images)))
+    images, classes = names.finders(target)
+    used, claimed = set(regions.image.tolist()), dict[int, Picture]()
+    image = np.full(len(source.images), -1)
+    for row, picture in enumerate(source.images):
+        try:
+            # Where a COCO file gives no file name, the id is all there is to go by.
+            nameless = isinstance(picture.id, int) and picture.name == str(picture.id)
+            position = images.by_id(picture.id) if nameless else images.by_name(picture.name)
+        except names.UnknownName:
+            if row in used and not leave_out_unknown_images:
+                raise
+            continue
+        _require_same_size(picture, target.images[position])
+        if (first := claimed.setdefault(position, picture)) is not picture:
+            raise InputError(f"{first.name} and {picture.name} both mean {target.images[position].name}")
+        image[row] = position
+    regions = regions[image[regions.image] >= 0]
+    category = np.zeros(len(source.classes), np.int64)
+    for row in np.unique(regions.category).tolist():
+        category[row] = classes.by_name(source.classes[row].name)
+    return Aligned(replace(regions, image=image[regions.image], category=category[regions.category]), image)
+
+
+def _require_same_size(stated: Picture, real: Picture) -> None:
+    size, true_size = (stated.width, stated.height), (real.width, real.height)
+    if all(size) and all(true_size) and size != true_size:
+        hint = ", so it was outlined before being turned upright" if size == true_size[::-1] else ""
+        raise InputError(
+            f"{stated.name} is stated as {size[0]} × {size[1]} pixels, "
+            f"but the picture is {true_size[0]} × {true_size[1]}{hint}"
+        )

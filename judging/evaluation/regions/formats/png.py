@@ -1,0 +1,102 @@
+"""Semantic masks: a PNG per image whose pixels are class numbers. 0 is background and 255 is void."""
+
+import colorsys
+import io
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from judging.evaluation.regions import masks
+from judging.evaluation.regions.data import Catalogue, Dataset, Flags, Picture, Region, Regions, Rle
+from judging.evaluation.regions.formats import names
+from judging.evaluation.regions.formats.files import Files, naming, with_suffix
+from retrieval.errors import InputError
+
+VOID = 255
+BACKGROUND = "background"
+MAX_PIXELS = 300_000_000
+# A class in more pieces than this is a texture, and stays one region.
+MAX_PIECES = 1000
+
+
+def read(files: Files, against: Catalogue | None) -> Dataset:
+    """Each connected piece of a class becomes a region, and an image's void one difficult region."""
+    listed = names.class_list(files) or []
+    if listed and listed[0].strip("_").lower() == BACKGROUND:
+        listed = listed[1:]
+    classes = names.categories(listed) or list(against.classes if against else [])
+    images: list[Picture] = []
+    rows: list[Region] = []
+    for name, data in sorted(with_suffix(files, ".png").items()):
+        with naming(name, OSError, SyntaxError, Image.DecompressionBombError):
+            values = _class_numbers(data, len(classes))
+            picture = Picture(names.stem(name), names.stem(name), *values.shape[::-1])
+            for value in np.flatnonzero(np.bincount(values.ravel()))[int(not values.all()) :].tolist():
+                void = value == VOID
+                if classes and not void and value > len(classes):
+                    raise InputError(f"unknown class {value}: pixel values run from 1 to {len(classes)}")
+                for mask in _pieces(values == value, picture, split=not void):
+                    category = 0 if void else value - 1
+                    rows.append(
+                        Region(len(images), category, *masks.extent(mask, picture), mask, difficult=void)
+                    )
+        images.append(picture)
+    count = max((row.category for row in rows), default=0) + 1
+    classes = classes or names.categories(map(str, range(1, count + 1)))
+    return Dataset(Catalogue(images, classes), Regions.of(rows))
+
+
+def _class_numbers(data: bytes, classes: int) -> NDArray[np.uint8]:
+    with Image.open(io.BytesIO(data), formats=["PNG"]) as image:
+        if image.width * image.height > MAX_PIXELS:
+            raise InputError(f"a mask is limited to {MAX_PIXELS:,} pixels")
+        palette = image.mode == "P"
+        values = np.asarray(image.convert("L") if image.mode in ("1", "LA") else image)
+    if values.ndim == 3:
+        if (values[..., :3] != values[..., :1]).any():
+            raise InputError("it is in colour: save the class numbers as a grey or palette PNG")
+        values = values[..., 0]
+    if values.max() > VOID:
+        raise InputError(f"it holds the value {values.max()}, and class numbers end at {VOID - 1}")
+    if not palette and values.any() and np.isin(values, (0, VOID)).all():
+        if classes > 1:
+            raise InputError(
+                f"it is black and white: add a {names.CLASS_LIST} that names the one class in white"
+            )
+        values = values > 0
+    return values.astype(np.uint8)
+
+
+def _pieces(pixels: Flags, picture: Picture, split: bool) -> Iterator[Rle]:
+    from scipy import ndimage
+
+    pieces, count = ndimage.label(pixels, np.ones((3, 3)))
+    if not split or count > MAX_PIECES:
+        yield masks.encode(pixels, 0, 0, picture)
+        return
+    for number, (rows, columns) in enumerate(ndimage.find_objects(pieces), 1):
+        yield masks.encode(pieces[rows, columns] == number, columns.start, rows.start, picture)
+
+
+def write(dataset: Dataset, scored: bool) -> Files:
+    """Where regions overlap, void is on top, then the more confident, then the smaller."""
+    catalogue, by_image = dataset.catalogue, dataset.regions.by_image()
+    if len(catalogue.classes) >= VOID:
+        raise InputError(f"a PNG holds at most {VOID - 1} classes")
+    hues = (colorsys.hsv_to_rgb(number * 0.618, 0.7, 230) for number in range(VOID - 1))
+    palette = [0, 0, 0, *(round(channel) for hue in hues for channel in hue), 255, 255, 255]
+    files = names.write_class_list([BACKGROUND, *(category.name for category in catalogue.classes)])
+    for position, name in enumerate(names.file_names(catalogue.images, ".png")):
+        picture = catalogue.images[position]
+        values = np.zeros((picture.height, picture.width), np.uint8)
+        for region in sorted(by_image.get(position, []), key=lambda r: (r.difficult, r.score, -r.area)):
+            pixels, left, top = masks.cropped(masks.run_lengths(region.mask, region.box, picture))
+            window = values[top : top + pixels.shape[0], left : left + pixels.shape[1]]
+            window[pixels] = VOID if region.difficult else region.category + 1
+        image, output = Image.fromarray(values), io.BytesIO()
+        image.putpalette(palette)
+        image.save(output, "PNG", compress_level=3)
+        files[name] = output.getvalue()
+    return files

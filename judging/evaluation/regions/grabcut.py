@@ -1,0 +1,42 @@
+"""From a box to a proposed outline."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from judging.evaluation.regions import masks
+from judging.evaluation.regions.data import Box, Picture, Rle, corners
+
+# GrabCut's time grows with the pixels it sees, so a larger window is scaled down to this edge.
+WORKING_SIDE = 320
+ROUNDS = 3
+
+
+def propose(pixels: NDArray[np.uint8], box: Box) -> Rle | None:
+    """GrabCut (Rother et al., 2004) on an RGB picture. None if nothing in the box stands out."""
+    height, width = pixels.shape[:2]
+    left, top, right, bottom = (round(edge) for edge in np.clip(corners(box), 0, [width, height] * 2))
+    if min(right - left, bottom - top) < 3:
+        return None
+    margin = max(8, math.ceil(0.15 * max(right - left, bottom - top)))
+    x, y = max(left - margin, 0), max(top - margin, 0)
+    window = pixels[y : bottom + margin, x : right + margin]
+    inside = np.s_[top - y : bottom - y, left - x : right - x]
+    guess = np.full(window.shape[:2], cv2.GC_BGD, np.uint8)
+    guess[inside] = cv2.GC_PR_FGD
+
+    shrink = min(1.0, WORKING_SIDE / max(guess.shape))
+    size = [max(3, round(side * shrink)) for side in guess.shape[::-1]]
+    labels = cv2.resize(guess, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    if labels.all():
+        # The box fills the picture, so its rim is the only sample of background there is.
+        labels[[0, -1]] = labels[:, [0, -1]] = cv2.GC_BGD
+    if not labels.any():
+        return None
+    cv2.setRNGSeed(0)
+    small = cv2.resize(window, size, interpolation=cv2.INTER_AREA)
+    cv2.grabCut(small, labels, None, None, None, ROUNDS, cv2.GC_INIT_WITH_MASK)
+    found = cv2.resize((labels == cv2.GC_PR_FGD).astype(np.uint8) * 255, guess.shape[::-1])[inside] > 127
+    return masks.encode(found, left, top, Picture("", "", width, height)) if found.any() else None

@@ -1,0 +1,55 @@
+"""Non-maximum suppression, and what each threshold of it gains and costs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from judging.evaluation.regions import library
+from judging.evaluation.regions.data import Catalogue, Flags, Regions
+from judging.evaluation.regions.matching import Comparison, Outcome
+from judging.evaluation.regions.protocol import Protocol
+from retrieval.errors import InputError
+
+
+class Effect(NamedTuple):
+    threshold: float
+    removed: int
+    duplicates: int
+    # Objects that were hit, until their detection was suppressed by a neighbour's.
+    neighbours_missed: int
+
+
+def survivors(catalogue: Catalogue, detections: Regions, masks: bool, thresholds: Sequence[float]) -> Flags:
+    """(threshold, detection): false where a more confident survivor of its class overlaps it by more."""
+    if not all(0 <= threshold <= 1 for threshold in thresholds):
+        raise InputError("the IoU above which detections are suppressed must be between 0 and 1")
+    shapes = Protocol(masks=masks).shapes(detections, catalogue)
+    levels = np.array(thresholds)[:, None]
+    kept = np.ones((len(levels), len(detections)), bool)
+    for rows in detections.groups().values():
+        if len(rows) == 1:
+            continue
+        alive, group, no_crowd = kept[:, rows], shapes[rows], np.zeros(len(rows), bool)
+        # Row by row, because the whole matrix of a dense detector's raw output would not fit in memory.
+        for turn in range(len(rows) - 1):
+            if (leads := alive[:, turn : turn + 1]).any():
+                overlaps = library.iou(group[turn : turn + 1], group[turn + 1 :], no_crowd[turn + 1 :])
+                alive[:, turn + 1 :] &= ~(leads & (overlaps > levels))
+        kept[:, rows] = alive
+    return kept
+
+
+def effects(comparison: Comparison, thresholds: Sequence[float], confidence: float = -np.inf) -> list[Effect]:
+    protocol, confident = comparison.protocol, comparison.detections.score >= confidence
+    before = comparison.match(protocol.threshold, confident).objects.count(Outcome.MISS)
+    found = []
+    for threshold, kept in zip(
+        thresholds,
+        survivors(comparison.catalogue, comparison.detections, protocol.masks, thresholds),
+        strict=True,
+    ):
+        after = comparison.match(protocol.threshold, confident & kept)
+        removed, missed = int(np.sum(confident & ~kept)), max(after.objects.count(Outcome.MISS) - before, 0)
+        found.append(Effect(threshold, removed, after.detections.count(Outcome.DUPLICATE), missed))
+    return found
