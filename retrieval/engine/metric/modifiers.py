@@ -1,4 +1,4 @@
-"""TriGen's modifiers: increasing functions on [0, 1], concave for a positive weight, convex for a negative."""
+"""Modifiers: increasing functions on [0, 1], concave for a positive weight, convex for a negative."""
 
 from dataclasses import dataclass
 

@@ -1,7 +1,6 @@
 """Chooses pivots, and learns to guess from the distances to them which objects are near each other."""
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +8,13 @@ from numpy.typing import NDArray
 from retrieval.engine.metric.formulas import Floats
 
 PAIRS = 3000
-NEIGHBOURS = 10
 POWERS = (0.5, 1, 1.5, 2)
-AGREEMENTS = (0, 0.4, 0.7)
 
 
-def choose(matrix: Floats, count: int, seed: int = 0) -> NDArray[np.intp]:
+def choose(matrix: Floats, count: int, neighbours: int, seed: int = 0) -> NDArray[np.intp]:
     """Adds, one at a time, the object that does most to rule out pairs which are not neighbours."""
     query, other = np.random.default_rng(seed).integers(len(matrix), size=(2, PAIRS))
-    radii = np.sort(matrix, axis=1)[:, min(NEIGHBOURS, len(matrix) - 1)]
+    radii = np.sort(matrix, axis=1)[:, min(neighbours, len(matrix) - 1)]
     bounds = np.abs(matrix[:, query] - matrix[:, other]) / np.maximum(radii[query], 1e-9)
     # Cubing favours ruling a pair out over raising many bounds a little.
     merit = (np.minimum(bounds, 1) ** 3).astype(np.float32, order="C")
@@ -69,13 +66,15 @@ class Embedding:
         return weights @ places
 
 
-def embed(matrix: Floats, pivots: NDArray[np.intp]) -> Embedding:
-    """The embedding that puts the sample's true neighbours earliest."""
+def embed(matrix: Floats, pivots: NDArray[np.intp], neighbours: int, size: int) -> Embedding:
+    """The embedding that puts the sample's true neighbours earliest, for a collection of `size` rows."""
+    # Neighbours lie closer together in a larger collection, which its sample cannot show.
+    agreement = float(np.interp(np.log10(size), [3, 5], [0.5, 0.7]))
     to_pivots = matrix[:, pivots]
-    neighbours = np.argsort(matrix, axis=1)[:, 1 : NEIGHBOURS + 1]
+    nearest = np.argsort(matrix, axis=1)[:, 1 : neighbours + 1]
 
     def mean_rank(embedding: Embedding) -> float:
         ranks = embedding.guess(to_pivots, embedding.places(to_pivots)).argsort(axis=1).argsort(axis=1)
-        return float(np.take_along_axis(ranks, neighbours, axis=1).mean())
+        return float(np.take_along_axis(ranks, nearest, axis=1).mean())
 
-    return min((Embedding.of(to_pivots[pivots], *pair) for pair in product(POWERS, AGREEMENTS)), key=mean_rank)
+    return min((Embedding.of(to_pivots[pivots], power, agreement) for power in POWERS), key=mean_rank)

@@ -14,7 +14,8 @@ from retrieval.engine.metric.modifiers import FP
 from retrieval.engine.metric.preparation import Preparation, prepare
 from retrieval.errors import InputError
 
-PIVOTS = 32
+MAX_PIVOTS = 64
+TYPICAL_NEIGHBOURS = 10
 SAMPLE = 500
 MIN_ROWS = 10
 LEVELS = 65535
@@ -51,8 +52,10 @@ class PivotTable:
         sample, held_out = split(len(rows), seed)
         preparation, matrix = prepare(distance, rows[sample])
         power = trigen.fit(matrix, triplets.draw(matrix), PIVOT_TOLERANCE, bases=[FP]).modifier
-        chosen = pivots.choose(power(matrix), min(PIVOTS, round(len(rows) ** 0.5)), seed)
-        embedding = pivots.embed(matrix, chosen)
+        # The sample is sparser than the collection, so fewer of its neighbours span the same radius.
+        neighbours = max(1, round(TYPICAL_NEIGHBOURS * len(sample) / len(rows)))
+        chosen = pivots.choose(power(matrix), min(MAX_PIVOTS, round(len(rows) ** 0.5)), neighbours, seed)
+        embedding = pivots.embed(matrix, chosen, neighbours, len(rows))
         levels, places = np.empty((len(chosen), 0), np.uint16), embedding.places(matrix[:0, chosen])
         empty = cls(distance, preparation, matrix, held_out, sample[chosen], embedding, levels, places)
         return empty.extended(rows)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from retrieval.engine.metric import scan
+from retrieval.engine.metric.distances import Distance
 from retrieval.engine.metric.formulas import Floats
 from retrieval.engine.metric.index import MetricIndex
 from retrieval.engine.metric.scan import Answer, Mask
@@ -39,10 +40,10 @@ def recall(found: Answer, truth: Answer) -> float:
     return float((found.distances <= truth.distances[-1]).sum() / len(truth.distances))
 
 
-def scanned(index: MetricIndex, queries: Floats, k: int, allowed: Mask | None = None) -> Answers:
-    return Answers.timed(
-        lambda query: scan.nearest(index.table.distance, index.rows, query, k, allowed), queries
-    )
+def scanned(
+    distance: Distance, rows: Floats, queries: Floats, k: int, allowed: Mask | None = None
+) -> Answers:
+    return Answers.timed(lambda query: scan.nearest(distance, rows, query, k, allowed), queries)
 
 
 def run(index: MetricIndex, queries: Floats, truth: Answers, k: int, allowed: Mask | None = None) -> Trial:
