@@ -102,7 +102,7 @@ def _notices(qrels: Qrels, run: Run, scored: Scored) -> Iterator[str]:
     if unjudged := sorted(run.lengths.keys() - qrels.queries):
         yield f"topics absent from the qrels, left out: {some(unjudged)}"
     if not len(scored.rankings.rank):
-        yield f"no result is in the qrels. Are ids such as “{run.results['id'][0]}” spelled alike in both?"
+        yield f"no result is in the qrels. Are ids such as “{run.lines.id[0]}” spelled alike in both?"
     for one, values in scored.values.items():
         if undefined := where(np.isnan(values)):
             yield f"topics with no relevant item, left out of {one.name}: {some(undefined)}"
