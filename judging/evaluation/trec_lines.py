@@ -171,7 +171,11 @@ def _split(block: bytes, layout: Layout, first_line: int) -> pl.DataFrame:
         padding = (characters[1:] == ord(" ")) & blank[:-1]
         block = characters[np.concatenate([[True], ~padding])].tobytes()
     return pl.read_csv(
-        block, separator=" ", quote_char=None, infer_schema=False, truncate_ragged_lines=True
+        block,
+        separator=" ",
+        quote_char=None,
+        schema=dict.fromkeys(names, pl.String),
+        truncate_ragged_lines=True,
     ).with_row_index("line", first_line)
 
 
