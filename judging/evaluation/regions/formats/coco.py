@@ -41,8 +41,8 @@ class _Entry(msgspec.Struct, gc=False):
     segmentation: Mask | None = None
     area: float | None = None
     score: float | None = None
-    iscrowd: bool | None = None
-    difficult: bool | None = None
+    iscrowd: bool | float | None = None
+    difficult: bool | float | None = None
 
 
 class _Image(msgspec.Struct):
