@@ -1,6 +1,7 @@
 """The steps that global descriptors share between a picture and a histogram."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -23,12 +24,10 @@ def extractor(name: str, version: int, describe: Callable[[Image.Image], Feature
     return Extractor(name, version, SIDE, extract)
 
 
-def grey(picture: Image.Image, size: tuple[int, int] | None = None) -> Bytes:
-    """Brightness alone: at `size`, or else SIDE long and wide enough for filters to fit in."""
-    if size is None:
-        width, height = (max(32, round(edge * SIDE / max(picture.size))) for edge in picture.size)
-        size = width, height
-    return resized(np.asarray(picture.convert("L")), size)
+def grey(picture: Image.Image) -> Bytes:
+    """Brightness alone: SIDE long, and wide enough for filters to fit in."""
+    width, height = (max(32, round(edge * SIDE / max(picture.size))) for edge in picture.size)
+    return resized(np.asarray(picture.convert("L")), (width, height))
 
 
 def resized(values: NDArray, size: tuple[int, int]) -> NDArray:
@@ -37,12 +36,42 @@ def resized(values: NDArray, size: tuple[int, int]) -> NDArray:
 
 
 def shares(counts: NDArray) -> Floats:
-    """A flat histogram that sums to 1; uniform if nothing was counted."""
-    total = counts.sum()
-    return (counts.ravel() / total if total else np.full(counts.size, 1 / counts.size)).astype(np.float32)
+    return (counts.ravel() / counts.sum()).astype(np.float32)
 
 
-def roots(*histograms: NDArray) -> NDArray[np.float16]:
-    """Square roots of shares, whose inner product is the Bhattacharyya coefficient: no one bin dominates."""
-    joined = np.concatenate([shares(counts) for counts in histograms])
-    return np.sqrt(joined / len(histograms)).astype(np.float16)
+def roots(histograms: Iterable[NDArray], power: float = 0.5) -> NDArray[np.float16]:
+    """Histograms as one unit vector, each with an equal part. Roots keep any one bin from dominating."""
+    parts = [counts.ravel() for counts in histograms]
+    sizes = np.array([len(part) for part in parts])
+    # The tiny addend makes a histogram in which nothing was counted uniform.
+    values = (np.concatenate(parts, dtype=np.float32) + 1e-12) ** power
+    lengths = np.sqrt(np.add.reduceat(values * values, sizes.cumsum() - sizes) * len(parts))
+    return (values / lengths.repeat(sizes)).astype(np.float16)
+
+
+def pyramid(levels: NDArray, count: int) -> list[NDArray]:
+    """The picture at `count` scales, each half the one before."""
+    scales = [levels]
+    while len(scales) < count:
+        scales.append(cv2.pyrDown(scales[-1]))
+    return scales
+
+
+def gradient(levels: Bytes) -> tuple[Floats, Floats]:
+    """Each pixel's edge strength (four times the step in brightness) and direction (0 to 2π)."""
+    return cv2.cartToPolar(cv2.Sobel(levels, cv2.CV_32F, 1, 0), cv2.Sobel(levels, cv2.CV_32F, 0, 1))
+
+
+def count_bytes(codes: Bytes) -> Floats:
+    return cv2.calcHist([codes], [0], None, [256], [0, 256]).ravel()
+
+
+def count_jointly(*axes: tuple[NDArray, int]) -> NDArray[np.intp]:
+    """The joint histogram of several (bin of each pixel, number of bins)."""
+    bins, sizes = zip(*axes, strict=True)
+    return np.bincount(np.ravel_multi_index(bins, sizes, mode="clip").ravel(), minlength=math.prod(sizes))
+
+
+def merged_with(twins: NDArray[np.intp]) -> NDArray[np.intp]:
+    """For each bin, its number in a smaller histogram in which bin i and bin twins[i] are one."""
+    return np.unique(np.minimum(np.arange(len(twins)), twins), return_inverse=True)[1]

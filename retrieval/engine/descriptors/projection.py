@@ -9,9 +9,6 @@ from retrieval.engine.descriptors.base import Descriptor, Extractor, Features, F
 
 Prepare = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 
-WIDEST_EXACT = 2048
-"""Beyond this many features, an exact eigendecomposition would take minutes."""
-
 
 def unit(rows: NDArray) -> NDArray[np.float32]:
     lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
@@ -34,14 +31,14 @@ def fit_projection(rows: NDArray, dimensions: int, whitening: float) -> Fitted:
 
 
 def _principal_axes(centred: NDArray, dimensions: int) -> tuple[NDArray, NDArray]:
-    if centred.shape[1] > WIDEST_EXACT:
-        from sklearn.utils.extmath import randomized_svd
-
-        _, spreads, axes = randomized_svd(centred, dimensions, n_oversamples=128, n_iter=4, random_state=0)
-        return spreads**2, axes.T
-    centred = centred.astype(np.float64)
-    variances, axes = np.linalg.eigh(centred.T @ centred)
-    return variances[::-1][:dimensions], axes[:, ::-1][:, :dimensions]
+    """By subspace iteration (Halko et al., 2011), many times faster than a full decomposition."""
+    width = dimensions + max(16, dimensions // 2)
+    basis = np.random.default_rng(0).standard_normal((centred.shape[1], width), np.float32)
+    for _ in range(3):
+        basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
+    reduced = (centred @ basis).astype(np.float64)
+    variances, axes = np.linalg.eigh(reduced.T @ reduced)
+    return variances[::-1][:dimensions], basis @ axes[:, ::-1][:, :dimensions]
 
 
 def project(rows: NDArray, fitted: Fitted) -> NDArray[np.float32]:

@@ -15,4 +15,12 @@ def histogram(picture: Image.Image) -> Features:
 
 
 HISTOGRAM = extractor("rgb", 1, histogram)
-DESCRIPTOR = projected("rgb", "A 512-bin RGB histogram, compressed by PCA.", 1, HISTOGRAM, 64, 0.1, np.sqrt)
+DESCRIPTOR = projected(
+    "rgb",
+    "A 512-bin RGB histogram, compressed by PCA.",
+    version=2,
+    extractor=HISTOGRAM,
+    dimensions=64,
+    whitening=0,
+    prepare=np.sqrt,
+)

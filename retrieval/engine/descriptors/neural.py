@@ -1,0 +1,96 @@
+"""What the neural descriptors share: finding a model on the hub or in a folder, and running it."""
+
+import os
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from retrieval.engine.descriptors.base import Extractor, Features
+from retrieval.errors import InputError
+
+SIDE = 384
+BATCH = 16
+
+
+def missing() -> str | None:
+    if all(map(find_spec, ("torch", "torchvision", "transformers"))):
+        return None
+    return 'Neural descriptors need the extra “deep”. In Relevue’s folder, run: pip install ".[deep]"'
+
+
+@dataclass
+class Network:
+    name: str
+    default: str
+
+    @property
+    def variable(self) -> str:
+        return f"RELEVUE_{self.name.upper()}_MODEL"
+
+    @cached_property
+    def source(self) -> str:
+        return os.path.expanduser(os.environ.get(self.variable) or self.default)
+
+    @cached_property
+    def processor(self) -> Any:
+        return self._load("AutoProcessor")
+
+    @cached_property
+    def model(self) -> Any:
+        model = self._load("AutoModel", use_safetensors=True, dtype="float32")
+        import torch
+
+        return model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()
+
+    def _load(self, loader: str, **options: object) -> Any:
+        if how := missing():
+            raise InputError(how)
+        import transformers
+
+        transformers.logging.disable_progress_bar()
+        try:
+            return getattr(transformers, loader).from_pretrained(self.source, **options)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"The model “{self.source}” could not be loaded. Connect to the model hub once, or set "
+                f"{self.variable} to a folder that holds it. {str(error).splitlines()[0]}"
+            ) from error
+
+    def pooled(self, forward: Callable[..., Any], inputs: Mapping[str, Any]) -> NDArray[np.float32]:
+        import torch
+
+        with torch.inference_mode():
+            output = forward(**{key: value.to(self.model.device) for key, value in inputs.items()})
+        return output.pooler_output.cpu().numpy()
+
+    def extractor(
+        self,
+        version: int,
+        size: Callable[[Image.Image], tuple[int, int]],
+        embed: Callable[[list[Image.Image]], NDArray[np.float32]],
+    ) -> Extractor:
+        """Hands `embed` batches of pictures that `size` gives one shape."""
+
+        def extract(pictures: Sequence[Image.Image]) -> list[Features]:
+            groups = defaultdict(list)
+            for position, picture in enumerate(pictures):
+                groups[size(picture)].append(position)
+            features: dict[int, Features] = {}
+            for shape, positions in groups.items():
+                for first in range(0, len(positions), BATCH):
+                    batch = positions[first : first + BATCH]
+                    rows = embed([pictures[position].resize(shape) for position in batch])
+                    features.update(zip(batch, rows.astype(np.float16), strict=True))
+            return [features[position] for position in range(len(pictures))]
+
+        # Features are stored under the extractor's name, and those of two models must never meet.
+        suffix = "" if self.source == self.default else f"-{zlib.crc32(self.source.encode()):08x}"
+        return Extractor(self.name + suffix, version, SIDE, extract, queue="neural")
