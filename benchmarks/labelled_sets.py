@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from benchmarks.harness import DATA
 from retrieval.engine import descriptors
-from retrieval.engine.descriptors.base import Extractor, Features
+from retrieval.engine.descriptors.base import Extractor, Features, Fitted
 from retrieval.engine.picture import decode
 
 CACHE = Path(tempfile.gettempdir()) / "relevue-features"
@@ -63,11 +63,16 @@ def extract(files: list[Path], extractor: Extractor) -> Extracted:
 
 
 @cache
+def fitted(data_set: str, name: str) -> Fitted:
+    descriptor = descriptors.get(name)
+    return descriptor.fit(extracted(data_set, descriptor.extractor).features)
+
+
+@cache
 def vectors(data_set: str, name: str) -> Any:
     """The descriptor's rows for the data set, fitted to that same set as an index would be."""
     descriptor = descriptors.get(name)
-    features = extracted(data_set, descriptor.extractor).features
-    return descriptor.encode(features, descriptor.fit(features))
+    return descriptor.encode(extracted(data_set, descriptor.extractor).features, fitted(data_set, name))
 
 
 def similarities(data_set: str, weights: Mapping[str, float]) -> NDArray[np.float32]:
