@@ -1,8 +1,9 @@
 """Decoding and describing a picture.
 
-The baseline is Pillow's full decode of the same files. Relevue has JPEG decoded at a fraction of its size, then
-extracts and encodes the three descriptors of `classic`. Both read from the file cache, on one thread, by turns;
-times are medians. On a large file most of what remains is reading the compressed stream, which cannot be skipped.
+The baseline is Pillow's full decode of the same files. Relevue has JPEG decoded at a fraction of its size,
+then extracts and encodes the three descriptors of `classic`. Both read from the file cache, on one thread,
+by turns; times are medians. On a large file most of what remains is reading the compressed stream, which
+cannot be skipped.
 """
 
 import statistics

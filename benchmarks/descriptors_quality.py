@@ -2,11 +2,13 @@
 
 MAP is over the full ranking, with each image in turn the query and itself left out. Chance is about 0.10 on
 Corel-1k and 0.21 on flowers. N-S is the number of views of the query's object in the top four, on the first
-1,000 images of UKBench: chance is about 1 and the best is 4. Each descriptor is fitted to the set it searches,
-without the labels. Defaults of the global descriptors were chosen on every second image of Corel-1k.
+1,000 images of UKBench: chance is about 1 and the best is 4. Each descriptor is fitted to the set it
+searches, without the labels. Defaults of the global descriptors were chosen on every second image of
+Corel-1k.
 
-Time is the CPU time to extract and encode one Corel-1k image, without decoding or fitting. Index bytes are what
-a search scans per image; feature bytes are kept so that an index can be fitted again without the pictures.
+Time is the CPU time to extract and encode one Corel-1k image, without decoding or fitting. Index bytes are
+what a search scans per image; feature bytes are kept so that an index can be fitted again without the
+pictures.
 """
 
 import time

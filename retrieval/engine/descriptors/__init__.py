@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from retrieval.engine.descriptors import plugins
 from retrieval.engine.descriptors.base import Descriptor
 from retrieval.errors import InputError
 
@@ -10,18 +11,30 @@ MODULES: dict[str, str] = {
     "texture": "texture",
     "shape": "shape",
     "rgb": "rgb",
+    "color-weighted": "color_weighted",
+    "color-layout": "color_layout",
+    "color-sets": "color_sets",
+    "group-texture": "group_texture",
+    "shape-index": "shape_index",
+    "gabor": "gabor",
+    "tamura": "tamura",
+    "quadtree": "quadtree",
     "bow": "bow",
     "vlad": "vlad",
     "fisher": "fisher",
     "hash": "hash_codes",
+    "dinov2": "dinov2",
+    "siglip": "siglip",
 }
 
 
 def names() -> list[str]:
-    return list(MODULES)
+    return list(MODULES | plugins.installed())
 
 
 def get(name: str) -> Descriptor:
-    if name not in MODULES:
-        raise InputError(f"There is no descriptor “{name}”. Choose from: {', '.join(names())}.")
-    return import_module(f"{__name__}.{MODULES[name]}").DESCRIPTOR
+    if name in MODULES:
+        return import_module(f"{__name__}.{MODULES[name]}").DESCRIPTOR
+    if name in plugins.installed():
+        return plugins.installed()[name]
+    raise InputError(f"There is no descriptor “{name}”. Choose from: {', '.join(names())}.")

@@ -53,7 +53,9 @@ def pyramid(levels: NDArray, count: int) -> list[NDArray]:
     """The picture at `count` scales, each half the one before."""
     scales = [levels]
     while len(scales) < count:
-        scales.append(cv2.pyrDown(scales[-1]))
+        # Unlike pyrDown, which keeps the even pixels, this treats a mirror image alike.
+        smooth = cv2.GaussianBlur(scales[-1], (3, 3), 0)
+        scales.append(resized(smooth, (smooth.shape[1] // 2, smooth.shape[0] // 2)))
     return scales
 
 

@@ -31,11 +31,14 @@ def fit_projection(rows: NDArray, dimensions: int, whitening: float) -> Fitted:
 
 
 def _principal_axes(centred: NDArray, dimensions: int) -> tuple[NDArray, NDArray]:
-    """By subspace iteration (Halko et al., 2011), many times faster than a full decomposition."""
-    width = dimensions + max(16, dimensions // 2)
-    basis = np.random.default_rng(0).standard_normal((centred.shape[1], width), np.float32)
-    for _ in range(3):
-        basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
+    """Long rows are first narrowed by subspace iteration (Halko et al., 2011), which is many times faster."""
+    length, width = centred.shape[1], dimensions + max(16, dimensions // 2)
+    if length <= 2 * width:
+        basis = np.eye(length, dtype=np.float32)
+    else:
+        basis = np.random.default_rng(0).standard_normal((length, width), np.float32)
+        for _ in range(3):
+            basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
     reduced = (centred @ basis).astype(np.float64)
     variances, axes = np.linalg.eigh(reduced.T @ reduced)
     return variances[::-1][:dimensions], basis @ axes[:, ::-1][:, :dimensions]

@@ -60,7 +60,7 @@ DESCRIPTOR = projected(
     "shape",
     "How the edges run and bend, and where they lie.",
     version=2,
-    extractor=extractor("shape", 2, describe),
+    extractor=extractor("shape", 3, describe),
     dimensions=32,
     whitening=0.2,
 )

@@ -56,7 +56,7 @@ DESCRIPTOR = projected(
     "texture",
     "Fine patterns of light and dark, whatever their colour.",
     version=2,
-    extractor=extractor("texture", 2, describe),
+    extractor=extractor("texture", 3, describe),
     dimensions=40,
     whitening=0.25,
 )
