@@ -1,4 +1,6 @@
 """Django looks for models here. Each feature keeps its own beside its services."""
 
+import retrieval.asking.models
 import retrieval.collections.models
 import retrieval.jobs.models
+import retrieval.keywords.models

@@ -13,6 +13,7 @@ from retrieval.errors import InputError
 from retrieval.jobs.models import Job
 from retrieval.jobs.services import enqueue
 from retrieval.jobs.work import Work
+from retrieval.keywords import services as keywords
 
 BATCH_SIZE = 125
 NAME_TAKEN = "the collection already has a different image with this name"
@@ -62,11 +63,14 @@ def ingest(work: Work, collection_id: int, paths: Sequence[str] = (), upload: st
 
 
 def add_batch(work: Work, collection_id: int, entries: Sequence[Sequence[Any]]) -> None:
+    from retrieval.keywords import embedded
+
     batch = [sources.Entry(*entry) for entry in entries]
     named = Image.objects.filter(collection=collection_id, name__in=[entry.name for entry in batch])
     known = dict(named.values_list("name", "blob"))
     read: list[tuple[str, str]] = []
     stored: dict[str, Blob] = {}
+    tags: dict[str, list[str]] = {}
     skipped: list[dict[str, str]] = []
     for entry in batch:
         try:
@@ -75,6 +79,7 @@ def add_batch(work: Work, collection_id: int, entries: Sequence[Sequence[Any]]) 
             digest = blobs.digest_of(content)
             if entry.name not in known and digest not in stored:
                 stored[digest] = blobs.write(content, digest)
+                tags[digest] = embedded.keywords(content)
             read.append((entry.name, digest))
         except InputError as error:
             skipped.append({"name": entry.name, "reason": str(error)})
@@ -95,6 +100,6 @@ def add_batch(work: Work, collection_id: int, entries: Sequence[Sequence[Any]]) 
             else:
                 skipped.append({"name": name, "reason": NAME_TAKEN})
         Blob.objects.bulk_create([stored[digest] for digest in sorted(stored)], ignore_conflicts=True)
-        Image.objects.bulk_create(new)
+        keywords.record(Image.objects.bulk_create(new), tags)
         collection.update(image_count=F("image_count") + len(new))
         work.finish({"added": len(new), "unchanged": unchanged, "skipped": skipped})

@@ -37,7 +37,7 @@ DAMAGE = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, TypeError, I
 
 def inspect(source: Source) -> tuple[int, int]:
     """Prove that the whole file decodes, as cheaply as possible, and return its upright width and height."""
-    with _opened(source) as image:
+    with opened(source) as image:
         width, height = image.size
         image.draft("L", (1, 1))
         image.load()
@@ -46,7 +46,7 @@ def inspect(source: Source) -> tuple[int, int]:
 
 def decode(source: Source, side: int | None = None) -> Image.Image:
     """The upright sRGB picture, scaled down so that its longer edge is at most `side`."""
-    with _opened(source) as image:
+    with opened(source) as image:
         size = _within(image.size, side)
         drafted = image.draft(None, size)
         image.load()
@@ -79,7 +79,7 @@ def _resized(
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[Image.Image]:
+def opened(source: Source) -> Iterator[Image.Image]:
     """The file's first frame, within the limits and not yet decoded. Errors come out as InputError."""
     with ExitStack() as stack:
         try:

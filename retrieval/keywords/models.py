@@ -1,0 +1,28 @@
+from django.db import models
+
+from retrieval.collections.models import Collection, Image
+
+MAX_KEYWORD_LENGTH = 200
+
+
+class Source(models.TextChoices):
+    FOLDER = "folder", "Folder names"
+    EMBEDDED = "embedded", "Metadata in the files"
+    TABLE = "table", "CSV files"
+
+
+class Keyword(models.Model):
+    """One keyword of one image, normalised. The collection is repeated so that a search reads one index."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="keywords", db_index=False)
+    image = models.ForeignKey(Image, models.CASCADE, related_name="keywords")
+    text = models.CharField(max_length=MAX_KEYWORD_LENGTH)
+    source = models.CharField(max_length=10, choices=Source)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="keyword_once", fields=["collection", "text", "image", "source"])
+        ]
+
+    def __str__(self) -> str:
+        return self.text
