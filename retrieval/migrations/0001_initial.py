@@ -23,6 +23,16 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='ImageHost',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('address', models.CharField(max_length=260, unique=True)),
+            ],
+            options={
+                'ordering': ['address'],
+            },
+        ),
+        migrations.CreateModel(
             name='Collection',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -45,10 +55,6 @@ class Migration(migrations.Migration):
                 ('blob', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='images', to='retrieval.blob')),
                 ('collection', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='images', to='retrieval.collection')),
             ],
-            options={
-                'indexes': [models.Index(fields=['collection', 'blob'], name='retrieval_i_collect_c42cb1_idx')],
-                'constraints': [models.UniqueConstraint(fields=('collection', 'name'), name='image_name_once')],
-            },
         ),
         migrations.CreateModel(
             name='Job',
@@ -77,9 +83,47 @@ class Migration(migrations.Migration):
                 ('parent', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='batches', to='retrieval.job')),
                 ('waits_for', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='waiters', to='retrieval.job')),
             ],
-            options={
-                'indexes': [models.Index(fields=['state', 'queue'], name='retrieval_j_state_b9b8c3_idx'), models.Index(fields=['parent', 'state'], name='retrieval_j_parent__8f33f5_idx'), models.Index(fields=['scope', 'state'], name='retrieval_j_scope_6fdc06_idx')],
-                'constraints': [models.CheckConstraint(condition=models.Q(('state__in', ['queued', 'running', 'waiting', 'done', 'failed', 'cancelled'])), name='job_state_known'), models.UniqueConstraint(condition=models.Q(('attempt', 0), ('state', 'queued'), models.Q(('key', ''), _negated=True)), fields=('key',), name='job_key_unstarted_once')],
-            },
+        ),
+        migrations.CreateModel(
+            name='Keyword',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('text', models.CharField(max_length=200)),
+                ('source', models.CharField(choices=[('folder', 'Folder names'), ('embedded', 'Metadata in the files'), ('table', 'CSV files')], max_length=10)),
+                ('collection', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='keywords', to='retrieval.collection')),
+                ('image', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='keywords', to='retrieval.image')),
+            ],
+        ),
+        migrations.AddIndex(
+            model_name='image',
+            index=models.Index(fields=['collection', 'blob'], name='retrieval_i_collect_c42cb1_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='image',
+            constraint=models.UniqueConstraint(fields=('collection', 'name'), name='image_name_once'),
+        ),
+        migrations.AddIndex(
+            model_name='job',
+            index=models.Index(fields=['state', 'queue'], name='retrieval_j_state_b9b8c3_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='job',
+            index=models.Index(fields=['parent', 'state'], name='retrieval_j_parent__8f33f5_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='job',
+            index=models.Index(fields=['scope', 'state'], name='retrieval_j_scope_6fdc06_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='job',
+            constraint=models.CheckConstraint(condition=models.Q(('state__in', ['queued', 'running', 'waiting', 'done', 'failed', 'cancelled'])), name='job_state_known'),
+        ),
+        migrations.AddConstraint(
+            model_name='job',
+            constraint=models.UniqueConstraint(condition=models.Q(('attempt', 0), ('state', 'queued'), models.Q(('key', ''), _negated=True)), fields=('key',), name='job_key_unstarted_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='keyword',
+            constraint=models.UniqueConstraint(fields=('collection', 'text', 'image', 'source'), name='keyword_once'),
         ),
     ]
