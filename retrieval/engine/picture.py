@@ -22,6 +22,7 @@ Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 Source = Path | BinaryIO
 
+JPEG_END = b"\xff\xd9"
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -95,6 +96,9 @@ def opened(source: Source) -> Iterator[Image.Image]:
             image = stack.enter_context(_identify(file))
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(TOO_MANY_PIXELS)
+            # An interrupted download can be full of zeros, which libjpeg would paint as if they were data.
+            if image.format in ("JPEG", "MPO") and file.read().rfind(JPEG_END) < 0:
+                raise InputError("the image is truncated: its end is missing")
             yield image
         except InputError:
             raise
@@ -144,7 +148,9 @@ def _eight_bit(image: Image.Image) -> Image.Image:
         black, white = min(0, values.min()), max(1, values.max())
     if "transparency" in image.info:
         values[values == image.info["transparency"]] = white
-    return Image.fromarray(((values - black) * (255 / (white - black)) + 0.5).astype(np.uint8))
+    values -= black
+    values *= 255 / (white - black)
+    return Image.fromarray(np.rint(values, out=values).astype(np.uint8))
 
 
 def _opaque(image: Image.Image) -> Image.Image:

@@ -149,6 +149,13 @@ def test_a_truncated_file_is_refused(read):
                 read(io.BytesIO(content[: int(len(content) * share)]))
 
 
+def test_a_jpeg_filled_up_with_zeros_is_truncated_but_one_with_a_trailer_is_not():
+    content = saved(photo("coffee"), "JPEG", comment=b"\xff\xd9").getvalue()
+    assert inspect(io.BytesIO(content + bytes(5000))) == (192, 128)
+    with pytest.raises(InputError, match="truncated"):
+        inspect(io.BytesIO(content[: len(content) // 2] + bytes(len(content))))
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_a_damaged_file_that_passes_inspection_also_decodes(monkeypatch):
     monkeypatch.setattr(picture, "MAX_PIXELS", 10**6)

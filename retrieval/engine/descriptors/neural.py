@@ -4,6 +4,7 @@ import os
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
@@ -56,8 +57,12 @@ class Network:
         import transformers
 
         transformers.logging.disable_progress_bar()
+        load = getattr(transformers, loader).from_pretrained
+        # A copy at hand comes first: it needs no network, and cannot change under an existing index.
+        with suppress(OSError, ValueError):
+            return load(self.source, local_files_only=True, **options)
         try:
-            return getattr(transformers, loader).from_pretrained(self.source, **options)
+            return load(self.source, **options)
         except (OSError, ValueError) as error:
             raise InputError(
                 f"The model “{self.source}” could not be loaded. Connect to the model hub once, or set "
