@@ -15,12 +15,18 @@ ROUNDS = 10
 def fit(features: Sequence[Features]) -> Fitted:
     fitted = vlad.DESCRIPTOR.fit(features)
     vectors = vlad.DESCRIPTOR.encode(features, fitted)
-    planes = np.random.default_rng(0).standard_normal((vectors.shape[1], BITS), np.float32)
-    # A sample too small for PCA is too small to turn the planes by: they stay random.
-    for _ in range(ROUNDS if "axes" in fitted else 0):
+    axes = np.eye(vectors.shape[1], dtype=np.float32) if "axes" in fitted else _main_axes(vectors)
+    vectors = vectors @ axes
+    planes = np.random.default_rng(0).standard_normal((axes.shape[1], BITS), np.float32)
+    for _ in range(ROUNDS):
         left, _, right = np.linalg.svd(vectors.T @ np.sign(vectors @ planes), full_matrices=False)
         planes = left @ right
-    return {**fitted, "planes": planes}
+    return {**fitted, "planes": axes @ planes}
+
+
+def _main_axes(vectors: NDArray) -> NDArray[np.float32]:
+    """A small sample's VLAD vectors keep thousands of dimensions, too many for the bits to share."""
+    return np.linalg.svd(vectors, full_matrices=False).Vh[: max(32, len(vectors) // 2)].T
 
 
 def encode(features: Sequence[Features], fitted: Fitted) -> NDArray[np.uint8]:
