@@ -19,6 +19,7 @@ MODULES: dict[str, str] = {
     "gabor": "gabor",
     "tamura": "tamura",
     "quadtree": "quadtree",
+    "tone": "tone",
     "bow": "bow",
     "vlad": "vlad",
     "fisher": "fisher",
