@@ -26,7 +26,11 @@ COPY = 0.999
 
 
 def prepare(search: Search) -> Arrays:
-    neighbours, _ = search.neighbours(NEIGHBOURS)
+    return link(search.neighbours(NEIGHBOURS)[0])
+
+
+def link(neighbours: Rows) -> Arrays:
+    """The graph of images that each name their nearest others, nearest first."""
     size, count = neighbours.shape
     by_rank = np.tile(1 / np.arange(1, count + 1, dtype=np.float32), size)
     named = csr_array((by_rank, neighbours.ravel(), np.arange(size + 1) * count), shape=(size, size))
