@@ -52,7 +52,7 @@ REDIS_URL = os.environ.get("REDIS_URL", "")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 JOB_LEASE = timedelta(seconds=float(os.environ.get("RELEVUE_LEASE_SECONDS", "20")))
 JOB_SENDER = "cbir_site.celery.send"
-COLLECTION_GRANTS: list[str] = []
+COLLECTION_GRANTS = ["judging.studies.access.researched_collections"]
 
 INSTALLED_APPS = [
     "cbir_site",
@@ -98,6 +98,7 @@ TEMPLATES = [
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
                 "retrieval.templatetags.pages",
+                "judging.templatetags.studies",
             ],
             "context_processors": [
                 "django.template.context_processors.request",

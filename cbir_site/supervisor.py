@@ -16,6 +16,7 @@ from django.conf import settings
 from django.db import connection
 
 from cbir_site import celery
+from judging.studies import revisions
 from retrieval.collections import uploads
 from retrieval.jobs import recovery
 from retrieval.jobs.local import ONE_THREAD
@@ -114,6 +115,7 @@ def _tend_jobs() -> None:
     while True:
         try:
             recovery.reconcile(celery.is_empty)
+            revisions.notify_followers()
             uploads.discard_abandoned()
         except Exception as error:  # the database or the broker is away; both come back
             logger.warning("Jobs cannot be checked just now: %s", error)

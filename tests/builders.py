@@ -5,6 +5,13 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
+from judging.judgments.recording import import_labels
+from judging.runs.services import queue_runs
+from judging.studies.models import Query
+from judging.studies.queries import add_queries
+from judging.studies.revisions import notify_followers
+from judging.studies.services import create_study
+from judging.studies.topics import create_topic
 from retrieval.collections.ingest import ingest_paths
 from retrieval.collections.services import create_collection
 from retrieval.jobs.local import run_here
@@ -41,7 +48,33 @@ def make_collection(folder, owner=None, name="hues"):
 def run_jobs():
     """Does what the workers would, delayed jobs included, and fails on a failed job."""
     ran = []
+    notify_followers()
     while job := Job.objects.filter(state="queued").order_by("pk").first():
         execute(job.pk)
         ran.append(job.pk)
     assert list(Job.objects.filter(pk__in=ran, state="failed").values_list("error", flat=True)) == []
+
+
+def make_study(collection, owner, methods=("color", "texture"), queries=2, folders=None, **settings):
+    """A topic for each folder, its first images as queries, and a finished run for each method."""
+    study = create_study(collection.name, collection, owner, **settings)
+    images = list(collection.images.order_by("name"))
+    drafts = []
+    for folder in folders or sorted({image.folder for image in images}):
+        topic = create_topic(study, folder, f"It belongs with the {folder} pictures.", owner)
+        examples = [image for image in images if image.folder == folder][:queries]
+        drafts += [Query(topic=topic, name=image.name, blob_id=image.blob_id) for image in examples]
+    add_queries(study, drafts, owner)
+    if methods:
+        queue_runs(study, methods, owner)
+    run_jobs()
+    return study
+
+
+def label_by_folder(study):
+    """Labels every pooled image as relevant to the topic that is named like its folder."""
+    for topic in study.topics.all():
+        items = topic.items.filter(pooled=True).select_related("image")
+        import_labels(
+            topic, {item.image_id: item.image.folder == topic.title for item in items}, "folder names"
+        )

@@ -37,6 +37,11 @@ def collection(owner, tmp_path):
 
 
 @pytest.fixture
+def study(collection, owner):
+    return builders.make_study(collection, owner, depth=10)
+
+
+@pytest.fixture
 def site(tmp_path):
     """An empty site for commands. `with site:` serves it."""
     return Site(tmp_path / "site")

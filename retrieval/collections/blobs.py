@@ -45,15 +45,18 @@ def write(content: bytes, digest: str) -> Blob:
     return blob
 
 
-def store(file: IO[bytes], size: int, name: str) -> Blob:
+def keep(content: bytes) -> Blob:
     """Stores a picture that belongs to no collection, such as a query."""
-    try:
-        content = read_limited(file, size)
-        blob = write(content, digest_of(content))
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error
+    blob = write(content, digest_of(content))
     Blob.objects.bulk_create([blob], ignore_conflicts=True)
     return blob
+
+
+def store(file: IO[bytes], size: int, name: str) -> Blob:
+    try:
+        return keep(read_limited(file, size))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
 
 
 def rendition(digest: str, size: str) -> Path:

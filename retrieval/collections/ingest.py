@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import F
 
+from retrieval.batches import batched
 from retrieval.collections import blobs, sources, uploads
 from retrieval.collections.models import Blob, Collection, Image
 from retrieval.errors import InputError
@@ -47,7 +48,7 @@ def ingest(work: Work, collection_id: int, paths: Sequence[str] = (), upload: st
         found = [entry for path, name in given for entry in sources.entries(path, name)]
         if not found:
             raise InputError("There are no files there to add.")
-        batches = [found[start : start + BATCH_SIZE] for start in range(0, len(found), BATCH_SIZE)]
+        batches = batched(found, BATCH_SIZE)
         work.spawn(
             add_batch, [({"collection_id": collection_id, "entries": part}, len(part)) for part in batches]
         )

@@ -1,5 +1,6 @@
 // What every page does.
 import "./live.js";
+import "./outbox.js";
 import { csrfToken, notify } from "./requests.js";
 
 document.addEventListener("htmx:configRequest", ({ detail }) => (detail.headers["X-CSRFToken"] = csrfToken()));

@@ -1,0 +1,120 @@
+"""Deriving the one label of a (topic, image) from its judgments. This is the only place that does."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from judging.judgments.models import Judgment, PoolItem, Source, Verdict
+from judging.studies.models import LabelRule, Topic
+from judging.studies.revisions import raise_revision
+from retrieval.batches import batched
+
+Judge = int | str
+"""A user's id, or the origin of imported labels."""
+
+
+class Rules(NamedTuple):
+    label_rule: str
+    assessors_per_image: int
+    overlap_percent: int
+    set_aside: list[int]
+    counts_from: int
+    criteria_version: int
+
+    @classmethod
+    def of(cls, topic_id: int) -> "Rules":
+        fields = (name if hasattr(Topic, name) else f"study__{name}" for name in cls._fields)
+        return cls(*Topic.objects.values_list(*fields).get(pk=topic_id))
+
+    def wanted(self, overlap_draw: float) -> int:
+        return self.assessors_per_image if overlap_draw * 100 < self.overlap_percent else 1
+
+
+@dataclass
+class Standing:
+    """What counts of one image's judgments: each judge's last word, and the last ruling."""
+
+    verdicts: dict[Judge, str] = field(default_factory=dict)
+    ruling: str = ""
+    audit: str = ""
+
+    def add(self, judge: Judge, verdict: str, source: str) -> None:
+        verdict = "" if verdict == Verdict.UNDONE else verdict
+        if source == Source.ADJUDICATION:
+            self.ruling = verdict
+        elif source == Source.AUDIT:
+            self.audit = verdict
+        elif verdict:
+            self.verdicts[judge] = verdict
+        else:
+            self.verdicts.pop(judge, None)
+
+    def outcome(self, rules: Rules, overlap_draw: float) -> tuple[bool | None, int, bool]:
+        """The item's label, assessors still needed, and whether it awaits an adjudicator."""
+        if self.ruling:
+            return None if self.ruling == Verdict.CANNOT_JUDGE else self.ruling == Verdict.RELEVANT, 0, False
+        verdicts = list(self.verdicts.values())
+        yes, no = verdicts.count(Verdict.RELEVANT), verdicts.count(Verdict.NOT_RELEVANT)
+        needed = max(0, rules.wanted(overlap_draw) - len(verdicts))
+        label = by_rule(rules.label_rule, yes, no)
+        return label, needed, bool(yes and no) or (label is None and not needed)
+
+
+def by_rule(rule: str, yes: int, no: int) -> bool | None:
+    if not yes + no:
+        return None
+    if rule == LabelRule.ANY:
+        return yes > 0
+    if rule == LabelRule.ALL:
+        return no == 0
+    return None if yes == no else yes > no
+
+
+def standings(judgments: QuerySet[Judgment], rules: Rules) -> defaultdict[int, Standing]:
+    """By item id."""
+    found: defaultdict[int, Standing] = defaultdict(Standing)
+    rows = judgments.order_by("pk").values_list(
+        "item", "assessor", "origin", "verdict", "source", "criteria_version"
+    )
+    for item_id, assessor, origin, verdict, source, version in rows:
+        if version >= rules.counts_from and (origin or assessor not in rules.set_aside):
+            found[item_id].add(origin or assessor, verdict, source)
+    return found
+
+
+def _relabel(items: QuerySet[PoolItem], judgments: QuerySet[Judgment], rules: Rules) -> None:
+    standing = standings(judgments, rules)
+    changed = defaultdict(list)
+    for item_id, draw, *stored in items.values_list("pk", "overlap_draw", "label", "needed", "disputed"):
+        if (outcome := standing[item_id].outcome(rules, draw)) != tuple(stored):
+            changed[outcome].append(item_id)
+    for (label, needed, disputed), item_ids in changed.items():
+        for part in batched(item_ids):
+            PoolItem.objects.filter(pk__in=part).update(label=label, needed=needed, disputed=disputed)
+
+
+def relabel_items(item_ids: Sequence[int], rules: Rules) -> None:
+    """The caller holds the topic's lock."""
+    for part in batched(item_ids):
+        _relabel(PoolItem.objects.filter(pk__in=part), Judgment.objects.filter(item__in=part), rules)
+
+
+@transaction.atomic
+def relabel_topic(topic_id: int) -> None:
+    raise_revision(topic_id)
+    items, judgments = PoolItem.objects.filter(topic=topic_id), Judgment.objects.filter(item__topic=topic_id)
+    _relabel(items, judgments, Rules.of(topic_id))
+
+
+def create_items(topic_id: int, image_ids: Iterable[int], *, pooled: bool) -> list[PoolItem]:
+    """The caller holds the topic's lock."""
+    items = [PoolItem(topic_id=topic_id, image_id=image_id, pooled=pooled) for image_id in image_ids]
+    if items:
+        rules = Rules.of(topic_id)
+        for item in items:
+            item.needed = rules.wanted(item.overlap_draw)
+    return PoolItem.objects.bulk_create(items, batch_size=2000)

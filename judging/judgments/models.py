@@ -1,0 +1,114 @@
+import random
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from judging.studies.models import Topic
+from retrieval.collections.models import Image
+
+MAX_NOTE_LENGTH = 1000
+
+
+class Verdict(models.TextChoices):
+    RELEVANT = "relevant"
+    NOT_RELEVANT = "not_relevant", "Not relevant"
+    CANNOT_JUDGE = "cannot_judge", "Cannot judge"
+    UNDONE = "undone"
+
+
+class Source(models.TextChoices):
+    BLIND = "blind"
+    OPEN = "open", "Not blind"
+    ADJUDICATION = "adjudication"
+    AUDIT = "audit"
+    IMPORT = "import"
+
+
+def uniform() -> float:
+    return random.random()
+
+
+class PoolItem(models.Model):
+    """An image under a topic: pooled, judged, or both. What follows `gold` is derived from judgments."""
+
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="items", db_index=False)
+    image = models.ForeignKey(Image, models.PROTECT, related_name="+")
+    pooled = models.BooleanField(default=False)
+    priority = models.FloatField(default=uniform, help_text="The lowest is handed out first.")
+    overlap_draw = models.FloatField(default=uniform, help_text="Decides whether it is in the overlap.")
+    gold = models.BooleanField(default=False)
+
+    label = models.BooleanField(null=True)
+    needed = models.PositiveSmallIntegerField(default=1, help_text="Assessors still wanted.")
+    disputed = models.BooleanField(default=False, help_text="It awaits an adjudicator.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="pool_item_once", fields=["topic", "image"])]
+        indexes = [
+            models.Index(
+                name="pool_item_queue", fields=["topic", "priority"], condition=Q(pooled=True, needed__gt=0)
+            ),
+            models.Index(name="pool_item_gold", fields=["topic"], condition=Q(gold=True)),
+        ]
+
+    @property
+    def verdict(self) -> str:
+        return verdict_of(self.label)
+
+
+def verdict_of(label: bool | None) -> str:
+    return "" if label is None else Verdict.RELEVANT if label else Verdict.NOT_RELEVANT
+
+
+class Judgment(models.Model):
+    """Append-only: a change or an undo is a new row."""
+
+    key = models.UUIDField(
+        unique=True, default=uuid.uuid4, help_text="Chosen by the sender, so a resend is safe."
+    )
+    item = models.ForeignKey(PoolItem, models.PROTECT, related_name="judgments")
+    assessor = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="judgments"
+    )
+    verdict = models.CharField(max_length=12, choices=Verdict)
+    source = models.CharField(max_length=12, choices=Source)
+    origin = models.CharField(max_length=200, blank=True, help_text="Where an imported label came from.")
+    note = models.TextField(blank=True, max_length=MAX_NOTE_LENGTH)
+    criteria_version = models.PositiveIntegerField()
+    seconds = models.FloatField(null=True, blank=True, help_text="Time spent on it, as the page measured.")
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(name="judgment_verdict_known", condition=Q(verdict__in=Verdict.values)),
+            models.CheckConstraint(
+                name="judgment_has_a_judge",
+                condition=Q(assessor__isnull=False) | (Q(source="import") & ~Q(origin="")),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.get_verdict_display()
+
+
+class Assignment(models.Model):
+    """An image put before an assessor. Its token is all that their browser learns of it."""
+
+    token = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    item = models.ForeignKey(PoolItem, models.CASCADE, related_name="assignments", db_index=False)
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="assignments", db_index=False)
+    assessor = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, related_name="assignments", db_index=False
+    )
+    page = models.UUIDField(db_index=True)
+    lease_ends = models.DateTimeField()
+    verdict = models.CharField(max_length=12, blank=True, help_text="Empty while it is open.")
+    judged = models.DateTimeField(null=True, blank=True)
+    audit = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="assignment_once", fields=["item", "assessor"])]
+        indexes = [models.Index(fields=["assessor", "topic", "verdict"])]

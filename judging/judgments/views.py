@@ -1,0 +1,135 @@
+"""The assessor's pages. Nothing here may tell an image's name, id, rank or run, or a colleague's verdict."""
+
+import uuid
+from collections import defaultdict
+from typing import Any
+
+from django.http import Http404, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.csrf import ensure_csrf_cookie
+from django.views.decorators.http import require_POST
+
+from judging.judgments import marks, queue, recording
+from judging.judgments.models import Assignment, Source, Verdict
+from judging.studies import access, topics
+from judging.studies.models import Kind, Role, Topic
+from retrieval.collections import blobs
+from retrieval.errors import InputError
+from retrieval.web import Request, json_body, page_of, whole_numbers
+
+
+def _topic(request: Request, study_id: int, topic_id: int) -> Topic:
+    return access.topic_for(request.user, study_id, topic_id, Role.ASSESSOR)
+
+
+def my_queue(request: Request) -> HttpResponse:
+    studies = list(access.studies_of(request.user, Role.ASSESSOR).order_by("-pk").prefetch_related("topics"))
+    listed = [topic for study in studies if study.kind == Kind.RELEVANCE for topic in study.topics.all()]
+    progress = queue.progress(request.user, listed)
+    work = defaultdict(list)
+    for topic in listed:
+        if progress[topic.pk].total:
+            work[topic.study_id].append((topic, progress[topic.pk]))
+    shown = [(study, work[study.pk]) for study in studies if work[study.pk] or study.kind != Kind.RELEVANCE]
+    return render(request, "judgments/queue.html", {"studies": shown})
+
+
+def next_topic(request: Request, study_id: int) -> HttpResponse:
+    """The first topic of the study with work for this person, or else their queue."""
+    listed = list(access.study_for(request.user, study_id, Role.ASSESSOR).topics.all())
+    progress = queue.progress(request.user, listed)
+    topic = next((topic for topic in listed if progress[topic.pk].left), None)
+    return redirect("judge", study_id, topic.pk) if topic else redirect("judge-queue")
+
+
+def briefing(topic: Topic) -> dict[str, Any]:
+    criteria = topics.current_criteria(topic)
+    return {
+        "topic": topic,
+        "study": topic.study,
+        "queries": topic.queries.filter(withdrawn=False)[:24],
+        "examples": criteria.examples.all(),
+        "counter_examples": criteria.counter_examples.all(),
+    }
+
+
+@ensure_csrf_cookie
+def judge(request: Request, study_id: int, topic_id: int) -> HttpResponse:
+    return render(request, "judgments/judge.html", briefing(_topic(request, study_id, topic_id)))
+
+
+def _shown_pages(request: Request) -> list[uuid.UUID]:
+    try:
+        return [uuid.UUID(page) for page in json_body(request).get("showing", [])[:50]]
+    except (TypeError, ValueError, AttributeError, KeyError) as error:
+        raise InputError("“showing” must be a list of page ids.") from error
+
+
+@require_POST
+def page(request: Request, study_id: int, topic_id: int) -> HttpResponse:
+    topic = _topic(request, study_id, topic_id)
+    tiles = queue.next_page(request.user, topic, _shown_pages(request))
+    progress = queue.progress(request.user, [topic])[topic.pk]
+    return JsonResponse(
+        {
+            "page": tiles[0].page if tiles else None,
+            "tiles": [{"tile": tile.token, "verdict": tile.verdict} for tile in tiles],
+            "judged": progress.judged,
+            "left": progress.left,
+            "version": topic.criteria_version,
+        }
+    )
+
+
+@require_POST
+def renew(request: Request, study_id: int, topic_id: int) -> HttpResponse:
+    queue.renew(request.user, _topic(request, study_id, topic_id), _shown_pages(request))
+    return JsonResponse({})
+
+
+@ensure_csrf_cookie
+def history(request: Request, study_id: int, topic_id: int) -> HttpResponse:
+    topic = _topic(request, study_id, topic_id)
+    judged = topic.assignments.filter(assessor=request.user).exclude(verdict="").order_by("-judged", "token")
+    if (verdict := request.GET.get("verdict")) in marks.VERDICTS:
+        judged = judged.filter(verdict=verdict)
+    context = {"page": page_of(request, judged, 48), "verdicts": Verdict.choices[:3]}
+    return render(request, "judgments/history.html", briefing(topic) | context)
+
+
+def tile_file(request: Request, token: uuid.UUID, size: str) -> HttpResponse:
+    mine = Assignment.objects.filter(assessor=request.user).values_list("topic__study", "item__image__blob")
+    study_id, digest = get_object_or_404(mine, token=token)
+    access.require(request.user, study_id, Role.ASSESSOR)
+    return blobs.respond(digest, size)
+
+
+def example_file(request: Request, study_id: int, topic_id: int, digest: str, size: str) -> HttpResponse:
+    topic = _topic(request, study_id, topic_id)
+    versions = topic.criteria_versions
+    uses = (
+        topic.queries.filter(blob=digest),
+        versions.filter(examples=digest),
+        versions.filter(counter_examples=digest),
+    )
+    if not any(use.exists() for use in uses):
+        raise Http404
+    return blobs.respond(digest, size)
+
+
+@require_POST
+def save_blind(request: Request) -> HttpResponse:
+    sent = marks.posted(request, lambda fields: (uuid.UUID(fields["tile"]), marks.read_mark(fields)))
+    refused = recording.record_blind(request.user, sent)
+    return JsonResponse({"refused": {key.hex: reason for key, reason in refused.items()}})
+
+
+@require_POST
+def save_open(request: Request, study_id: int, topic_id: int, source: Source) -> HttpResponse:
+    topic = access.topic_for(request.user, study_id, topic_id)
+    sent = marks.posted(
+        request, lambda fields: (whole_numbers([str(fields["image"])])[0], marks.read_mark(fields))
+    )
+    recording.record(topic, sent, request.user, source)
+    items = topic.items.filter(image__in=[image_id for image_id, _ in sent])
+    return JsonResponse({"refused": {}, "labels": {item.image_id: item.verdict for item in items}})

@@ -1,0 +1,5 @@
+"""Django looks for models here. Each feature keeps its own beside its services."""
+
+import judging.judgments.models
+import judging.runs.models
+import judging.studies.models

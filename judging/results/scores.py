@@ -1,0 +1,108 @@
+"""Scoring a study's comparable runs, by any measure."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judging.evaluation.measures import Measure
+from judging.results.tables import TopicTable, tables_of
+from judging.runs import pools
+from judging.runs.models import Run
+from judging.studies.models import Study, Topic
+
+Scores = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Board:
+    """The runs that can be compared, and the topics that have queries."""
+
+    runs: list[Run]
+    left_out: list[Run]
+    """Current runs that do not answer every query."""
+    topics: list[Topic]
+    tables: list[TopicTable]
+
+    def rows(self, table: TopicTable) -> list[int]:
+        """Where each of `runs` is along the first axis of the table's arrays."""
+        at = {run_id: row for row, run_id in enumerate(table.run_ids)}
+        return [at[run.pk] for run in self.runs]
+
+    @cached_property
+    def most_relevant(self) -> int:
+        return max((int(table.counts[:, 0].max()) for table in self.tables), default=0)
+
+    def per_query(self, measure: Measure) -> list[Scores]:
+        """For each topic, (runs, queries). A topic without any label has no scores yet, so they are NaN."""
+        most = self.most_relevant if measure.family.uses_most_relevant else 0
+
+        def score(table: TopicTable) -> Scores:
+            if not (len(table.labelled) and table.run_ids):
+                return np.full(table.images.shape[:2], np.nan)
+            rankings = table.remember(("rankings", most), lambda: table.rankings(most))
+            return measure.per_query(rankings).reshape(table.images.shape[:2])
+
+        return [
+            table.remember((measure.name, most), partial(score, table))[self.rows(table)]
+            for table in self.tables
+        ]
+
+    def per_topic(self, measure: Measure) -> Scores:
+        """(runs, topics)."""
+        columns = [[measure.summarise(row) for row in scores] for scores in self.per_query(measure)]
+        return np.array(columns, float).reshape(len(self.tables), len(self.runs)).T
+
+    def overall(self, measure: Measure) -> Scores:
+        """(runs,), over all queries of the topics that have labels, as trec_eval averages."""
+        scores = np.hstack([np.empty((len(self.runs), 0)), *self.per_query(measure)])
+        return np.array([measure.summarise(row) for row in scores], float)
+
+    def judged_share(self) -> list[Scores]:
+        """For each topic, (runs, queries): the share of each ranking that has labels."""
+
+        def share(table: TopicTable) -> Scores:
+            length = np.count_nonzero(table.images, axis=2)
+            return np.where(length, np.count_nonzero(table.labels >= 0, axis=2) / np.maximum(length, 1), 1.0)
+
+        return [table.remember("judged", partial(share, table))[self.rows(table)] for table in self.tables]
+
+    @property
+    def pool_size(self) -> int:
+        return sum(len(table.pool) for table in self.tables)
+
+    @property
+    def pool_judged(self) -> int:
+        return sum(table.pool_judged for table in self.tables)
+
+    @property
+    def pool_share(self) -> float:
+        return self.pool_judged / self.pool_size if self.pool_size else 0.0
+
+    @property
+    def provisional(self) -> bool:
+        return self.pool_judged < self.pool_size
+
+    @property
+    def relevant_count(self) -> int:
+        return sum(table.relevant_count for table in self.tables)
+
+    def only(self, topic: Topic) -> "Board":
+        at = [position for position, one in enumerate(self.topics) if one == topic]
+        narrowed = Board(self.runs, self.left_out, [self.topics[i] for i in at], [self.tables[i] for i in at])
+        vars(narrowed)["most_relevant"] = self.most_relevant
+        return narrowed
+
+
+def board_of(study: Study) -> Board:
+    topics = list(study.topics.all())
+    asked = [pair for pair in zip(topics, tables_of(study, topics), strict=True) if pair[1].query_ids]
+    tables = [table for _, table in asked]
+    answering = [set(table.run_ids) - set(table.incomplete_run_ids) for table in tables]
+    complete = set.intersection(*answering) if answering else set()
+    current = list(pools.current_runs(study))
+    runs = [run for run in current if run.pk in complete]
+    return Board(
+        runs, [run for run in current if run.pk not in complete], [topic for topic, _ in asked], tables
+    )

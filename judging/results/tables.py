@@ -1,0 +1,130 @@
+"""A topic's rankings joined with its labels, as arrays, kept in memory until its revision moves."""
+
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judging.evaluation.rankings import NOT_RELEVANT, NOTHING, RELEVANT, UNJUDGED, Rankings
+from judging.judgments.models import PoolItem
+from judging.runs import pools
+from judging.runs.models import Pool
+from judging.studies.models import Study, Topic
+
+T = TypeVar("T")
+
+KEPT_TOPICS = 4000
+
+
+@dataclass(frozen=True)
+class TopicTable:
+    topic_id: int
+    run_ids: list[int]
+    incomplete_run_ids: list[int]
+    query_ids: list[int]
+    own_images: list[list[int]]
+    images: NDArray[np.int64]
+    """(runs, queries, depth), with 0 after the end of a short ranking."""
+    labelled: NDArray[np.int64]
+    """Every image with a label, pooled or not, ascending."""
+    relevant: NDArray[np.bool_]
+    """For each of `labelled`."""
+    _memory: dict[Hashable, Any] = field(default_factory=dict, repr=False, init=False)
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Keeps any result for as long as this revision of the topic lasts."""
+        if key not in self._memory:
+            if len(self._memory) > 200:
+                self._memory.clear()
+            self._memory[key] = compute()
+        return self._memory[key]
+
+    def codes(self, image_ids: NDArray[np.int64]) -> NDArray[np.int8]:
+        known = np.append(self.labelled, -1)
+        verdicts = np.append(np.where(self.relevant, RELEVANT, NOT_RELEVANT), UNJUDGED)
+        at = np.searchsorted(self.labelled, image_ids)
+        found = np.where(known[at] == image_ids, verdicts[at], UNJUDGED)
+        return np.where(image_ids == 0, NOTHING, found).astype(np.int8)
+
+    @cached_property
+    def labels(self) -> NDArray[np.int8]:
+        return self.codes(self.images)
+
+    @cached_property
+    def pool(self) -> NDArray[np.int64]:
+        return np.setdiff1d(self.images, [0])
+
+    @cached_property
+    def pool_judged(self) -> int:
+        return int(np.count_nonzero(self.codes(self.pool) >= 0))
+
+    @cached_property
+    def relevant_count(self) -> int:
+        return int(self.relevant.sum())
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """(queries, 2): the relevant and the not relevant labels, without each query's own images."""
+        owner = np.repeat(np.arange(len(self.query_ids)), [len(own) for own in self.own_images])
+        own = self.codes(np.array([image for images in self.own_images for image in images], np.int64))
+        totals = {RELEVANT: self.relevant_count, NOT_RELEVANT: len(self.relevant) - self.relevant_count}
+        left = [
+            total - np.bincount(owner[own == code], minlength=len(self.query_ids))
+            for code, total in totals.items()
+        ]
+        return np.stack(left, axis=1)
+
+    def rankings(self, most_relevant: int = 0) -> Rankings:
+        """One row for each run and query, the queries of a run together."""
+        runs, _, depth = self.images.shape
+        relevant, not_relevant = np.tile(self.counts, (runs, 1)).T
+        own = np.tile([bool(images) for images in self.own_images], runs).astype(bool)
+        labels = self.labels.reshape(-1, depth)
+        return Rankings.of(labels, relevant, not_relevant, most_relevant=most_relevant, own_left_out=own)
+
+
+_kept: OrderedDict[int, tuple[Hashable, TopicTable]] = OrderedDict()
+_lock = threading.Lock()
+
+
+def tables_of(study: Study, topics: Sequence[Topic]) -> list[TopicTable]:
+    """Three queries when any topic has changed, and none otherwise."""
+    with _lock:
+        stale = [topic for topic in topics if _kept.get(topic.pk, (None,))[0] != topic.stamp]
+        for topic, table in zip(stale, _load(study, stale) if stale else [], strict=True):
+            _kept[topic.pk] = topic.stamp, table
+        for topic in topics:
+            _kept.move_to_end(topic.pk)
+        tables = [_kept[topic.pk][1] for topic in topics]
+        while len(_kept) > KEPT_TOPICS:
+            _kept.popitem(last=False)
+        return tables
+
+
+def table_of(topic: Topic) -> TopicTable:
+    return tables_of(topic.study, [topic])[0]
+
+
+def _load(study: Study, topics: Sequence[Topic]) -> list[TopicTable]:
+    stored = {pool.topic_id: pool for pool in Pool.objects.filter(topic__in=topics)}
+    withdrawn = list(study.withdrawn_images.values_list("pk", flat=True))
+    by_topic = defaultdict(list)
+    labelled = PoolItem.objects.filter(topic__in=topics, label__isnull=False).order_by("topic", "image")
+    for topic_id, *row in labelled.values_list("topic", "image", "label"):
+        by_topic[topic_id].append(row)
+    empty = Pool(
+        run_ids=[], incomplete_run_ids=[], query_ids=[], own_images=[], depth=study.depth, images=b""
+    )
+    tables = []
+    for topic in topics:
+        pool = stored.get(topic.pk, empty)
+        rows = np.array(by_topic[topic.pk], np.int64).reshape(-1, 2)
+        images, relevant = rows[~np.isin(rows[:, 0], withdrawn)].T.copy()
+        ranked = pool.run_ids, pool.incomplete_run_ids, pool.query_ids, pool.own_images, pools.images_of(pool)
+        tables.append(TopicTable(topic.pk, *ranked, images, relevant.astype(bool)))
+    return tables

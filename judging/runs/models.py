@@ -1,0 +1,60 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from judging.studies.models import Query, Study, Topic
+from retrieval import charts
+from retrieval.jobs.models import Job
+
+RUN_LENGTH = 1000
+
+
+class Run(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="runs")
+    name = models.CharField(max_length=420)
+    method = models.CharField(max_length=400, blank=True, help_text="Empty for a run from another system.")
+    provenance = models.JSONField(default=dict, blank=True)
+    last_image_id = models.PositiveBigIntegerField(help_text="The study's images when the run was made.")
+    hue = models.PositiveSmallIntegerField(default=0)
+    withdrawn = models.BooleanField(default=False)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True, related_name="+")
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
+    )
+    created = models.DateTimeField(default=timezone.now)
+    finished = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(name="run_name_once", fields=["study", "name"])]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def colour(self) -> str:
+        return charts.colour(self.hue)
+
+
+class Ranking(models.Model):
+    """A run's answer to one query, as it was given: nothing is left out here, and it never changes."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="rankings", db_index=False)
+    query = models.ForeignKey(Query, models.CASCADE, related_name="rankings")
+    images = models.BinaryField(help_text="Image ids, best first, as little-endian 64-bit integers.")
+    scores = models.BinaryField(help_text="Little-endian 32-bit floats.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="ranking_once", fields=["run", "query"])]
+
+
+class Pool(models.Model):
+    """A topic's rankings as they are pooled and scored. Derived: `pools.refresh` writes it."""
+
+    topic = models.OneToOneField(Topic, models.CASCADE, primary_key=True)
+    run_ids = models.JSONField()
+    incomplete_run_ids = models.JSONField(help_text="Runs that lack one of the queries.")
+    query_ids = models.JSONField()
+    own_images = models.JSONField(help_text="For each query, the images left out as its own.")
+    depth = models.PositiveSmallIntegerField()
+    images = models.BinaryField(help_text="Image ids by run, query and rank; 0 ends a short ranking.")

@@ -1,0 +1,149 @@
+"""Queueing, making, storing and withdrawing runs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from numpy.typing import ArrayLike
+
+from judging.runs import pools
+from judging.runs.models import RUN_LENGTH, Ranking, Run
+from judging.studies.models import Query, Study
+from retrieval.batches import batched
+from retrieval.engine import methods
+from retrieval.errors import InputError
+from retrieval.jobs import services as jobs
+from retrieval.jobs.work import Work
+
+MAX_RUNS = 500
+QUERIES_AT_ONCE = 100
+
+Answers = Mapping[int, tuple[ArrayLike, ArrayLike]]
+"""Image ids, best first, and their scores, by query id."""
+
+
+def active_queries(study: Study) -> QuerySet[Query]:
+    return Query.objects.filter(topic__study=study, withdrawn=False)
+
+
+def new_run(study: Study, name: str, author: User | None, **fields: Any) -> Run:
+    """Call it in a transaction. A name that is taken gets a number; a method keeps its colour."""
+    list(Study.objects.select_for_update(no_key=True).filter(pk=study.pk))
+    earlier = list(study.runs.values_list("name", "method", "hue"))
+    if len(earlier) >= MAX_RUNS:
+        raise InputError(f"A study holds at most {MAX_RUNS} runs.")
+    taken = {taken_name for taken_name, _, _ in earlier}
+    free = next(one for one in (name, *(f"{name} ({n})" for n in range(2, MAX_RUNS + 2))) if one not in taken)
+    hues = {method: hue for _, method, hue in earlier if method}
+    hue = hues.get(fields.get("method", ""), max((hue for _, _, hue in earlier), default=-1) + 1)
+    return study.runs.create(name=free, author=author, hue=hue, last_image_id=study.last_image_id, **fields)
+
+
+def store_rankings(run: Run, answers: Answers) -> None:
+    Ranking.objects.bulk_create(
+        [
+            Ranking(
+                run=run,
+                query_id=query_id,
+                images=np.asarray(images, pools.IMAGE_ID).tobytes(),
+                scores=np.asarray(scores, pools.SCORE).tobytes(),
+            )
+            for query_id, (images, scores) in answers.items()
+        ],
+        batch_size=200,
+        ignore_conflicts=True,
+    )
+
+
+def repeatable_methods(study: Study) -> list[str]:
+    runs = study.runs.filter(withdrawn=False, last_image_id=study.last_image_id).exclude(method="")
+    return list(dict.fromkeys(runs.values_list("method", flat=True)))
+
+
+@transaction.atomic
+def queue_runs(study: Study, method_texts: Iterable[str], user: User | None) -> list[Run]:
+    spelled = list(dict.fromkeys(str(methods.parse(text)) for text in method_texts))
+    if not spelled:
+        raise InputError("Tick at least one method.")
+    if not active_queries(study).exists():
+        raise InputError("The study has no queries yet. Add some under Topics first.")
+    runs = [new_run(study, method, user, method=method) for method in spelled]
+    for run in runs:
+        _queue(run, user)
+    return runs
+
+
+def _queue(run: Run, user: User | None) -> None:
+    scope, key = run.study.scope, f"run:{run.pk}"
+    run.job = jobs.enqueue(make_run, f"Run {run.name}", {"run_id": run.pk}, scope=scope, owner=user, key=key)
+    run.save(update_fields=["job"])
+
+
+def _unanswered(run: Run) -> QuerySet[Query]:
+    return active_queries(run.study).exclude(pk__in=run.rankings.values("query"))
+
+
+def complete_runs(study: Study, user: User | None) -> None:
+    """Has finished runs answer queries that came after them."""
+    for run in pools.current_runs(study).exclude(method=""):
+        if _unanswered(run).exists():
+            _queue(run, user)
+
+
+def make_run(work: Work, run_id: int) -> None:
+    from retrieval.indexes.services import ensure_indexes
+
+    run = Run.objects.select_related("study__collection").get(pk=run_id)
+    study = run.study
+    if indexing := ensure_indexes(study.collection, run.method, work.job.owner):
+        work.wait(indexing)
+    # Withdrawn images are searched too, and left out later, so that restoring one needs no new run.
+    allowed = np.fromiter(
+        study.all_images.filter(pk__lte=run.last_image_id).values_list("pk", flat=True), np.int64
+    )
+    if not run.finished:
+        with work.transaction():
+            run.rankings.all().delete()
+    done = 0
+    while queries := list(_unanswered(run).select_related("blob")):
+        for part in batched(queries, QUERIES_AT_ONCE):
+            _answer(work, run, part, allowed)
+            work.progress(done := done + len(part), max(done, len(queries)))
+    with work.transaction():
+        Run.objects.filter(pk=run.pk, finished=None).update(finished=timezone.now())
+    pools.refresh_study(study)
+
+
+def _answer(work: Work, run: Run, queries: Sequence[Query], allowed: np.ndarray) -> None:
+    from retrieval.search.services import Ask, rank_batch
+
+    asks = [
+        Ask(
+            blobs=(query.blob,) if query.blob else (),
+            text=query.text,
+            region=query.region and tuple(query.region),
+        )
+        for query in queries
+    ]
+    spare = max(len(query.own_images) for query in queries)
+    batch = rank_batch(run.study.collection, run.method, asks, RUN_LENGTH + spare, allowed)
+    if run.rankings.exists() and batch.provenance.get("indexes") != run.provenance.get("indexes"):
+        raise InputError("Its indexes have been fitted anew since it began. Queue the method as a new run.")
+    with work.transaction():
+        store_rankings(
+            run, {query.pk: (one.ids, one.scores) for query, one in zip(queries, batch.rankings, strict=True)}
+        )
+        run.provenance = batch.provenance
+        run.save(update_fields=["provenance"])
+
+
+@transaction.atomic
+def withdraw_run(run: Run, user: User, withdrawn: bool = True) -> None:
+    """It leaves the pools and scores. Labels of images that only it found still count as relevant."""
+    Run.objects.filter(pk=run.pk).update(withdrawn=withdrawn)
+    pools.refresh_study(run.study)
+    complete_runs(run.study, user)

@@ -1,0 +1,44 @@
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
+from django.views.decorators.http import require_POST
+
+from judging.runs import services
+from judging.studies import access
+from judging.studies.revisions import study_revision
+from retrieval.engine import descriptors, methods, rerankers
+from retrieval.engine.presets import PRESETS
+from retrieval.web import Request, back
+
+
+def run_list(request: Request, study_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id)
+    if request.method == "POST":
+        texts = [
+            *request.POST.getlist("methods"),
+            *filter(str.strip, request.POST.get("custom", "").split(",")),
+        ]
+        chosen = [str(methods.parse(text, request.POST.get("rerank"))) for text in texts]
+        runs = services.queue_runs(study, chosen, request.user)
+        messages.success(request, f"{len(runs)} run{pluralize(len(runs))} queued.")
+        return redirect("runs", study.pk)
+    answered = Count("rankings", filter=Q(rankings__query__withdrawn=False))
+    context = {
+        "study": study,
+        "revision": study_revision(study),
+        "runs": study.runs.select_related("job").annotate(answered=answered).order_by("withdrawn", "-pk"),
+        "query_count": services.active_queries(study).count(),
+        "presets": PRESETS.items(),
+        "descriptors": [descriptors.get(name) for name in descriptors.names()],
+        "rerankers": [rerankers.get(name) for name in rerankers.names()],
+    }
+    return render(request, "runs/list.html", context)
+
+
+@require_POST
+def withdraw(request: Request, study_id: int, run_id: int) -> HttpResponse:
+    run = get_object_or_404(access.study_for(request.user, study_id).runs, pk=run_id)
+    services.withdraw_run(run, request.user, "restore" not in request.POST)
+    return back(request)

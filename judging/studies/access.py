@@ -1,0 +1,50 @@
+"""Who may do what in a study. To anyone who is not a member, a study does not exist."""
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from judging.studies.models import Membership, Role, Study, Topic
+
+RANKS = [Role.ASSESSOR, Role.RESEARCHER, Role.OWNER]
+
+
+def at_least(role: Role) -> list[Role]:
+    return RANKS[RANKS.index(role) :]
+
+
+def role_in(user: User, study_id: int) -> str | None:
+    if user.is_superuser:
+        return Role.OWNER
+    return Membership.objects.filter(study=study_id, user=user).values_list("role", flat=True).first()
+
+
+def require(user: User, study_id: int, role: Role) -> None:
+    held = role_in(user, study_id)
+    if held is None:
+        raise Http404
+    if held not in at_least(role):
+        who = "an owner" if role == Role.OWNER else "a researcher"
+        raise PermissionDenied(f"Only {who} of the study can do this.")
+
+
+def study_for(user: User, study_id: int, role: Role = Role.RESEARCHER) -> Study:
+    require(user, study_id, role)
+    return get_object_or_404(Study.objects.select_related("collection"), pk=study_id)
+
+
+def topic_for(user: User, study_id: int, topic_id: int, role: Role = Role.RESEARCHER) -> Topic:
+    return get_object_or_404(study_for(user, study_id, role).topics, pk=topic_id)
+
+
+def studies_of(user: User, role: Role = Role.RESEARCHER) -> QuerySet[Study]:
+    if user.is_superuser:
+        return Study.objects.all()
+    return Study.objects.filter(memberships__user=user, memberships__role__in=at_least(role))
+
+
+def researched_collections(user: User) -> QuerySet[Study, dict[str, int]]:
+    """A study's researchers may browse and search its collection. Its assessors may not."""
+    return studies_of(user).values("collection")  # type: ignore[return-value]

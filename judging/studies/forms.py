@@ -1,0 +1,41 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+
+from judging.studies.models import Role, Study, Topic
+from retrieval.collections.access import owned_by
+
+
+class NewStudy(forms.ModelForm):
+    class Meta:
+        model = Study
+        fields = ["name", "collection", "kind", "depth"]
+        widgets = {"kind": forms.RadioSelect}
+        help_texts = {"collection": "One that you own. The study uses the images that it holds now."}
+
+    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        collection = self.fields["collection"]
+        assert isinstance(collection, forms.ModelChoiceField)
+        collection.queryset, collection.empty_label = owned_by(user).filter(image_count__gt=0), None
+
+
+class StudySettings(forms.ModelForm):
+    class Meta:
+        model = Study
+        fields = ["name", "description", "depth", "assessors_per_image", "overlap_percent", "label_rule"]
+        widgets = {"description": forms.Textarea({"rows": 3}), "label_rule": forms.RadioSelect}
+        help_texts = {"label_rule": "An adjudicator overrides any rule. Changing it changes no judgment."}
+
+
+class TopicForm(forms.ModelForm):
+    class Meta:
+        model = Topic
+        fields = ["title", "criteria"]
+        widgets = {"criteria": forms.Textarea({"rows": 5})}
+
+
+class MemberForm(forms.Form):
+    username = forms.CharField(label="User name")
+    role = forms.ChoiceField(choices=Role.choices, required=False)

@@ -1,0 +1,165 @@
+from django.conf import settings
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from retrieval.collections.models import Blob, Collection, Image
+
+MAX_DEPTH = 1000
+MAX_ASSESSORS = 50
+
+
+class Kind(models.TextChoices):
+    RELEVANCE = "relevance", "Relevance: which images a search should find"
+    REGIONS = "regions", "Regions: where things are in each image"
+
+
+class Role(models.TextChoices):
+    OWNER = "owner"
+    RESEARCHER = "researcher"
+    ASSESSOR = "assessor"
+
+
+class LabelRule(models.TextChoices):
+    MAJORITY = "majority", "Majority: a tie stays unjudged until it is adjudicated"
+    ANY = "any", "Any: relevant if any assessor says so"
+    ALL = "all", "All: relevant only if every assessor says so"
+
+
+class Study(models.Model):
+    name = models.CharField(max_length=100)
+    description = models.TextField(blank=True, max_length=5000)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.RELEVANCE)
+    collection = models.ForeignKey(Collection, models.PROTECT, related_name="studies")
+    last_image_id = models.PositiveBigIntegerField(help_text="Later images of the collection are not in it.")
+    withdrawn_images = models.ManyToManyField(Image, related_name="+", blank=True)
+    depth = models.PositiveSmallIntegerField(
+        default=34,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_DEPTH)],
+        help_text="How many results of each query and run are pooled and scored.",
+    )
+    label_rule = models.CharField(max_length=10, choices=LabelRule, default=LabelRule.MAJORITY)
+    assessors_per_image = models.PositiveSmallIntegerField(
+        default=1, validators=[MinValueValidator(1), MaxValueValidator(MAX_ASSESSORS)]
+    )
+    overlap_percent = models.PositiveSmallIntegerField(
+        "overlap (%)",
+        default=100,
+        validators=[MaxValueValidator(100)],
+        help_text="The share of images, drawn at random, that get that many assessors. The rest get one.",
+    )
+    set_aside = models.JSONField(default=list, blank=True, help_text="Users whose judgments do not count.")
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name_plural = "studies"
+        constraints = [
+            models.CheckConstraint(name="study_depth_in_range", condition=Q(depth__range=(1, MAX_DEPTH))),
+            models.CheckConstraint(name="study_has_assessors", condition=Q(assessors_per_image__gte=1)),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("study", args=[self.pk])
+
+    @property
+    def scope(self) -> str:
+        return f"study:{self.pk}"
+
+    @property
+    def all_images(self) -> models.QuerySet[Image]:
+        return Image.objects.filter(collection=self.collection_id, pk__lte=self.last_image_id)
+
+    @property
+    def images(self) -> models.QuerySet[Image]:
+        return self.all_images.exclude(pk__in=self.withdrawn_images.values("pk"))
+
+
+class Membership(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=10, choices=Role)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="member_once", fields=["study", "user"]),
+            models.CheckConstraint(name="member_role_known", condition=Q(role__in=Role.values)),
+        ]
+
+
+class Topic(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="topics")
+    title = models.CharField(max_length=100)
+    criteria = models.TextField(
+        blank=True, max_length=5000, help_text="What makes an image relevant, and what does not."
+    )
+    criteria_version = models.PositiveIntegerField(default=1)
+    counts_from = models.PositiveIntegerField(
+        default=1, help_text="Judgments made under earlier criteria than this version no longer count."
+    )
+    revision = models.PositiveBigIntegerField(default=0)
+    followed_revision = models.PositiveBigIntegerField(default=0)
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(name="topic_title_once", fields=["study", "title"])]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("topic", args=[self.study_id, self.pk])
+
+    @property
+    def stamp(self) -> tuple[int, float, int]:
+        """A cache key for anything computed from the topic's labels, queries, runs and depth."""
+        return self.pk, self.created.timestamp(), self.revision
+
+
+class Criteria(models.Model):
+    """One version of a topic's criteria. It never changes."""
+
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="criteria_versions")
+    version = models.PositiveIntegerField()
+    text = models.TextField(blank=True)
+    examples = models.ManyToManyField(Blob, related_name="+", blank=True)
+    counter_examples = models.ManyToManyField(Blob, related_name="+", blank=True)
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-version"]
+        verbose_name_plural = "criteria"
+        constraints = [models.UniqueConstraint(name="criteria_version_once", fields=["topic", "version"])]
+
+
+class Query(models.Model):
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="queries")
+    name = models.CharField(max_length=500)
+    blob = models.ForeignKey(Blob, models.PROTECT, null=True, blank=True, related_name="+")
+    text = models.CharField(max_length=500, blank=True)
+    region = models.JSONField(null=True, blank=True, help_text="Left, top, right, bottom, as fractions.")
+    withdrawn = models.BooleanField(default=False)
+    copies = models.JSONField(default=list, blank=True, help_text="Images with the query's own bytes.")
+    near_copies = models.JSONField(null=True, blank=True, help_text="Null until they have been looked for.")
+    keeps_near_copies = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name_plural = "queries"
+        constraints = [
+            models.CheckConstraint(name="query_asks_something", condition=Q(blob__isnull=False) | ~Q(text=""))
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def own_images(self) -> list[int]:
+        """Left out of its results and of its relevant set."""
+        return self.copies + ([] if self.keeps_near_copies else self.near_copies or [])

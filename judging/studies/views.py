@@ -1,0 +1,100 @@
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from judging.studies import access, services
+from judging.studies.forms import MemberForm, NewStudy, StudySettings
+from judging.studies.models import Kind, Role
+from judging.studies.revisions import study_revision
+from retrieval.collections.access import owned_by, require_researcher
+from retrieval.collections.services import user_named
+from retrieval.errors import InputError
+from retrieval.web import Request, back, cleaned, page_of, revision_response
+
+HOME_PAGES = {Kind.RELEVANCE: "results"}
+
+
+def study_list(request: Request) -> HttpResponse:
+    studies = access.studies_of(request.user).select_related("collection").order_by("-pk")
+    counted = studies.annotate(
+        topic_count=Count("topics", distinct=True),
+        run_count=Count("runs", filter=Q(runs__withdrawn=False), distinct=True),
+    )
+    context = {"page": page_of(request, counted, 48), "has_collection": owned_by(request.user).exists()}
+    return render(request, "studies/list.html", context)
+
+
+def new_study(request: Request) -> HttpResponse:
+    require_researcher(request.user)
+    form = NewStudy(request.user, request.POST or None, initial={"collection": request.GET.get("collection")})
+    if form.is_valid():
+        study = services.create_study(owner=request.user, **form.cleaned_data)
+        return redirect("topics", study.pk)
+    return render(request, "studies/new.html", {"form": form})
+
+
+def study_home(request: Request, study_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id, Role.ASSESSOR)
+    if access.role_in(request.user, study_id) == Role.ASSESSOR:
+        return redirect("judge-queue")
+    return redirect(HOME_PAGES.get(Kind(study.kind), "topics"), study.pk)
+
+
+def revision(request: Request, study_id: int) -> HttpResponse:
+    return revision_response(request, study_revision(access.study_for(request.user, study_id)))
+
+
+def study_settings(request: Request, study_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id, Role.OWNER)
+    form = StudySettings(request.POST or None, instance=study)
+    if form.is_valid():
+        services.change_settings(study, **form.cleaned_data)
+        messages.success(request, "The settings are saved.")
+        return redirect("study-settings", study.pk)
+    context = {
+        "study": study,
+        "form": form,
+        "image_count": study.images.count(),
+        "waiting": services.waiting_images(study).count(),
+        "withdrawn": study.withdrawn_images.order_by("name"),
+    }
+    return render(request, "studies/settings.html", context)
+
+
+@require_POST
+def take_in(request: Request, study_id: int) -> HttpResponse:
+    services.take_in_images(access.study_for(request.user, study_id, Role.OWNER), request.user)
+    messages.success(request, "The new images are in the study, and its methods are running again.")
+    return back(request)
+
+
+@require_POST
+def withdraw_image(request: Request, study_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id, Role.OWNER)
+    name, restore = request.POST.get("name", "").strip(), "restore" in request.POST
+    if not (image := study.all_images.filter(name=name).first()):
+        raise InputError(f"The study has no image named “{name}”. Give the name with its folder.")
+    services.withdraw_image(study, image, not restore)
+    done = "is back in the study." if restore else "is withdrawn. You can restore it under Settings."
+    messages.success(request, f"{image.name} {done}")
+    return back(request)
+
+
+@require_POST
+def set_role(request: Request, study_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id, Role.OWNER)
+    given = cleaned(MemberForm(request.POST))
+    services.set_role(study, user_named(given["username"]), given["role"] or None)
+    return back(request) if access.role_in(request.user, study_id) == Role.OWNER else redirect("home")
+
+
+def members(request: Request, study_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id)
+    context = {
+        "study": study,
+        "members": study.memberships.select_related("user").order_by("pk"),
+        "roles": Role.choices,
+    }
+    return render(request, "studies/members.html", context)

@@ -1,0 +1,8 @@
+from django.urls import include, path
+
+urlpatterns = [
+    path("", include("judging.studies.urls")),
+    path("", include("judging.runs.urls")),
+    path("", include("judging.judgments.urls")),
+    path("", include("judging.results.urls")),
+]

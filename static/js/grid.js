@@ -1,0 +1,148 @@
+// The blind grid: tiles, marks, keys, zoom and undo. The judging page and the history page both use it.
+import { pending, send } from "./outbox.js";
+
+const settings = document.querySelector("#judging").dataset;
+export const grid = document.querySelector("#grid");
+const zoom = document.querySelector("#zoom");
+const note = document.querySelector("#note");
+const undoButton = document.querySelector("#undo");
+const VERDICT_KEYS = { r: "relevant", n: "not_relevant", c: "cannot_judge" };
+
+const steps = [];
+let current = null;
+let lastMarked = performance.now();
+
+const pictureUrl = (token, size) => `${settings.tiles}${token}/${size}.jpg`;
+
+/** A tile starts loading its picture at once, on the page or not. */
+export function makeTile(token, verdict) {
+  const tile = document.importNode(document.querySelector("#tile").content.firstElementChild, true);
+  tile.dataset.tile = token;
+  tile.querySelector("img").src = pictureUrl(token, "thumb");
+  paint(tile, pending().findLast(({ mark }) => mark.tile === token)?.mark.verdict ?? verdict);
+  return tile;
+}
+
+export function showTiles(tiles) {
+  const hadFocus = grid.contains(document.activeElement);
+  grid.replaceChildren(...tiles);
+  tiles.forEach((tile, at) => {
+    tile.ariaLabel = `Image ${at + 1} of ${tiles.length}`;
+    tile.querySelector(".picture").tabIndex = -1;
+    const picture = tile.querySelector("img");
+    if (picture.complete && !picture.naturalWidth) picture.src += "";
+  });
+  current = null;
+  if (tiles.length) moveTo(tiles[0], hadFocus);
+  lastMarked = performance.now();
+  showUnsaved();
+}
+
+function paint(tile, verdict) {
+  if (verdict && verdict !== "undone") tile.dataset.verdict = verdict;
+  else delete tile.dataset.verdict;
+  for (const button of tile.querySelectorAll("button:not([value=zoom])")) button.ariaPressed = button.value === verdict;
+}
+
+function save(changes, fields = {}) {
+  const gained = changes.reduce((sum, [tile, verdict]) => sum + (verdict !== "undone") - Boolean(tile.dataset.verdict), 0);
+  const seconds = (performance.now() - lastMarked) / 1000 / changes.length;
+  lastMarked = performance.now();
+  for (const [tile, verdict] of changes) paint(tile, verdict);
+  const version = Number(settings.version);
+  send(settings.marks, changes.map(([tile, verdict]) => ({ tile: tile.dataset.tile, verdict, version, seconds, ...fields })));
+  grid.dispatchEvent(new CustomEvent("marked", { detail: gained }));
+}
+
+export function mark(tiles, verdict, fields) {
+  if (!tiles.length) return;
+  steps.push(tiles.map((tile) => [tile, tile.dataset.verdict ?? "undone"]));
+  undoButton.disabled = false;
+  save(tiles.map((tile) => [tile, verdict]), fields);
+}
+
+function undo() {
+  const step = steps.pop();
+  undoButton.disabled = !steps.length;
+  if (!step) return;
+  grid.dispatchEvent(new CustomEvent("reveal", { detail: step[0][0] }));
+  save(step);
+  moveTo(step[0][0]);
+}
+
+function moveTo(tile, focus = true) {
+  if (!tile) return;
+  if (current) current.querySelector(".picture").tabIndex = -1;
+  current = tile;
+  const picture = tile.querySelector(".picture");
+  picture.tabIndex = 0;
+  if (zoom.open) showZoomed();
+  else if (focus) {
+    picture.focus({ preventScroll: true });
+    tile.scrollIntoView({ block: "nearest" });
+  }
+}
+
+function showZoomed() {
+  zoom.querySelector("img").src = pictureUrl(current.dataset.tile, "large");
+  zoom.querySelector("a").href = pictureUrl(current.dataset.tile, "full");
+  for (const button of zoom.querySelectorAll("button:not([value=''])")) button.ariaPressed = button.value === current.dataset.verdict;
+}
+
+function choose(verdict) {
+  if (verdict === "cannot_judge") {
+    note.querySelector("input").value = "";
+    note.showModal();
+  } else if (current.dataset.verdict !== verdict) mark([current], verdict);
+}
+
+function toggleZoom() {
+  if (zoom.open) return zoom.close("");
+  showZoomed();
+  zoom.showModal();
+}
+
+function showUnsaved() {
+  const unsent = new Set(pending().map(({ mark }) => mark.tile));
+  for (const tile of grid.children) tile.toggleAttribute("data-unsaved", unsent.has(tile.dataset.tile));
+}
+
+function moveBy(key) {
+  const tiles = [...grid.children];
+  const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
+  moveTo(tiles[tiles.indexOf(current) + { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[key]]);
+}
+
+grid.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  if (!button) return;
+  moveTo(button.closest(".tile"), false);
+  current.querySelector(".picture").focus({ preventScroll: true });
+  if (button.value === "zoom") toggleZoom();
+  else if (current.dataset.verdict === button.value) mark([current], "undone");
+  else choose(button.value);
+});
+
+zoom.addEventListener("submit", ({ submitter }) => submitter.value && choose(submitter.value));
+note.addEventListener("submit", ({ submitter }) => {
+  if (submitter.value) mark([current], "cannot_judge", { note: note.querySelector("input").value });
+});
+for (const dialog of [zoom, note]) dialog.addEventListener("close", () => note.open || moveTo(current));
+undoButton.addEventListener("click", undo);
+document.addEventListener("outbox:changed", showUnsaved);
+
+document.addEventListener("keydown", (event) => {
+  if (note.open || event.altKey) return;
+  const key = event.key.toLowerCase();
+  const withCommand = event.ctrlKey || event.metaKey;
+  if (key === (withCommand ? "z" : "u")) undo();
+  else if (withCommand || !current) return;
+  else if (event.key.startsWith("Arrow")) moveBy(event.key);
+  else if (key === "z") toggleZoom();
+  else if (key in VERDICT_KEYS) {
+    if (event.repeat) return;
+    choose(VERDICT_KEYS[key]);
+    if (key !== "c") moveTo(current.nextElementSibling ?? current);
+  } else return;
+  event.preventDefault();
+});

@@ -1,0 +1,103 @@
+// Moves through leased pages, always holding the next one ready.
+import { grid, makeTile, mark, showTiles } from "./grid.js";
+import { pending } from "./outbox.js";
+import { notify, post } from "./requests.js";
+
+const RETRY_MILLISECONDS = 1500;
+const RENEW_MILLISECONDS = 5 * 60_000;
+const element = (id) => document.getElementById(id);
+
+// Every page of this visit, so that undo can go back. An empty one means that the queue has run dry.
+const pages = [];
+let at = 0;
+let fetching = false;
+let judged = 0;
+let total = 0;
+let markedSinceRenewal = false;
+
+const unmarked = () => (pages[at]?.tiles ?? []).filter((tile) => !tile.dataset.verdict);
+
+/** Pages that the server may still think unfinished, and would otherwise hand out again. */
+function showing() {
+  const unsent = new Set(pending().map(({ mark }) => mark.tile));
+  const open = pages.filter(({ tiles }, index) => index >= at - 1 || tiles.some((tile) => unsent.has(tile.dataset.tile)));
+  return open.flatMap(({ id }) => id ?? []);
+}
+
+async function fetchAhead() {
+  if (fetching || pages.length > at + 1 || pages.at(-1)?.id === null) return;
+  fetching = true;
+  try {
+    const answer = await post(grid.dataset.page, { showing: showing() });
+    if (answer.version !== Number(element("judging").dataset.version)) {
+      notify("The criteria have changed. Reload this page to read them; your marks are kept.", "warning");
+    }
+    if (!pages.length) judged = answer.judged;
+    total = answer.judged + answer.left;
+    pages.push({ id: answer.page, tiles: answer.tiles.map(({ tile, verdict }) => makeTile(tile, verdict)) });
+    if (pages.length === at + 1) showPage();
+    showProgress();
+  } catch (error) {
+    if (error.status === 404) return notify("This topic is no longer open to you.");
+    await new Promise((resume) => setTimeout(resume, RETRY_MILLISECONDS));
+  }
+  fetching = false;
+  fetchAhead();
+}
+
+function showPage() {
+  showTiles(pages[at]?.tiles ?? []);
+  element("waiting").hidden = Boolean(pages[at]);
+  element("finished").hidden = pages[at]?.id !== null;
+  scrollTo(0, 0);
+  showProgress();
+}
+
+function showProgress() {
+  const left = unmarked().length;
+  const whole = pages[at]?.id === null ? judged : Math.max(total, judged);
+  Object.assign(element("progress"), { max: whole || 1, value: judged });
+  element("counts").textContent = `${judged} of ${whole} judged`;
+  element("rest").hidden = !pages[at]?.id;
+  element("rest").textContent = left ? `The rest are not relevant (${left})` : "Next page";
+}
+
+let shownAt = 0;
+function confirmRest() {
+  // A double click must not confirm a page that nobody has seen.
+  if (!pages[at]?.id || performance.now() - shownAt < 400) return;
+  const rest = unmarked();
+  const isLoaded = (tile) => tile.querySelector("img").naturalWidth > 0;
+  if (!rest.every(isLoaded)) {
+    showTiles(pages[at].tiles);
+    return notify("Some pictures have not loaded yet. Look at them before you confirm the rest.", "warning");
+  }
+  mark(rest, "not_relevant");
+  at += 1;
+  shownAt = performance.now();
+  showPage();
+  fetchAhead();
+}
+
+grid.addEventListener("marked", ({ detail: gained }) => {
+  judged += gained;
+  markedSinceRenewal = true;
+  showProgress();
+});
+grid.addEventListener("reveal", ({ detail: tile }) => {
+  if (tile.isConnected) return;
+  at = pages.findIndex(({ tiles }) => tiles.includes(tile));
+  showPage();
+});
+element("rest").addEventListener("click", confirmRest);
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !event.shiftKey || document.querySelector("dialog[open]")) return;
+  event.preventDefault();
+  if (!event.repeat) confirmRest();
+});
+setInterval(() => {
+  if (markedSinceRenewal) post(grid.dataset.renew, { showing: showing() }).catch(() => {});
+  markedSinceRenewal = false;
+}, RENEW_MILLISECONDS);
+
+fetchAhead();
