@@ -1,0 +1,255 @@
+import django.core.validators
+import django.db.models.deletion
+import django.utils.timezone
+import judging.judgments.models
+import uuid
+from django.conf import settings
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    initial = True
+
+    dependencies = [
+        ('retrieval', '0001_initial'),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name='Topic',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('title', models.CharField(max_length=100)),
+                ('criteria', models.TextField(blank=True, help_text='What makes an image relevant, and what does not.', max_length=5000)),
+                ('criteria_version', models.PositiveIntegerField(default=1)),
+                ('counts_from', models.PositiveIntegerField(default=1, help_text='Judgments made under earlier criteria than this version no longer count.')),
+                ('revision', models.PositiveBigIntegerField(default=0)),
+                ('followed_revision', models.PositiveBigIntegerField(default=0)),
+                ('created', models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                'ordering': ['pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Study',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100)),
+                ('description', models.TextField(blank=True, max_length=5000)),
+                ('kind', models.CharField(choices=[('relevance', 'Relevance: which images a search should find'), ('regions', 'Regions: where things are in each image')], default='relevance', max_length=10)),
+                ('last_image_id', models.PositiveBigIntegerField(help_text='Later images of the collection are not in it.')),
+                ('depth', models.PositiveSmallIntegerField(default=34, help_text='How many results of each query and run are pooled and scored.', validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(1000)])),
+                ('label_rule', models.CharField(choices=[('majority', 'Majority: a tie stays unjudged until it is adjudicated'), ('any', 'Any: relevant if any assessor says so'), ('all', 'All: relevant only if every assessor says so')], default='majority', max_length=10)),
+                ('assessors_per_image', models.PositiveSmallIntegerField(default=1, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(50)])),
+                ('overlap_percent', models.PositiveSmallIntegerField(default=100, help_text='The share of images, drawn at random, that get that many assessors. The rest get one.', validators=[django.core.validators.MaxValueValidator(100)], verbose_name='overlap (%)')),
+                ('set_aside', models.JSONField(blank=True, default=list, help_text='Users whose judgments do not count.')),
+                ('created', models.DateTimeField(default=django.utils.timezone.now)),
+                ('collection', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='studies', to='retrieval.collection')),
+                ('withdrawn_images', models.ManyToManyField(blank=True, related_name='+', to='retrieval.image')),
+            ],
+            options={
+                'verbose_name_plural': 'studies',
+            },
+        ),
+        migrations.CreateModel(
+            name='Pool',
+            fields=[
+                ('topic', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.topic')),
+                ('run_ids', models.JSONField()),
+                ('incomplete_run_ids', models.JSONField(help_text='Runs that lack one of the queries.')),
+                ('query_ids', models.JSONField()),
+                ('own_images', models.JSONField(help_text='For each query, the images left out as its own.')),
+                ('depth', models.PositiveSmallIntegerField()),
+                ('images', models.BinaryField(help_text='Image ids by run, query and rank; 0 ends a short ranking.')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='PoolItem',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('pooled', models.BooleanField(default=False)),
+                ('priority', models.FloatField(default=judging.judgments.models.uniform, help_text='The lowest is handed out first.')),
+                ('overlap_draw', models.FloatField(default=judging.judgments.models.uniform, help_text='Decides whether it is in the overlap.')),
+                ('gold', models.BooleanField(default=False)),
+                ('label', models.BooleanField(null=True)),
+                ('needed', models.PositiveSmallIntegerField(default=1, help_text='Assessors still wanted.')),
+                ('disputed', models.BooleanField(default=False, help_text='It awaits an adjudicator.')),
+                ('image', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='retrieval.image')),
+                ('topic', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='items', to='judging.topic')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Judgment',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.UUIDField(default=uuid.uuid4, help_text='Chosen by the sender, so a resend is safe.', unique=True)),
+                ('verdict', models.CharField(choices=[('relevant', 'Relevant'), ('not_relevant', 'Not relevant'), ('cannot_judge', 'Cannot judge'), ('undone', 'Undone')], max_length=12)),
+                ('source', models.CharField(choices=[('blind', 'Blind'), ('open', 'Not blind'), ('adjudication', 'Adjudication'), ('audit', 'Audit'), ('import', 'Import')], max_length=12)),
+                ('origin', models.CharField(blank=True, help_text='Where an imported label came from.', max_length=200)),
+                ('note', models.TextField(blank=True, max_length=1000)),
+                ('criteria_version', models.PositiveIntegerField()),
+                ('seconds', models.FloatField(blank=True, help_text='Time spent on it, as the page measured.', null=True)),
+                ('created', models.DateTimeField(default=django.utils.timezone.now)),
+                ('assessor', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='judgments', to=settings.AUTH_USER_MODEL)),
+                ('item', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='judgments', to='judging.poolitem')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Assignment',
+            fields=[
+                ('token', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ('page', models.UUIDField(db_index=True)),
+                ('lease_ends', models.DateTimeField()),
+                ('verdict', models.CharField(blank=True, help_text='Empty while it is open.', max_length=12)),
+                ('judged', models.DateTimeField(blank=True, null=True)),
+                ('audit', models.BooleanField(default=False)),
+                ('assessor', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to=settings.AUTH_USER_MODEL)),
+                ('topic', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='judging.topic')),
+                ('item', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='judging.poolitem')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Query',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=500)),
+                ('text', models.CharField(blank=True, max_length=500)),
+                ('region', models.JSONField(blank=True, help_text='Left, top, right, bottom, as fractions.', null=True)),
+                ('withdrawn', models.BooleanField(default=False)),
+                ('copies', models.JSONField(blank=True, default=list, help_text="Images with the query's own bytes.")),
+                ('near_copies', models.JSONField(blank=True, help_text='Null until they have been looked for.', null=True)),
+                ('keeps_near_copies', models.BooleanField(default=False)),
+                ('blob', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='retrieval.blob')),
+                ('topic', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='queries', to='judging.topic')),
+            ],
+            options={
+                'verbose_name_plural': 'queries',
+                'ordering': ['pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Run',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=420)),
+                ('method', models.CharField(blank=True, help_text='Empty for a run from another system.', max_length=400)),
+                ('provenance', models.JSONField(blank=True, default=dict)),
+                ('last_image_id', models.PositiveBigIntegerField(help_text="The study's images when the run was made.")),
+                ('hue', models.PositiveSmallIntegerField(default=0)),
+                ('withdrawn', models.BooleanField(default=False)),
+                ('created', models.DateTimeField(default=django.utils.timezone.now)),
+                ('finished', models.DateTimeField(blank=True, null=True)),
+                ('author', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('job', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='retrieval.job')),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='judging.study')),
+            ],
+            options={
+                'ordering': ['pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Ranking',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('images', models.BinaryField(help_text='Image ids, best first, as little-endian 64-bit integers.')),
+                ('scores', models.BinaryField(help_text='Little-endian 32-bit floats.')),
+                ('query', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='rankings', to='judging.query')),
+                ('run', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='rankings', to='judging.run')),
+            ],
+        ),
+        migrations.AddField(
+            model_name='topic',
+            name='study',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='topics', to='judging.study'),
+        ),
+        migrations.CreateModel(
+            name='Membership',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('role', models.CharField(choices=[('owner', 'Owner'), ('researcher', 'Researcher'), ('assessor', 'Assessor')], max_length=10)),
+                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to=settings.AUTH_USER_MODEL)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to='judging.study')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Criteria',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('version', models.PositiveIntegerField()),
+                ('text', models.TextField(blank=True)),
+                ('created', models.DateTimeField(default=django.utils.timezone.now)),
+                ('author', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('counter_examples', models.ManyToManyField(blank=True, related_name='+', to='retrieval.blob')),
+                ('examples', models.ManyToManyField(blank=True, related_name='+', to='retrieval.blob')),
+                ('topic', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='criteria_versions', to='judging.topic')),
+            ],
+            options={
+                'verbose_name_plural': 'criteria',
+                'ordering': ['-version'],
+                'constraints': [models.UniqueConstraint(fields=('topic', 'version'), name='criteria_version_once')],
+            },
+        ),
+        migrations.AddIndex(
+            model_name='poolitem',
+            index=models.Index(condition=models.Q(('needed__gt', 0), ('pooled', True)), fields=['topic', 'priority'], name='pool_item_queue'),
+        ),
+        migrations.AddIndex(
+            model_name='poolitem',
+            index=models.Index(condition=models.Q(('gold', True)), fields=['topic'], name='pool_item_gold'),
+        ),
+        migrations.AddConstraint(
+            model_name='poolitem',
+            constraint=models.UniqueConstraint(fields=('topic', 'image'), name='pool_item_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='judgment',
+            constraint=models.CheckConstraint(condition=models.Q(('verdict__in', ['relevant', 'not_relevant', 'cannot_judge', 'undone'])), name='judgment_verdict_known'),
+        ),
+        migrations.AddConstraint(
+            model_name='judgment',
+            constraint=models.CheckConstraint(condition=models.Q(('assessor__isnull', False), models.Q(('source', 'import'), models.Q(('origin', ''), _negated=True)), _connector='OR'), name='judgment_has_a_judge'),
+        ),
+        migrations.AddIndex(
+            model_name='assignment',
+            index=models.Index(fields=['assessor', 'topic', 'verdict'], name='judging_ass_assesso_f318cb_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='assignment',
+            constraint=models.UniqueConstraint(fields=('item', 'assessor'), name='assignment_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='query',
+            constraint=models.CheckConstraint(condition=models.Q(('blob__isnull', False), models.Q(('text', ''), _negated=True), _connector='OR'), name='query_asks_something'),
+        ),
+        migrations.AddConstraint(
+            model_name='ranking',
+            constraint=models.UniqueConstraint(fields=('run', 'query'), name='ranking_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='topic',
+            constraint=models.UniqueConstraint(fields=('study', 'title'), name='topic_title_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='study',
+            constraint=models.CheckConstraint(condition=models.Q(('depth__range', (1, 1000))), name='study_depth_in_range'),
+        ),
+        migrations.AddConstraint(
+            model_name='study',
+            constraint=models.CheckConstraint(condition=models.Q(('assessors_per_image__gte', 1)), name='study_has_assessors'),
+        ),
+        migrations.AddConstraint(
+            model_name='run',
+            constraint=models.UniqueConstraint(fields=('study', 'name'), name='run_name_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='membership',
+            constraint=models.UniqueConstraint(fields=('study', 'user'), name='member_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='membership',
+            constraint=models.CheckConstraint(condition=models.Q(('role__in', ['owner', 'researcher', 'assessor'])), name='member_role_known'),
+        ),
+    ]
