@@ -112,6 +112,11 @@ class FeatureStore:
                 found[int(held[position])] = values[offsets[position] : offsets[position + 1]].copy()
         return [found[image] for image in ids.tolist()]
 
+    def bytes_per_image(self) -> int:
+        """Judged by the first shard, so that the answer stays the same as more are added."""
+        shard = read(shards(self.folder)[0])
+        return max(shard["values"].nbytes // len(shard["ids"]), 1024)
+
     def _covering(self, ids: NDArray[np.int64]) -> Iterator[Path]:
         wanted = np.sort(ids)
         for folder in shards(self.folder):
