@@ -2,5 +2,6 @@
 
 import retrieval.asking.models
 import retrieval.collections.models
+import retrieval.indexes.models
 import retrieval.jobs.models
 import retrieval.keywords.models

@@ -11,6 +11,7 @@ from retrieval.batches import batched
 from retrieval.collections import blobs, sources, uploads
 from retrieval.collections.models import Blob, Collection, Image
 from retrieval.errors import InputError
+from retrieval.indexes.models import Index
 from retrieval.jobs.models import Job
 from retrieval.jobs.services import enqueue
 from retrieval.jobs.work import Work
@@ -56,6 +57,11 @@ def ingest(work: Work, collection_id: int, paths: Sequence[str] = (), upload: st
     reports = work.results(add_batch)
     if upload:
         uploads.discard(upload)
+    # A command has nobody to leave a job with; `index` and `search` extend the indexes themselves.
+    if work.job.owner and Index.objects.filter(collection=collection_id).exists():
+        from retrieval.indexes.services import extend_indexes
+
+        extend_indexes(Collection.objects.get(pk=collection_id), work.job.owner)
     return {
         "added": sum(report["added"] for report in reports),
         "unchanged": sum(report["unchanged"] for report in reports),

@@ -51,19 +51,21 @@ def collection_page(request: Request, collection_id: int) -> HttpResponse:
         images = images.filter(name__icontains=wanted["name"])
     context = {
         "collection": collection,
-        "revision": _revision(collection),
+        "revision": collection_revision(collection),
         "page": page_of(request, images),
         "duplicate_count": services.duplicates(collection).count(),
     }
     return render(request, "collections/images.html", context)
 
 
-def _revision(collection: Collection) -> str:
+def collection_revision(collection: Collection) -> str:
     return f"{collection.image_count}.{jobs.activity(collection.scope)}"
 
 
 def revision(request: Request, collection_id: int) -> HttpResponse:
-    return revision_response(request, _revision(access.readable_collection(request.user, collection_id)))
+    return revision_response(
+        request, collection_revision(access.readable_collection(request.user, collection_id))
+    )
 
 
 def named_files(request: Request) -> list[tuple[str, UploadedFile]]:

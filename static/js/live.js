@@ -3,10 +3,11 @@
 
 const POLL_MILLISECONDS = 700;
 
+/** Resolves to false when the server did not answer with the page. */
 export async function refresh() {
   const address = location.href;
   const response = await fetch(address, { redirect: "manual" });
-  if (!response.ok || address !== location.href) return;
+  if (!response.ok || address !== location.href) return response.ok;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   let complete = true;
   for (const part of document.querySelectorAll("[data-live]")) {
@@ -21,7 +22,7 @@ export async function refresh() {
 }
 
 function isInUse(part) {
-  return part.querySelector(":is(input, textarea, select):focus, :is(a, button):active, .menu[open]");
+  return part.querySelector(":is(input, textarea, select):focus, :is(a, button, input):active, .menu[open]");
 }
 
 function replace(part, next) {

@@ -1,0 +1,94 @@
+"""The steps of indexing that run side by side, each in bounded memory."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from retrieval.collections.models import Image, blob_path
+from retrieval.engine import approximate, descriptors, methods, picture, spaces, storage
+from retrieval.engine.descriptors.base import Descriptor, Features
+from retrieval.errors import InputError
+from retrieval.indexes import store
+from retrieval.indexes.models import Index
+from retrieval.indexes.opening import extractors_of, open_indexes
+from retrieval.jobs.work import Work
+
+PICTURES_AT_ONCE = 16
+FIT_IMAGES = 20_000
+FIT_BYTES = 128 << 20
+
+
+def extract(work: Work, collection_id: int, spellings: Sequence[str], first: int, last: int) -> None:
+    """Decodes each picture once, for all of this queue's extractors that lack it."""
+    in_range = Image.objects.filter(collection=collection_id, pk__range=(first, last)).order_by("pk")
+    images = list(in_range.values_list("pk", "name", "blob"))
+    ids = np.array([image[0] for image in images])
+    wanted = extractors_of([methods.parse(spelling) for spelling in spellings])
+    extractors = [extractor for extractor in wanted if extractor.queue == work.job.queue]
+    stores = {extractor: store.feature_store(collection_id, extractor) for extractor in extractors}
+    lacking = {extractor: ~features.held(ids) for extractor, features in stores.items()}
+    side = max(extractor.side for extractor in extractors)
+    extracted: dict[str, list[Features]] = defaultdict(list)
+    undone = np.flatnonzero(np.any(list(lacking.values()), axis=0))
+    for start in range(0, len(undone), PICTURES_AT_ONCE):
+        positions = undone[start : start + PICTURES_AT_ONCE]
+        decoded = [_decoded(*images[position][1:], side) for position in positions]
+        shrunk = {
+            edge: [picture.shrink(one, edge) for one in decoded] for edge in {e.side for e in extractors}
+        }
+        for extractor, absent in lacking.items():
+            if pictures := list(compress(shrunk[extractor.side], absent[positions])):
+                extracted[extractor.name] += extractor.extract(pictures)
+    for extractor, absent in lacking.items():
+        if absent.any():
+            stores[extractor].add(ids[absent], extracted[extractor.name])
+
+
+def _decoded(name: str, digest: str, side: int) -> Any:
+    try:
+        return picture.decode(blob_path(digest), side)
+    except InputError as error:
+        raise InputError(f"{name} cannot be indexed: {error}.") from error
+
+
+def _planned(fields: dict[str, Any]) -> tuple[Index, Descriptor, storage.FeatureStore]:
+    index = Index(**fields)
+    if index.recipe != store.recipe(index.descriptor):
+        raise InputError(f"This worker has another version of {index.descriptor}. Ask for the index again.")
+    descriptor = descriptors.get(index.descriptor)
+    return index, descriptor, store.feature_store(index.collection_id, descriptor.extractor)
+
+
+def fit(work: Work, index: dict[str, Any]) -> None:
+    planned, descriptor, features = _planned(index)
+    ids = store.image_ids(planned.collection_id, planned.last_image)
+    size = min(len(ids), FIT_IMAGES, max(1, FIT_BYTES // features.bytes_per_image()))
+    sample = np.sort(np.random.default_rng(0).choice(ids, size, replace=False))
+    storage.write(planned.fitted_folder, descriptor.fit(features.get(sample)))
+
+
+def encoded_folder(index: Index) -> Path:
+    return index.folder / "encoded" / str(index.last_image)
+
+
+def encode(work: Work, index: dict[str, Any], first: int, last: int) -> None:
+    planned, descriptor, features = _planned(index)
+    ids = store.image_ids(planned.collection_id, last, first)
+    vectors = descriptor.encode(features.get(ids), storage.read(planned.fitted_folder))
+    spaces.save(encoded_folder(planned) / storage.shard_name(ids), ids, vectors)
+
+
+def derive(work: Work, collection_id: int, spelling: str) -> None:
+    """What depends on a method's weights: its FAISS index, and what its re-ranking stores."""
+    indexes = open_indexes(collection_id, methods.parse(spelling))
+    if (folder := indexes.faiss_folder) and not folder.exists():
+        approximate.build(indexes.plain, *store.earlier_than(folder)[-1:]).save(folder)
+        store.discard_before(folder)
+    if (folder := indexes.prepared_folder) and not folder.exists():
+        assert indexes.reranker and indexes.reranker.prepare
+        storage.write(folder, indexes.reranker.prepare(indexes.accelerated()))
+        store.discard_before(folder)

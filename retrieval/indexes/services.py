@@ -1,0 +1,103 @@
+"""Asking for indexes, and telling what state they are in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+
+from retrieval.collections.models import Collection
+from retrieval.engine import descriptors, methods
+from retrieval.engine.methods import IMPORTED, Method
+from retrieval.errors import InputError
+from retrieval.indexes import building, store
+from retrieval.indexes.models import Index
+from retrieval.indexes.opening import open_indexes
+from retrieval.jobs.models import ACTIVE, Job
+from retrieval.jobs.services import enqueue
+
+
+def ensure_indexes(
+    collection: Collection, wanted: Method | str | Sequence[str], user: User | None = None
+) -> Job | None:
+    """The job that brings a method, or each of several, up to date. None if nothing is to be done."""
+    if isinstance(wanted, str):
+        wanted = methods.parse(wanted)
+    method = wanted if isinstance(wanted, Method) else None
+    named = [method] if method else [methods.parse(text) for text in wanted]  # type: ignore[union-attr]
+    names = sorted({name for each in named for name in each.descriptors})
+    if not (last := store.last_image(collection.pk)):
+        raise InputError(f"“{collection.name}” has no images yet. Add some first.")
+    indexes = store.usable_indexes(collection.pk, names)
+    for name in names:
+        _check_available(name, indexes)
+    behind = [
+        name
+        for name in names
+        if not name.startswith(IMPORTED) and (name not in indexes or indexes[name].last_image < last)
+    ]
+    if not behind and all(open_indexes(collection.pk, each).complete for each in named):
+        return None
+    spellings = sorted({str(each) for each in named})
+    key = f"index:{collection.pk}:{last}:{store.fingerprint(spellings)}"
+    return Job.objects.filter(key=key, state__in=ACTIVE).first() or enqueue(
+        building.build,
+        f"Index {collection.name} by {', '.join(spellings)}",
+        {"collection_id": collection.pk, "spellings": spellings, "last": last},
+        scope=collection.scope,
+        owner=user,
+        key=key,
+    )
+
+
+def _check_available(name: str, indexes: dict[str, Index]) -> None:
+    if name.startswith(IMPORTED):
+        if name not in indexes:
+            raise InputError(f"The collection has no vectors named {name}. Import them on its Indexes page.")
+    elif advice := descriptors.get(name).missing():
+        raise InputError(advice)
+
+
+def extend_indexes(collection: Collection, user: User | None = None) -> Job | None:
+    """Takes new images into every index that the collection has."""
+    names = [status.name for status in statuses(collection) if status.index and status.buildable]
+    return ensure_indexes(collection, names, user) if names else None
+
+
+@dataclass(frozen=True)
+class Status:
+    name: str
+    summary: str
+    index: Index | None
+    usable: bool
+    behind: int
+    """How many of the collection's images it lacks."""
+    missing: str | None = None
+
+    @property
+    def imported(self) -> bool:
+        return self.name.startswith(IMPORTED)
+
+    @property
+    def buildable(self) -> bool:
+        return not (self.imported or self.missing)
+
+
+def statuses(collection: Collection) -> list[Status]:
+    """Every descriptor, then the imported vectors."""
+    indexes = {index.descriptor: index for index in collection.indexes.all()}
+
+    def status(name: str, summary: str, missing: str | None = None) -> Status:
+        index = indexes.get(name)
+        usable = index is not None and store.is_usable(index)
+        behind = collection.image_count - (index.image_count if index and usable else 0)
+        return Status(name, summary, index, usable, max(behind, 0), missing)
+
+    known = (descriptors.get(name) for name in descriptors.names())
+    return [
+        *(status(descriptor.name, descriptor.summary, descriptor.missing()) for descriptor in known),
+        *(
+            status(name, "Vectors that were computed elsewhere. Queries must be images of the collection.")
+            for name in indexes
+            if name.startswith(IMPORTED)
+        ),
+    ]

@@ -1,0 +1,181 @@
+"""Searching a collection: one query for a person, or a batch for a run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from retrieval.collections.models import Collection, Image, blob_path
+from retrieval.engine import approximate, copies, methods, picture, rerankers
+from retrieval.engine.methods import Method
+from retrieval.engine.search import Query, Ranking, Search
+from retrieval.engine.spaces import Scores
+from retrieval.errors import InputError
+from retrieval.indexes import store
+from retrieval.indexes.opening import Indexes, NotIndexed, open_indexes
+from retrieval.search import asks
+from retrieval.search.asks import Ask, Example
+
+DEFAULT_TOP = 34
+RECALL_QUERIES = 32
+COPY_CANDIDATES = 8
+
+
+@dataclass(frozen=True)
+class Opened:
+    indexes: Indexes
+    search: Search
+
+    def queries(self, asked: Sequence[Ask]) -> list[Query]:
+        return asks.queries(self.indexes, asked)
+
+    def stored_query(self, rows: Sequence[int]) -> Query:
+        return asks.stored_query(self.indexes, rows)
+
+    def rank(self, queries: Sequence[Query], top: int) -> list[Ranking]:
+        if top < 1:
+            raise InputError("The number of results must be 1 or more.")
+        return rerankers.rank(self.search, self.indexes.method.rerank, queries, top)
+
+    def provenance(self, top: int) -> dict[str, Any]:
+        """For FAISS, `recall` is what was measured on the collection's own images when it was built."""
+        shortlist = self.search.shortlist
+        if isinstance(shortlist, approximate.FaissShortlist) and (
+            setting := shortlist.setting(self.search, top)
+        ):
+            return self.indexes.provenance | {"search": "faiss", "recall": setting.recall}
+        return self.indexes.provenance | {"search": "exact", "recall": 1.0}
+
+
+def open_search(collection: Collection, method: Method | str, allowed: ArrayLike | None = None) -> Opened:
+    indexes = open_indexes(collection.pk, methods.parse(method) if isinstance(method, str) else method)
+    search = indexes.ready()
+    return Opened(
+        indexes, search if allowed is None else replace(search, allowed=search.corpus.mask(allowed))
+    )
+
+
+class Hit(NamedTuple):
+    image: Image
+    score: float | None
+    shares: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Results:
+    hits: list[Hit]
+    searched: int
+    """How many images could have been returned."""
+    unindexed: int
+    weights: dict[str, float]
+    provenance: dict[str, Any]
+
+
+Refine = Callable[[Opened, Query, int], tuple[Search, Query, Ranking]]
+"""Ranks in place of `Opened.rank`. It also returns the weights and query that the shares should explain."""
+
+
+def search(
+    collection: Collection,
+    method: Method | str,
+    ask: Ask,
+    top: int = DEFAULT_TOP,
+    allowed: ArrayLike | None = None,
+    refine: Refine | None = None,
+) -> Results:
+    return search_each(collection, method, [ask], top, allowed, refine)[0]
+
+
+def search_each(
+    collection: Collection,
+    method: Method | str,
+    asked: Sequence[Ask],
+    top: int = DEFAULT_TOP,
+    allowed: ArrayLike | None = None,
+    refine: Refine | None = None,
+) -> list[Results]:
+    opened = open_search(collection, method, allowed)
+    corpus, mask = opened.search.corpus, opened.search.allowed
+    queries = opened.queries(asked)
+    if refine:
+        answers = [refine(opened, query, top) for query in queries]
+    else:
+        answers = [(opened.search, *pair) for pair in zip(queries, opened.rank(queries, top), strict=True)]
+    found = {image for _, _, ranking in answers for image in corpus.ids[ranking.rows].tolist()}
+    images = Image.objects.in_bulk(found)
+
+    def results(used: Search, query: Query, ranking: Ranking) -> Results:
+        shares = {key: part.tolist() for key, part in used.shares(query, ranking.rows).items()}
+        scored = zip(corpus.ids[ranking.rows].tolist(), ranking.scores.tolist(), strict=True)
+        hits = [
+            Hit(images[image], score, {key: part[place] for key, part in shares.items()})
+            for place, (image, score) in enumerate(scored)
+        ]
+        searched = len(corpus) if mask is None else int(np.count_nonzero(mask))
+        unindexed = max(collection.image_count - len(corpus), 0)
+        return Results(
+            hits, searched, unindexed, dict(used.weights), replace(opened, search=used).provenance(top)
+        )
+
+    return [results(*answer) for answer in answers]
+
+
+class Ranked(NamedTuple):
+    ids: NDArray[np.int64]
+    scores: Scores
+
+
+class Batch(NamedTuple):
+    rankings: list[Ranked]
+    provenance: dict[str, Any]
+
+
+def rank_batch(
+    collection: Collection,
+    method: Method | str,
+    asked: Sequence[Ask],
+    top: int,
+    allowed: ArrayLike | None = None,
+) -> Batch:
+    """FAISS is used only if it reaches its recall on these very queries, and that figure is recorded."""
+    opened = open_search(collection, method, allowed)
+    corpus = opened.search.corpus
+    if allowed is not None and (absent := len(np.setdiff1d(allowed, corpus.ids))):
+        raise NotIndexed(
+            f"The indexes of {opened.indexes.method} lack {absent:,} of the images to be searched."
+        )
+    queries = opened.queries(asked)
+    provenance = opened.provenance(top)
+    if isinstance(opened.search.shortlist, approximate.FaissShortlist):
+        exact = replace(opened, search=replace(opened.search, shortlist=None))
+        sample = queries[:: len(queries) // RECALL_QUERIES + 1]
+        used = provenance["search"] == "faiss"
+        recall = approximate.recall(opened.rank(sample, top), exact.rank(sample, top)) if used else 0
+        if recall >= approximate.MIN_RECALL:
+            provenance |= {"recall": round(recall, 4), "recall_queries": len(sample)}
+        else:
+            opened, provenance = exact, exact.provenance(top)
+    return Batch([Ranked(corpus.ids[rows], scores) for rows, scores in opened.rank(queries, top)], provenance)
+
+
+def near_copies(collection: Collection, blob: Example) -> list[Image]:
+    """Images with the same bytes, then those that show the same picture resized, retouched or trimmed.
+
+    The latter are looked for among an index's nearest results, so a collection without one yields none.
+    """
+    equal = list(collection.images.filter(blob=blob.digest).order_by("pk"))
+    usable = [index.descriptor for index in collection.indexes.all() if store.is_usable(index)]
+    names = [name for name in usable if not name.startswith(methods.IMPORTED)]
+    if not names:
+        return equal
+    finders = [name for name in methods.parse(methods.DEFAULT).descriptors if name in names] or names[:1]
+    hits = search(collection, "+".join(finders), Ask([blob]), COPY_CANDIDATES + len(equal)).hits
+    asked = picture.decode(blob.path, copies.SIDE)
+    others = (hit.image for hit in hits if hit.image not in equal)
+    return equal + [
+        image
+        for image in others
+        if copies.are_copies(asked, picture.decode(blob_path(image.blob_id), copies.SIDE))
+    ]
