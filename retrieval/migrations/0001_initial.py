@@ -57,6 +57,26 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Index',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('descriptor', models.CharField(max_length=100)),
+                ('version', models.PositiveIntegerField(help_text='Raised by each new fit or import.')),
+                ('recipe', models.JSONField(help_text="The descriptor's version and parameters. A change means a rebuild.")),
+                ('fit_key', models.CharField(help_text="The name of this version's folder.", max_length=40)),
+                ('fitted_on', models.PositiveIntegerField(help_text='The size of the collection at the fit.')),
+                ('last_image', models.PositiveBigIntegerField()),
+                ('image_count', models.PositiveIntegerField()),
+                ('size', models.PositiveBigIntegerField(default=0, help_text='Bytes of vectors.')),
+                ('updated', models.DateTimeField(auto_now=True)),
+                ('collection', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='indexes', to='retrieval.collection')),
+            ],
+            options={
+                'verbose_name_plural': 'indexes',
+                'ordering': ['descriptor'],
+            },
+        ),
+        migrations.CreateModel(
             name='Job',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -101,6 +121,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='image',
             constraint=models.UniqueConstraint(fields=('collection', 'name'), name='image_name_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='index',
+            constraint=models.UniqueConstraint(fields=('collection', 'descriptor'), name='index_once'),
         ),
         migrations.AddIndex(
             model_name='job',
