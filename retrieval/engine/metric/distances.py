@@ -7,7 +7,9 @@ from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 
 import numpy as np
+from numpy.typing import NDArray
 
+from retrieval.engine.descriptors.plugins import NAME
 from retrieval.engine.metric import formulas
 from retrieval.engine.metric.formulas import Floats
 from retrieval.errors import InputError
@@ -27,12 +29,15 @@ class Distance:
     similarity: bool = False
     """Whether larger values mean more alike."""
     histograms_only: bool = False
+    version: str = "1"
+    """A change discards what was stored for the distance. An installed one has its package's version."""
 
-    def __call__(self, query: Floats, rows: Floats) -> Floats:
-        """The distance from the query to each row; a similarity is negated."""
-        values = np.empty(len(rows))
-        for start in range(0, len(rows), BLOCK_ROWS):
-            values[start : start + BLOCK_ROWS] = self.formula(query, rows[start : start + BLOCK_ROWS])
+    def __call__(self, query: Floats, rows: Floats, positions: NDArray[np.integer] | None = None) -> Floats:
+        """The distance from the query to each row, or to those at `positions`. A similarity is negated."""
+        values = np.empty(len(rows if positions is None else positions))
+        for start in range(0, len(values), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            values[block] = self.formula(query, rows[block if positions is None else positions[block]])
         if np.isnan(values).any():
             raise InputError(f"The distance “{self.name}” returned NaN for a pair of images.")
         return -values if self.similarity else values
@@ -41,10 +46,11 @@ class Distance:
         """The distance from each row to the target, which differs where the distance is asymmetric."""
         return np.array([self(row, target[None])[0] for row in rows])
 
-    def check(self, rows: Floats) -> None:
-        if self.histograms_only and (rows < 0).any():
+    def check(self, rows: Floats, called: str = "these vectors") -> None:
+        if self.histograms_only and rows.size and rows.min() < 0:
             raise InputError(
-                f"The distance “{self.name}” compares histograms, and these vectors have negative values."
+                f"The distance “{self.name}” compares histograms, but there are negative values in {called}. "
+                "Choose a descriptor such as rgb, or a distance such as l1."
             )
 
 
@@ -81,7 +87,8 @@ BUILT_IN = {
 
 @cache
 def installed() -> dict[str, EntryPoint]:
-    return {point.name.lower(): point for point in entry_points(group=ENTRY_POINT_GROUP)}
+    points = entry_points(group=ENTRY_POINT_GROUP)
+    return {point.name.lower(): point for point in points if NAME.fullmatch(point.name.lower())}
 
 
 def names() -> list[str]:
@@ -102,12 +109,18 @@ def get(name: str) -> Distance:
     )
 
 
+def exists(name: str) -> bool:
+    try:
+        return bool(get(name))
+    except InputError:
+        return False
+
+
 def _load(name: str) -> Distance:
     point = installed()[name]
     try:
         loaded = point.load()
     except (ImportError, AttributeError) as error:
         raise InputError(f"The distance “{name}” cannot be loaded from {point.value}: {error}") from error
-    if isinstance(loaded, Distance):
-        return replace(loaded, name=name)
-    return Distance(name, point.value, pairwise(loaded))
+    distance = loaded if isinstance(loaded, Distance) else Distance(name, point.value, pairwise(loaded))
+    return replace(distance, name=name, version=point.dist.version if point.dist else distance.version)

@@ -66,5 +66,6 @@ def jeffrey(query: Floats, rows: Floats) -> Floats:
 
 
 def kullback_leibler(query: Floats, rows: Floats) -> Floats:
-    query = query + SMOOTHING
-    return np.maximum(_dot(query, np.log(query / (rows + SMOOTHING))), 0)
+    """The last term is 0 between histograms of equal mass, and keeps the others from going negative."""
+    query, rows = query + SMOOTHING, rows + SMOOTHING
+    return np.maximum(_dot(query, np.log(query / rows)) + (rows - query).sum(axis=1), 0)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from retrieval.engine.metric.distances import BLOCK_ROWS
 from retrieval.engine.metric.formulas import Floats
 from retrieval.engine.metric.modifiers import Modifier
 from retrieval.engine.metric.preparation import ROUNDING
@@ -66,7 +65,7 @@ class MetricIndex:
         queue, size, radius = None, len(batch), np.inf
         while len(batch):
             positions = np.concatenate([positions, batch])
-            distances = np.concatenate([distances, self._measure(query, batch)])
+            distances = np.concatenate([distances, table.distance(query, self.rows, batch)])
             computations += len(batch)
             if len(distances) < k:
                 break
@@ -86,7 +85,7 @@ class MetricIndex:
         waiting[self.table.pivots] = False
         candidates = self._windows(prepared, radius).keep(self.table.levels, waiting)
         positions = np.concatenate([self.table.pivots, candidates])
-        distances = np.concatenate([raw, self._measure(query, candidates)])
+        distances = np.concatenate([raw, self.table.distance(query, self.rows, candidates)])
         near = distances <= radius
         return Answer.ranked(positions[near], distances[near], computations + len(candidates))
 
@@ -101,10 +100,6 @@ class MetricIndex:
             preparation.scale(np.minimum(raw, distance.towards(query, self._pivot_rows))),
             2 * len(raw),
         )
-
-    def _measure(self, query: Floats, positions: Positions) -> Floats:
-        blocks = np.split(positions, range(BLOCK_ROWS, len(positions), BLOCK_ROWS))
-        return np.concatenate([self.table.distance(query, self.rows[block]) for block in blocks])
 
     def _windows(self, prepared: Floats, radius: float) -> Windows:
         """Solves |f(query, pivot) − f(row, pivot)| ≤ f(radius) for the row's distance to the pivot.
