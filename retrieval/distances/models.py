@@ -38,6 +38,18 @@ class Fit(models.Model):
     def trial(self) -> dict[str, Any]:
         return self.trials[0]
 
+    @property
+    def milliseconds(self) -> float:
+        return 1000 * self.trial["seconds"]
+
+    @property
+    def scan_milliseconds(self) -> float:
+        return 1000 * self.trial["scan_seconds"]
+
+    @property
+    def speed_up(self) -> float:
+        return self.scan_milliseconds / self.milliseconds
+
     def trial_for(self, top: int) -> dict[str, Any]:
         """The trial whose number of neighbours is nearest, by ratio."""
         return min(self.trials, key=lambda trial: max(trial["neighbours"] / top, top / trial["neighbours"]))

@@ -24,6 +24,11 @@ PIVOT_TOLERANCE = 0.003
 """Pivots are chosen under the power that is this near to a metric, the middle of the useful range."""
 
 
+def check_size(size: int) -> None:
+    if size < MIN_ROWS:
+        raise InputError(f"A metric index needs at least {MIN_ROWS} images, and there are {size}.")
+
+
 def split(size: int, seed: int = 0) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Row numbers of the sample to learn from, and of up to 100 other rows to try as queries."""
     order = np.random.default_rng(seed).permutation(size)
@@ -47,8 +52,7 @@ class PivotTable:
 
     @classmethod
     def build(cls, distance: Distance, rows: Floats, seed: int = 0) -> "PivotTable":
-        if len(rows) < MIN_ROWS:
-            raise InputError(f"A metric index needs at least {MIN_ROWS} images, and there are {len(rows)}.")
+        check_size(len(rows))
         sample, held_out = split(len(rows), seed)
         preparation, matrix = prepare(distance, rows[sample])
         power = trigen.fit(matrix, triplets.draw(matrix), PIVOT_TOLERANCE, bases=[FP]).modifier

@@ -33,11 +33,13 @@ def describe(modifier: Modifier, pairs: Pairs, triplets: Floats) -> Fit:
     )
 
 
-def check_tolerance(tolerance: float) -> None:
+def checked_tolerance(tolerance: float) -> float:
+    """Rounded as a method spells it."""
     if not 0 <= tolerance <= MAX_TOLERANCE:
         raise InputError(
             f"A tolerance is a share of broken triangles from 0 to {MAX_TOLERANCE}; {tolerance:g} is not."
         )
+    return abs(float(f"{tolerance:g}"))
 
 
 def fit(
@@ -48,7 +50,7 @@ def fit(
     bases: Sequence[Base] = BASES,
 ) -> Fit:
     """`matrix` holds a sample's prepared distances, and `triplets` were drawn from it."""
-    check_tolerance(tolerance)
+    checked_tolerance(tolerance)
     pairs = Pairs.of(matrix)
     candidates = _lowest_weights(bases, triplets, tolerance) if triplets.size else [IDENTITY]
     for modifier in sorted(candidates, key=lambda modifier: CRITERIA[criterion](pairs, modifier)):

@@ -1,0 +1,93 @@
+"""What the lab page shows, under a collection or under a study."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.http import QueryDict
+
+from retrieval.collections.models import Collection
+from retrieval.distances import figures, lab
+from retrieval.distances.models import Fit
+from retrieval.distances.store import modifier_of
+from retrieval.engine.metric import distances, trigen, triplets
+from retrieval.engine.metric.modifiers import IDENTITY
+from retrieval.engine.metric.statistics import Pairs
+from retrieval.indexes.services import statuses
+from retrieval.web import cleaned
+
+CRITERIA = {"dimensionality": "Intrinsic dimensionality", "overlap": "Ball overlap"}
+
+
+class Choosing(forms.Form):
+    descriptor = forms.CharField(required=False, max_length=100, empty_value="rgb")
+    distance = forms.CharField(required=False, max_length=100, empty_value="jeffrey")
+    criterion = forms.ChoiceField(required=False, choices=CRITERIA)
+    tolerance = forms.FloatField(required=False, min_value=0, max_value=trigen.MAX_TOLERANCE)
+
+
+@dataclass(frozen=True)
+class Chosen:
+    setting: lab.Setting
+    tolerance: float | None
+
+    @classmethod
+    def read(cls, params: QueryDict) -> "Chosen":
+        given = cleaned(Choosing(params))
+        criterion = given["criterion"] or trigen.DEFAULT_CRITERION
+        tolerance = None if given["tolerance"] is None else trigen.checked_tolerance(given["tolerance"])
+        return cls(lab.Setting.named(given["descriptor"], given["distance"], criterion), tolerance)
+
+    @property
+    def tolerances(self) -> list[float]:
+        return [*lab.TOLERANCES, *([] if self.tolerance is None else [self.tolerance])]
+
+    @property
+    def link(self) -> str:
+        return "?" + urlencode(asdict(self.setting))
+
+    @property
+    def full_link(self) -> str:
+        return self.link + ("" if self.tolerance is None else f"&tolerance={self.tolerance:g}")
+
+
+def distance_choices(chosen: str | None) -> dict[str, str]:
+    built_in = {name: distance.summary for name, distance in distances.BUILT_IN.items()}
+    return {name: built_in.get(name, name) for name in [*distances.names(), chosen] if name}
+
+
+def context(
+    collection: Collection, chosen: Chosen, recommend: Callable[[Sequence[Fit]], Fit | None] = lab.recommend
+) -> dict[str, Any]:
+    setting = chosen.setting
+    shared = {
+        "collection": collection,
+        "chosen": chosen,
+        "descriptors": [status.name for status in statuses(collection) if not status.missing],
+        "distances": distance_choices(setting.distance),
+        "criteria": CRITERIA,
+        "min_recall": lab.MIN_RECALL,
+    }
+    stored = setting.stored(collection)
+    if not (stored and (fits := list(stored.fits(setting.criterion)))):
+        return shared
+    recommended = recommend(fits)
+    shown = next((fit for fit in fits if fit.tolerance == chosen.tolerance), recommended or fits[0])
+    matrix, modifier = stored.table.matrix, modifier_of(shown)
+    pairs = Pairs.of(matrix)
+    return shared | {
+        "fits": fits,
+        "recommended": recommended,
+        "shown": shown,
+        "searchable": setting.criterion == trigen.DEFAULT_CRITERION,
+        "unmodified": trigen.describe(IDENTITY, pairs, triplets.draw(matrix)),
+        "table": stored.table,
+        "charts": {
+            "curve": figures.curve(modifier),
+            "histograms": figures.histograms(pairs.distances, modifier),
+            "cost": figures.cost(fits),
+            "time": figures.time(fits),
+        },
+    }

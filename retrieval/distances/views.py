@@ -1,0 +1,17 @@
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from retrieval.collections import access
+from retrieval.collections.views import collection_revision
+from retrieval.distances import lab, page
+from retrieval.web import Request
+
+
+def lab_page(request: Request, collection_id: int) -> HttpResponse:
+    collection = access.readable_collection(request.user, collection_id)
+    if request.method == "POST":
+        chosen = page.Chosen.read(request.POST)
+        lab.ensure_fits(collection, chosen.setting, chosen.tolerances, request.user)
+        return redirect(request.path + chosen.full_link)
+    context = {"revision": collection_revision(collection)} | page.context(collection, page.Chosen.read(request.GET))
+    return render(request, "distances/collection.html", context)
