@@ -43,7 +43,7 @@ def histograms(distances: Floats, modifier: Modifier) -> Figure:
 
 
 def across_tolerances(fits: Sequence[Fit], series: dict[str, list[float]], title: str, **axis: Any) -> Figure:
-    labels = [f"{fit.tolerance:g}" for fit in fits]
+    labels = [fit.label for fit in fits]
     lines = [
         {
             "x": labels,

@@ -1,9 +1,11 @@
 """The lab: one distance fitted and tried at a range of tolerances."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from django.contrib.auth.models import User
 
 from retrieval.collections.models import Collection
@@ -19,6 +21,8 @@ from retrieval.indexes.services import ensure_indexes
 from retrieval.jobs.models import ACTIVE, Job
 from retrieval.jobs.services import enqueue
 from retrieval.jobs.work import Work
+from retrieval.search.services import Ask, open_search
+from retrieval.engine.metric.space import PivotShortlist
 
 TOLERANCES = (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 MIN_RECALL = 0.95
@@ -77,6 +81,24 @@ def fit_all(work: Work, collection_id: int, setting: dict[str, str], tolerances:
     for done, _ in enumerate(building.fit_modifiers(work, stored, tolerances, chosen.criterion), 1):
         work.progress(done, len(tolerances))
     return {"summary": "tolerance " + ", ".join(f"{tolerance:g}" for tolerance in tolerances)}
+
+
+def rank_by_each(
+    collection: Collection,
+    setting: Setting,
+    fits: Sequence[Fit],
+    asks: Sequence[Ask],
+    top: int,
+    depth: int,
+    allowed: ArrayLike,
+) -> Iterator[list[NDArray[np.int64]]]:
+    """Image ids for each ask: by the scan, then by each fit as a run of this depth would use it."""
+    opened = open_search(collection, str(setting), allowed)
+    queries, stored = opened.queries(asks), opened.indexes.distances[str(setting)].stored
+    shortlists = (PivotShortlist(str(setting), stored.metric_index(fit), fit.is_faster, depth) for fit in fits)
+    for shortlist in (None, *shortlists):
+        rankings = replace(opened.search, shortlist=shortlist).rank(queries, top)
+        yield [opened.search.corpus.ids[ranking.rows] for ranking in rankings]
 
 
 def recommend(fits: Sequence[Fit]) -> Fit | None:

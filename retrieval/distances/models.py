@@ -31,12 +31,20 @@ class Fit(models.Model):
         return f"{self.base} with weight {self.weight:.4g}"
 
     @property
+    def label(self) -> str:
+        return f"{self.tolerance:g}"
+
+    @property
     def spelling(self) -> str:
-        return f"{self.index.descriptor}@{self.distance}~{self.tolerance:g}"
+        return f"{self.index.descriptor}@{self.distance}~{self.label}"
 
     @property
     def trial(self) -> dict[str, Any]:
         return self.trials[0]
+
+    @property
+    def distance_percent(self) -> float:
+        return 100 * self.trial["distance_share"]
 
     @property
     def milliseconds(self) -> float:

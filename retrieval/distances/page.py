@@ -1,6 +1,6 @@
 """What the lab page shows, under a collection or under a study."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 from urllib.parse import urlencode
@@ -58,9 +58,8 @@ def distance_choices(chosen: str | None) -> dict[str, str]:
     return {name: built_in.get(name, name) for name in [*distances.names(), chosen] if name}
 
 
-def context(
-    collection: Collection, chosen: Chosen, recommend: Callable[[Sequence[Fit]], Fit | None] = lab.recommend
-) -> dict[str, Any]:
+def context(collection: Collection, chosen: Chosen, fits: Sequence[Fit], eligible: Sequence[Fit]) -> dict[str, Any]:
+    """One of `eligible` is recommended."""
     setting = chosen.setting
     shared = {
         "collection": collection,
@@ -71,9 +70,9 @@ def context(
         "min_recall": lab.MIN_RECALL,
     }
     stored = setting.stored(collection)
-    if not (stored and (fits := list(stored.fits(setting.criterion)))):
+    if not (stored and fits):
         return shared
-    recommended = recommend(fits)
+    recommended = lab.recommend(eligible)
     shown = next((fit for fit in fits if fit.tolerance == chosen.tolerance), recommended or fits[0])
     matrix, modifier = stored.table.matrix, modifier_of(shown)
     pairs = Pairs.of(matrix)

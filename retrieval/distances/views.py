@@ -13,5 +13,7 @@ def lab_page(request: Request, collection_id: int) -> HttpResponse:
         chosen = page.Chosen.read(request.POST)
         lab.ensure_fits(collection, chosen.setting, chosen.tolerances, request.user)
         return redirect(request.path + chosen.full_link)
-    context = {"revision": collection_revision(collection)} | page.context(collection, page.Chosen.read(request.GET))
+    revision, chosen = collection_revision(collection), page.Chosen.read(request.GET)
+    fits = chosen.setting.fits(collection)
+    context = page.context(collection, chosen, fits, fits) | {"revision": revision}
     return render(request, "distances/collection.html", context)
