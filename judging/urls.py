@@ -3,6 +3,7 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("judging.studies.urls")),
     path("", include("judging.runs.urls")),
+    path("", include("judging.distances.urls")),
     path("", include("judging.judgments.urls")),
     path("", include("judging.results.urls")),
 ]

@@ -2,6 +2,7 @@
 
 import retrieval.asking.models
 import retrieval.collections.models
+import retrieval.distances.models
 import retrieval.indexes.models
 import retrieval.jobs.models
 import retrieval.keywords.models

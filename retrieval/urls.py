@@ -8,6 +8,7 @@ urlpatterns = [
     path("", include("retrieval.collections.urls")),
     path("", include("retrieval.indexes.urls")),
     path("", include("retrieval.search.urls")),
+    path("", include("retrieval.distances.urls")),
     path("", include("retrieval.keywords.urls")),
     path("", include("retrieval.asking.urls")),
 ]

@@ -9,7 +9,7 @@ import numpy as np
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from judging.evaluation import measures
+from judging.evaluation.measures import measure
 from judging.results.scores import Board, board_of
 from judging.runs.models import Run
 from judging.runs.services import active_queries, ask_of
@@ -27,7 +27,9 @@ KEPT_MAP = 0.99
 """A tolerance is recommended only if it keeps this share of the scan's MAP."""
 
 
-def compare_tolerances(study: Study, setting: lab.Setting, tolerances: Sequence[float], user: User | None) -> Job:
+def compare_tolerances(
+    study: Study, setting: lab.Setting, tolerances: Sequence[float], user: User | None
+) -> Job:
     if not active_queries(study).exists():
         raise InputError("The study has no queries yet. Add some under Topics first.")
     params = {"study_id": study.pk, "setting": asdict(setting), "tolerances": list(tolerances)}
@@ -67,7 +69,9 @@ def rank_all(work: Work, study_id: int, setting: dict[str, str], tolerances: lis
     seen = study.depth + max((len(query.own_images) for query in asked.queries), default=0)
     allowed = np.fromiter(study.all_images.values_list("pk", flat=True), np.int64)
     asks = [ask_of(query) for query in asked.queries]
-    batches = lab.rank_by_each(study.collection, chosen, asked.fits, asks, seen + len(asked.withdrawn), seen, allowed)
+    batches = lab.rank_by_each(
+        study.collection, chosen, asked.fits, asks, seen + len(asked.withdrawn), seen, allowed
+    )
     images = np.zeros((len(asked.fits) + 1, len(asks), study.depth), np.int64)
     for row, batch in enumerate(batches):
         for column, (query, ids) in enumerate(zip(asked.queries, batch, strict=True)):
@@ -118,5 +122,5 @@ def judged_quality(study: Study, setting: lab.Setting, fits: Sequence[Fit]) -> J
     ]
     board = Board([Run(pk=row) for row in rows], [], real.topics, tables)
     shares = np.hstack(board.judged_share()).mean(axis=1)
-    scan, *others = map(Scored, board.overall(measures.get("map")).tolist(), shares.tolist())
+    scan, *others = map(Scored, board.overall(measure("map")).tolist(), shares.tolist())
     return Judged(scan, dict(zip(fits, others, strict=True)))

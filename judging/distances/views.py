@@ -21,6 +21,11 @@ def lab_page(request: Request, study_id: int) -> HttpResponse:
     if judged:
         for fit, scored in judged.by_fit.items():
             vars(fit)["judged"] = scored
-        series = {"Metric index": [one.map for one in judged.by_fit.values()], "Scan": [judged.scan.map] * len(fits)}
+        series = {
+            "Metric index": [one.map for one in judged.by_fit.values()],
+            "Scan": [judged.scan.map] * len(fits),
+        }
         context["charts"]["map"] = figures.across_tolerances(fits, series, "MAP")
-    return render(request, "distances/study.html", context | {"study": study, "revision": revision, "judged": judged})
+    return render(
+        request, "distances/study.html", context | {"study": study, "revision": revision, "judged": judged}
+    )

@@ -18,6 +18,7 @@ from retrieval.engine import methods
 from retrieval.errors import InputError
 from retrieval.jobs import services as jobs
 from retrieval.jobs.work import Work
+from retrieval.search.asks import Ask
 
 MAX_RUNS = 500
 QUERIES_AT_ONCE = 100
@@ -118,19 +119,19 @@ def make_run(work: Work, run_id: int) -> None:
     pools.refresh_study(study)
 
 
-def _answer(work: Work, run: Run, queries: Sequence[Query], allowed: np.ndarray) -> None:
-    from retrieval.search.services import Ask, rank_batch
+def ask_of(query: Query) -> Ask:
+    blobs = (query.blob,) if query.blob else ()
+    return Ask(blobs=blobs, text=query.text, region=query.region and tuple(query.region))
 
-    asks = [
-        Ask(
-            blobs=(query.blob,) if query.blob else (),
-            text=query.text,
-            region=query.region and tuple(query.region),
-        )
-        for query in queries
-    ]
+
+def _answer(work: Work, run: Run, queries: Sequence[Query], allowed: np.ndarray) -> None:
+    from retrieval.search.services import rank_batch
+
+    asks = [ask_of(query) for query in queries]
     spare = max(len(query.own_images) for query in queries)
-    batch = rank_batch(run.study.collection, run.method, asks, RUN_LENGTH + spare, allowed)
+    batch = rank_batch(
+        run.study.collection, run.method, asks, RUN_LENGTH + spare, allowed, run.study.depth + spare
+    )
     if run.rankings.exists() and batch.provenance.get("indexes") != run.provenance.get("indexes"):
         raise InputError("Its indexes have been fitted anew since it began. Queue the method as a new run.")
     with work.transaction():

@@ -29,7 +29,9 @@ def prepare(stored: Stored, with_table: bool) -> None:
         stored.distance.check(stored.rows, stored.index.descriptor)
         scale = scale_of(stored.distance, stored.rows[: stored.index.fitted_on])
         storage.write(stored.folder, {"scale": scale})
-    earlier = [folder / "table" for folder in store.earlier_than(stored.folder) if (folder / "table").exists()]
+    earlier = [
+        folder / "table" for folder in store.earlier_than(stored.folder) if (folder / "table").exists()
+    ]
     if not stored.has_table and (earlier or with_table):
         if earlier:
             table = PivotTable.from_arrays(stored.distance, storage.read(earlier[-1])).extended(stored.rows)

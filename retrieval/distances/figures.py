@@ -22,7 +22,13 @@ def curve(modifier: Modifier) -> Figure:
     x = np.linspace(0, 1, 121) ** 2
     return {
         "data": [
-            {"x": [0, 1], "y": [0, 1], "name": "Unmodified", "mode": "lines", "line": {"color": BEFORE, "dash": "dot"}},
+            {
+                "x": [0, 1],
+                "y": [0, 1],
+                "name": "Unmodified",
+                "mode": "lines",
+                "line": {"color": BEFORE, "dash": "dot"},
+            },
             {"x": x, "y": modifier(x), "name": "Modified", "mode": "lines", "line": {"color": AFTER}},
         ],
         "layout": {"xaxis": _axis("Distance, scaled to the sample"), "yaxis": _axis("Modified distance")},
@@ -66,5 +72,8 @@ def cost(fits: Sequence[Fit]) -> Figure:
 
 
 def time(fits: Sequence[Fit]) -> Figure:
-    series = {"Metric index": [fit.milliseconds for fit in fits], "Scan": [fit.scan_milliseconds for fit in fits]}
+    series = {
+        "Metric index": [fit.milliseconds for fit in fits],
+        "Scan": [fit.scan_milliseconds for fit in fits],
+    }
     return across_tolerances(fits, series, "Milliseconds per query")

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from django.contrib.auth.models import User
+from numpy.typing import ArrayLike, NDArray
 
 from retrieval.collections.models import Collection
 from retrieval.distances import building
@@ -14,6 +14,7 @@ from retrieval.distances.models import Fit
 from retrieval.distances.store import Stored
 from retrieval.engine import methods
 from retrieval.engine.metric import trigen
+from retrieval.engine.metric.space import PivotShortlist
 from retrieval.engine.metric.table import check_size
 from retrieval.errors import InputError
 from retrieval.indexes import store
@@ -22,7 +23,6 @@ from retrieval.jobs.models import ACTIVE, Job
 from retrieval.jobs.services import enqueue
 from retrieval.jobs.work import Work
 from retrieval.search.services import Ask, open_search
-from retrieval.engine.metric.space import PivotShortlist
 
 TOLERANCES = (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 MIN_RECALL = 0.95
@@ -72,7 +72,9 @@ def ensure_fits(
     )
 
 
-def fit_all(work: Work, collection_id: int, setting: dict[str, str], tolerances: list[float]) -> dict[str, Any]:
+def fit_all(
+    work: Work, collection_id: int, setting: dict[str, str], tolerances: list[float]
+) -> dict[str, Any]:
     collection, chosen = Collection.objects.get(pk=collection_id), Setting(**setting)
     if indexing := ensure_indexes(collection, str(chosen), work.job.owner):
         work.wait(indexing)
@@ -95,7 +97,9 @@ def rank_by_each(
     """Image ids for each ask: by the scan, then by each fit as a run of this depth would use it."""
     opened = open_search(collection, str(setting), allowed)
     queries, stored = opened.queries(asks), opened.indexes.distances[str(setting)].stored
-    shortlists = (PivotShortlist(str(setting), stored.metric_index(fit), fit.is_faster, depth) for fit in fits)
+    shortlists = (
+        PivotShortlist(str(setting), stored.metric_index(fit), fit.is_faster, depth) for fit in fits
+    )
     for shortlist in (None, *shortlists):
         rankings = replace(opened.search, shortlist=shortlist).rank(queries, top)
         yield [opened.search.corpus.ids[ranking.rows] for ranking in rankings]

@@ -68,5 +68,13 @@ class Fit(models.Model):
 
     @property
     def facts(self) -> dict[str, Any]:
-        names = ("tolerance", "criterion", "base", "weight", "t_error", "intrinsic_dimensionality", "ball_overlap")
+        names = (
+            "tolerance",
+            "criterion",
+            "base",
+            "weight",
+            "t_error",
+            "intrinsic_dimensionality",
+            "ball_overlap",
+        )
         return {name: getattr(self, name) for name in names}

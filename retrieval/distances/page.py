@@ -53,19 +53,16 @@ class Chosen:
         return self.link + ("" if self.tolerance is None else f"&tolerance={self.tolerance:g}")
 
 
-def distance_choices(chosen: str | None) -> dict[str, str]:
-    built_in = {name: distance.summary for name, distance in distances.BUILT_IN.items()}
-    return {name: built_in.get(name, name) for name in [*distances.names(), chosen] if name}
-
-
-def context(collection: Collection, chosen: Chosen, fits: Sequence[Fit], eligible: Sequence[Fit]) -> dict[str, Any]:
+def context(
+    collection: Collection, chosen: Chosen, fits: Sequence[Fit], eligible: Sequence[Fit]
+) -> dict[str, Any]:
     """One of `eligible` is recommended."""
     setting = chosen.setting
     shared = {
         "collection": collection,
         "chosen": chosen,
         "descriptors": [status.name for status in statuses(collection) if not status.missing],
-        "distances": distance_choices(setting.distance),
+        "distances": distances.choices(setting.distance),
         "criteria": CRITERIA,
         "min_recall": lab.MIN_RECALL,
     }

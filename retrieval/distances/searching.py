@@ -68,10 +68,20 @@ class DistancePart:
 
 def distance_parts(method: Method, indexes: Mapping[str, Index]) -> dict[str, DistancePart]:
     return {
-        part.key: DistancePart(part, Stored.of(indexes[part.descriptor], part.distance), len(method.parts) == 1)
+        part.key: DistancePart(
+            part, Stored.of(indexes[part.descriptor], part.distance), len(method.parts) == 1
+        )
         for part in method.parts
         if part.distance
     }
+
+
+def provenance(parts: Mapping[str, DistancePart], shortlist: object, top: int) -> dict[str, Any]:
+    facts = {key: part.provenance(shortlist) for key, part in parts.items()}
+    for key, part in parts.items():
+        if part.fit and "distance_share" in facts[key]:
+            return {"search": "pivots", "recall": part.fit.trial_for(top)["recall"], "distances": facts}
+    return {"distances": facts} if facts else {}
 
 
 def methods_in_use(index: Index) -> Iterator[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from retrieval.engine import descriptors, rerankers
+from retrieval.engine.metric import distances, trigen
 from retrieval.engine.presets import PRESETS
 from retrieval.errors import InputError
 
@@ -97,7 +98,10 @@ def _part(name: str, weight: float, distance: str | None, tolerance: float | Non
     if name not in descriptors.names() and not name.startswith(IMPORTED):
         choices = ", ".join([*([] if distance else PRESETS), *descriptors.names()])
         raise InputError(f"There is no descriptor “{name}”. Choose from: {choices}.")
-    return Part(name, weight, distance, tolerance)
+    if not distance:
+        return Part(name, weight)
+    tolerance = None if tolerance is None else trigen.checked_tolerance(tolerance)
+    return Part(name, weight, distances.get(distance).name, tolerance)
 
 
 def _preset(name: str, weight: float = 1.0) -> list[Part]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from retrieval.collections.models import Image, blob_path
+from retrieval.distances.searching import distance_parts
 from retrieval.engine import approximate, descriptors, methods, picture, spaces, storage
 from retrieval.engine.descriptors.base import Descriptor, Features
 from retrieval.errors import InputError
@@ -83,8 +84,11 @@ def encode(work: Work, index: dict[str, Any], first: int, last: int) -> None:
 
 
 def derive(work: Work, collection_id: int, spelling: str) -> None:
-    """What depends on a method's weights: its FAISS index, and what its re-ranking stores."""
-    indexes = open_indexes(collection_id, methods.parse(spelling))
+    """What depends on a method: its distances, its FAISS index and what its re-ranking stores."""
+    method = methods.parse(spelling)
+    for part in distance_parts(method, store.usable_indexes(collection_id, method.descriptors)).values():
+        part.build(work)
+    indexes = open_indexes(collection_id, method)
     if (folder := indexes.faiss_folder) and not folder.exists():
         approximate.build(indexes.plain, *store.earlier_than(folder)[-1:]).save(folder)
         store.discard_before(folder)

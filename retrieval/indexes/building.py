@@ -19,7 +19,7 @@ from retrieval.engine.descriptors.base import Extractor
 from retrieval.engine.methods import IMPORTED
 from retrieval.indexes import batches, store
 from retrieval.indexes.models import Index
-from retrieval.indexes.opening import extractors_of, open_indexes
+from retrieval.indexes.opening import extractors_of, is_complete
 from retrieval.jobs.models import ACTIVE, Job
 from retrieval.jobs.services import Handler
 from retrieval.jobs.work import Work
@@ -52,7 +52,7 @@ def build(work: Work, collection_id: int, spellings: Sequence[str], last: int) -
     _run(work, batches.encode, unencoded)
     for (index, base), parts in zip(plans, shards, strict=True):
         _publish(work, index, [*([base.vectors_folder] if base else []), *parts])
-    underived = (method for method in wanted if not open_indexes(collection_id, method).complete)
+    underived = (method for method in wanted if not is_complete(collection_id, method))
     _run(work, batches.derive, [({"collection_id": collection_id, "spelling": str(m)}, 1) for m in underived])
     for extractor in extractors:
         store.discard_before(store.feature_store(collection_id, extractor).folder)

@@ -11,6 +11,8 @@ import numpy as np
 from django.conf import settings
 from numpy.typing import ArrayLike, NDArray
 
+from retrieval.distances.searching import DistancePart, distance_parts
+from retrieval.distances.store import Stored, as_rows
 from retrieval.engine import approximate, descriptors, rerankers
 from retrieval.engine.descriptors.base import Extractor, Features
 from retrieval.engine.methods import IMPORTED, Method, Part
@@ -41,9 +43,12 @@ class Source:
 
 
 def _source(part: Part, index: Index) -> Source:
-    if part.distance:
-        raise InputError(f"There is no distance “{part.distance}”.")
     ids, space = store.mapped_vectors(index.vectors_folder)
+    if part.distance:
+        stored = Stored.of(index, part.distance)
+        space = stored.space
+        if stored.extractor:
+            return Source(ids, space, stored.extractor, as_rows)
     if part.descriptor.startswith(IMPORTED):
         return Source(ids, space)
     descriptor, fitted = descriptors.get(part.descriptor), store.mapped_arrays(index.fitted_folder)
@@ -67,6 +72,7 @@ class Indexes:
     sources: Mapping[str, Source]
     plain: Search
     """An exact scan of every image, with nothing prepared."""
+    distances: Mapping[str, DistancePart]
 
     @property
     def reranker(self) -> rerankers.Reranker | None:
@@ -102,6 +108,9 @@ class Indexes:
         return all(folder.exists() for folder in folders) and not self.lacks_features
 
     def accelerated(self) -> Search:
+        for part in self.distances.values():
+            if shortlist := part.shortlist():
+                return replace(self.plain, shortlist=shortlist)
         folder = self.faiss_folder
         return (
             replace(self.plain, shortlist=_mapped_faiss(folder)) if folder and folder.exists() else self.plain
@@ -148,10 +157,20 @@ def open_indexes(collection_id: int, method: Method) -> Indexes:
     return _opened(collection_id, method)
 
 
+def is_complete(collection_id: int, method: Method) -> bool:
+    try:
+        return open_indexes(collection_id, method).complete
+    except NotIndexed:
+        return False
+
+
 def _opened(collection_id: int, method: Method) -> Indexes:
     rows = store.usable_indexes(collection_id, method.descriptors)
     if absent := [name for name in method.descriptors if name not in rows]:
         raise NotIndexed(f"The collection has no index of {', '.join(absent)} yet.")
+    distances = distance_parts(method, rows)
+    if unprepared := [key for key, part in distances.items() if not part.complete]:
+        raise NotIndexed(f"The collection is not prepared for {', '.join(unprepared)} yet.")
     sources = {part.key: _source(part, rows[part.descriptor]) for part in method.parts}
     extractors = {extractor.name: extractor for extractor in extractors_of([method])}
 
@@ -160,7 +179,7 @@ def _opened(collection_id: int, method: Method) -> Indexes:
 
     corpus = aligned({key: (source.ids, source.space) for key, source in sources.items()})
     plain = Search(replace(corpus, features=features), method.weights)
-    return Indexes(collection_id, method, rows, sources, plain)
+    return Indexes(collection_id, method, rows, sources, plain, distances)
 
 
 def extractors_of(wanted: Sequence[Method]) -> list[Extractor]:

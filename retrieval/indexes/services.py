@@ -1,17 +1,18 @@
 """Asking for indexes, and telling what state they are in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
 
 from retrieval.collections.models import Collection
+from retrieval.distances.searching import methods_in_use
 from retrieval.engine import descriptors, methods
 from retrieval.engine.methods import IMPORTED, Method
 from retrieval.errors import InputError
 from retrieval.indexes import building, store
 from retrieval.indexes.models import Index
-from retrieval.indexes.opening import open_indexes
+from retrieval.indexes.opening import is_complete
 from retrieval.jobs.models import ACTIVE, Job
 from retrieval.jobs.services import enqueue
 
@@ -35,18 +36,22 @@ def ensure_indexes(
         for name in names
         if not name.startswith(IMPORTED) and (name not in indexes or indexes[name].last_image < last)
     ]
-    if not behind and all(open_indexes(collection.pk, each).complete for each in named):
+    if not behind and all(is_complete(collection.pk, each) for each in named):
         return None
     spellings = sorted({str(each) for each in named})
     key = f"index:{collection.pk}:{last}:{store.fingerprint(spellings)}"
     return Job.objects.filter(key=key, state__in=ACTIVE).first() or enqueue(
         building.build,
-        f"Index {collection.name} by {', '.join(spellings)}",
+        f"Index {collection.name} by {', '.join(dict.fromkeys(map(_without_tolerances, named)))}",
         {"collection_id": collection.pk, "spellings": spellings, "last": last},
         scope=collection.scope,
         owner=user,
         key=key,
     )
+
+
+def _without_tolerances(method: Method) -> str:
+    return str(Method(tuple(replace(part, tolerance=None) for part in method.parts), method.rerank))
 
 
 def _check_available(name: str, indexes: dict[str, Index]) -> None:
@@ -59,7 +64,8 @@ def _check_available(name: str, indexes: dict[str, Index]) -> None:
 
 def extend_indexes(collection: Collection, user: User | None = None) -> Job | None:
     """Takes new images into every index that the collection has."""
-    names = [status.name for status in statuses(collection) if status.index and status.buildable]
+    indexes = [status.index for status in statuses(collection) if status.index and status.buildable]
+    names = [name for index in indexes for name in (index.descriptor, *methods_in_use(index))]
     return ensure_indexes(collection, names, user) if names else None
 
 

@@ -7,7 +7,8 @@ from retrieval.engine.presets import PRESETS
 
 METHOD_HELP = (
     f"a preset ({', '.join(PRESETS)}), a descriptor ({', '.join(descriptors.names())}), "
-    "or a blend such as color:0.6+texture:0.4 (default: classic)"
+    "a blend such as color:0.6+texture:0.4, or a distance and tolerance such as rgb@jeffrey~0.01 "
+    "(default: classic)"
 )
 
 

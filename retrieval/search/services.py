@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from retrieval.collections.models import Collection, Image, blob_path
+from retrieval.distances import searching
 from retrieval.engine import approximate, copies, methods, picture, rerankers
 from retrieval.engine.methods import Method
+from retrieval.engine.metric.space import PivotShortlist
 from retrieval.engine.search import Query, Ranking, Search
 from retrieval.engine.spaces import Scores
 from retrieval.errors import InputError
@@ -40,13 +42,14 @@ class Opened:
         return rerankers.rank(self.search, self.indexes.method.rerank, queries, top)
 
     def provenance(self, top: int) -> dict[str, Any]:
-        """For FAISS, `recall` is what was measured on the collection's own images when it was built."""
+        """Ask after ranking. `recall` was measured on the collection's own images when it was indexed."""
         shortlist = self.search.shortlist
         if isinstance(shortlist, approximate.FaissShortlist) and (
             setting := shortlist.setting(self.search, top)
         ):
             return self.indexes.provenance | {"search": "faiss", "recall": setting.recall}
-        return self.indexes.provenance | {"search": "exact", "recall": 1.0}
+        exact = self.indexes.provenance | {"search": "exact", "recall": 1.0}
+        return exact | searching.provenance(self.indexes.distances, shortlist, top)
 
 
 def open_search(collection: Collection, method: Method | str, allowed: ArrayLike | None = None) -> Opened:
@@ -138,8 +141,12 @@ def rank_batch(
     asked: Sequence[Ask],
     top: int,
     allowed: ArrayLike | None = None,
+    depth: int | None = None,
 ) -> Batch:
-    """FAISS is used only if it reaches its recall on these very queries, and that figure is recorded."""
+    """FAISS is used only if it reaches its recall on these very queries, and that figure is recorded.
+
+    A tolerance is always honoured, as in a search for `depth` results, since its cost is what gets judged.
+    """
     opened = open_search(collection, method, allowed)
     corpus = opened.search.corpus
     if allowed is not None and (absent := len(np.setdiff1d(allowed, corpus.ids))):
@@ -148,9 +155,14 @@ def rank_batch(
         )
     queries = opened.queries(asked)
     provenance = opened.provenance(top)
-    if isinstance(opened.search.shortlist, approximate.FaissShortlist):
-        exact = replace(opened, search=replace(opened.search, shortlist=None))
-        sample = queries[:: len(queries) // RECALL_QUERIES + 1]
+    exact = replace(opened, search=replace(opened.search, shortlist=None))
+    sample = queries[:: len(queries) // RECALL_QUERIES + 1]
+    if isinstance(opened.search.shortlist, PivotShortlist):
+        opened.search.shortlist.depth = depth = min(depth or top, top)
+        recall = approximate.recall(opened.rank(sample, depth), exact.rank(sample, depth))
+        measured = {"recall": round(recall, 4), "recall_queries": len(sample), "recall_depth": depth}
+        provenance = opened.provenance(top) | measured
+    elif isinstance(opened.search.shortlist, approximate.FaissShortlist):
         used = provenance["search"] == "faiss"
         recall = approximate.recall(opened.rank(sample, top), exact.rank(sample, top)) if used else 0
         if recall >= approximate.MIN_RECALL:

@@ -12,6 +12,7 @@ from retrieval.collections import access, blobs
 from retrieval.collections.models import Image
 from retrieval.collections.views import collection_revision
 from retrieval.engine import rerankers
+from retrieval.engine.metric import distances
 from retrieval.errors import InputError
 from retrieval.indexes.opening import NotIndexed
 from retrieval.search import services
@@ -64,6 +65,7 @@ def _controls(state: State) -> dict[str, Any]:
     choices = method_choices(state.collection)
     by_name = {choice.name: choice for choice in choices}
     weights = state.method.weights
+    lone = state.method.parts[0] if len(weights) == 1 else None
     positions = state.sliders or {key: max(1, round(100 * weight)) for key, weight in weights.items()}
     colours = {key: charts.colour(place) for place, key in enumerate(dict.fromkeys([*positions, *weights]))}
     sliders = [
@@ -85,6 +87,8 @@ def _controls(state: State) -> dict[str, Any]:
         "sliders": sliders,
         "blendable": [choice for choice in choices if choice.is_descriptor and choice.name not in positions],
         "colours": colours,
+        "lone": lone,
+        "distances": distances.choices(lone and lone.distance),
         "rerankers": [rerankers.get(name) for name in rerankers.names()],
     }
 

@@ -78,7 +78,9 @@ def test_the_page_says_whether_the_index_or_the_scan_answered(owner_client, coll
 
 def test_new_images_extend_the_table_and_a_doubling_fits_it_anew(collection, owner, tmp_path):
     def grown_by(each, first):
-        run_here(ingest_paths(collection, [builders.picture_folder(tmp_path / str(first), each, first)], owner))
+        run_here(
+            ingest_paths(collection, [builders.picture_folder(tmp_path / str(first), each, first)], owner)
+        )
         builders.run_jobs()
         return JEFFREY.stored(collection).table, JEFFREY.fits(collection)[0].version
 
@@ -104,7 +106,9 @@ def test_a_distance_that_does_not_suit_the_descriptor_is_explained(collection):
 
 
 def test_the_command_reports_the_fit_and_its_trial(collection):
-    call_command("trigen", collection.name, "--distance=l0.5", "--tolerance=0.01", "--json", stdout=(out := StringIO()))
+    call_command(
+        "trigen", collection.name, "--distance=l0.5", "--tolerance=0.01", "--json", stdout=(out := StringIO())
+    )
     report = json.loads(out.getvalue())
     assert {"base", "weight", "intrinsic_dimensionality", "ball_overlap", "distance_share"} < set(report)
     assert report["t_error"] <= 0.01 and report["recall"] == 1
@@ -122,12 +126,16 @@ def test_the_lab_fits_every_tolerance_and_recommends_one(owner_client, collectio
 
 def test_the_strictest_tolerance_that_is_cheap_and_of_good_recall_is_recommended():
     tried = [(0, 0.5, 1), (0.01, 0.12, 0.99), (0.1, 0.1, 0.96), (0.3, 0.02, 0.8)]
-    fits = [Fit(tolerance=t, trials=[{"distance_share": share, "recall": recall}]) for t, share, recall in tried]
+    fits = [
+        Fit(tolerance=t, trials=[{"distance_share": share, "recall": recall}]) for t, share, recall in tried
+    ]
     assert lab.recommend(fits).tolerance == 0.01
     assert lab.recommend(fits[3:]) is None
 
 
-def test_the_labs_map_is_that_of_a_run_even_where_the_index_misses(owner_client, owner, tmp_path, monkeypatch):
+def test_the_labs_map_is_that_of_a_run_even_where_the_index_misses(
+    owner_client, owner, tmp_path, monkeypatch
+):
     monkeypatch.setattr(index, "GUESSES_PER_NEIGHBOUR", 1)
     collection = builders.make_collection(builders.picture_folder(tmp_path / "many", 30), owner)
     study = builders.make_study(collection, owner, ["rgb@l0.1"], depth=6)

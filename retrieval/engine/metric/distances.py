@@ -95,6 +95,11 @@ def names() -> list[str]:
     return list(BUILT_IN | installed())
 
 
+def choices(chosen: str | None = None) -> dict[str, str]:
+    """Summaries by name, for a list that must also hold `chosen`, which may be any Lp."""
+    return {name: BUILT_IN[name].summary if name in BUILT_IN else name for name in [*names(), chosen] if name}
+
+
 def get(name: str) -> Distance:
     name = name.lower()
     if built_in := BUILT_IN.get(name.replace("-", "_")):
