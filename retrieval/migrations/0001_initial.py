@@ -77,6 +77,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Fit',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('distance', models.CharField(max_length=100)),
+                ('tolerance', models.FloatField()),
+                ('criterion', models.CharField(max_length=20)),
+                ('version', models.CharField(help_text='Of index and distance. A change means a new fit.', max_length=200)),
+                ('base', models.CharField(max_length=30)),
+                ('weight', models.FloatField()),
+                ('t_error', models.FloatField()),
+                ('intrinsic_dimensionality', models.FloatField()),
+                ('ball_overlap', models.FloatField()),
+                ('trials', models.JSONField(help_text='On held-out queries, for rising numbers of neighbours.')),
+                ('index', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='fits', to='retrieval.index')),
+            ],
+            options={
+                'ordering': ['tolerance'],
+            },
+        ),
+        migrations.CreateModel(
             name='Job',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -125,6 +145,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='index',
             constraint=models.UniqueConstraint(fields=('collection', 'descriptor'), name='index_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='fit',
+            constraint=models.UniqueConstraint(fields=('index', 'distance', 'tolerance', 'criterion'), name='fit_once'),
         ),
         migrations.AddIndex(
             model_name='job',
