@@ -1,0 +1,97 @@
+"""A topic's relevance model: logistic regression on the weighted descriptors.
+
+It is linear so that it has the form of a query. Adding it to a search costs nothing, and one scan gives the
+probability of every image.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from retrieval.engine.feedback.marks import Marks
+from retrieval.engine.feedback.rocchio import centre
+from retrieval.engine.search import Query, Search
+from retrieval.engine.spaces import as_floats, stack
+
+FLEXIBILITY = 30.0
+BACKGROUND = 1000
+BACKGROUND_WEIGHT = 0.1
+"""A pool holds only near misses. Unlabelled images, counted lightly as not relevant, show the rest."""
+PULL = 4.0
+FEW = 10
+UNSURE = -1
+SURE = 0.5
+LEAD = 0.2
+
+
+@dataclass(frozen=True)
+class Model:
+    weights: Mapping[str, float]
+    directions: Mapping[str, NDArray[np.float32]]
+    """One row per descriptor. An image's log-odds are the bias plus its score for this query."""
+    bias: float
+    relevant: int
+    """The number of relevant examples, which decides how far a search trusts the model."""
+
+    def probability(self, query: Query) -> float:
+        vectors = {key: centre(query.vectors[key]) for key in self.weights}
+        return float(_logistic(self.bias + self._inner(vectors, self.directions)))
+
+    def probabilities(self, search: Search) -> NDArray:
+        """Of every row of the search's corpus."""
+        return _logistic(self.bias + Search(search.corpus, self.weights).scores(Query(self.directions)))
+
+    def steer(self, query: Query | None) -> Query:
+        """The query, drawn toward what is relevant to the topic. Search with it under `weights`."""
+        pull = PULL * self.relevant / (self.relevant + FEW) / self._length(self.directions)
+        drawn = {key: pull * direction for key, direction in self.directions.items()}
+        if query:
+            drawn = {key: vector + centre(query.vectors[key]) for key, vector in drawn.items()}
+        length = self._length(drawn)
+        return Query({key: vector / length for key, vector in drawn.items()})
+
+    def _inner(self, one: Mapping[str, NDArray], other: Mapping[str, NDArray]) -> float:
+        return sum(weight * float(np.vdot(one[key], other[key])) for key, weight in self.weights.items())
+
+    def _length(self, vectors: Mapping[str, NDArray]) -> float:
+        return max(self._inner(vectors, vectors) ** 0.5, 1e-9)
+
+
+def fit(search: Search, queries: Sequence[Query], marks: Marks) -> Model | None:
+    """None without a relevant example, or when there is no other image to tell it from."""
+    from scipy.sparse import csr_array, hstack
+    from sklearn.linear_model import LogisticRegression
+
+    unlabelled = np.setdiff1d(np.arange(len(search.corpus)), marks.rows)
+    if search.allowed is not None:
+        unlabelled = unlabelled[search.allowed[unlabelled]]
+    background = np.random.default_rng(0).permutation(unlabelled)[:BACKGROUND]
+    truth = np.r_[np.ones(len(queries), bool), marks.relevant, np.zeros(len(background), bool)]
+    if truth.all() or not truth.any():
+        return None
+    roots = {key: max(weight, 1e-6) ** 0.5 for key, weight in search.weights.items()}
+    stored = search.corpus.query(np.r_[marks.rows, background]).vectors
+    blocks = [
+        root * stack([*(centre(query.vectors[key]) for query in queries), as_floats(stored[key])])
+        for key, root in roots.items()
+    ]
+    dense = all(isinstance(block, np.ndarray) for block in blocks)
+    features = np.hstack(blocks) if dense else hstack([csr_array(block) for block in blocks], format="csr")
+    counts = np.r_[np.ones(len(queries) + len(marks)), np.full(len(background), BACKGROUND_WEIGHT)]
+    fitted = LogisticRegression(C=FLEXIBILITY, max_iter=300).fit(features, truth, sample_weight=counts)
+    parts = np.split(fitted.coef_.astype(np.float32), np.cumsum([b.shape[1] for b in blocks])[:-1], axis=1)
+    directions = {key: part / root for (key, root), part in zip(roots.items(), parts, strict=True)}
+    return Model(dict(search.weights), directions, float(fitted.intercept_[0]), int(truth.sum()))
+
+
+def recognise(probabilities: NDArray) -> NDArray[np.intp]:
+    """From (categories, images), each image's category: one that is likely and clearly ahead, or UNSURE."""
+    padded = np.vstack([probabilities, np.zeros((2, probabilities.shape[1]), probabilities.dtype)])
+    second, best = np.partition(padded, -2, axis=0)[-2:]
+    return np.where((best >= SURE) & (best - second >= LEAD), padded.argmax(axis=0), UNSURE)
+
+
+def _logistic(log_odds: NDArray | float) -> NDArray:
+    return (1 + np.tanh(log_odds / 2)) / 2
