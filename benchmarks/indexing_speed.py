@@ -1,0 +1,79 @@
+"""Ingest and indexing.
+
+Every time is that of a whole process, start-up included, and the median of three rounds.
+
+The first table adds Corel-1k to an empty data folder with `relevue ingest`, which also creates the
+database, and indexes it with `relevue index`. The yardstick is one process that opens each file with Pillow
+and decodes it to RGB.
+
+The second runs `relevue index` confined to one core and to two, on 6,000 images (Corel-1k and UKBench, each
+under three names) and on Corel-1k alone, where start-up is a larger part. It has one round.
+"""
+
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import DATA, RELEVUE, publish, table, whole_process
+from benchmarks.site import Site
+
+ROUNDS = 3
+COREL = DATA / "corel1k"
+DECODE = """
+import pathlib, sys
+from PIL import Image
+for path in pathlib.Path(sys.argv[1]).rglob("*.jpg"):
+    Image.open(path).convert("RGB")
+"""
+
+
+def seconds(site: Site, *words: object) -> float:
+    return whole_process([*RELEVUE, *words], site.env).seconds
+
+
+def against_decoding(scratch: Path) -> str:
+    rounds = []
+    for number in range(ROUNDS):
+        site = Site(scratch / f"round-{number}")
+        decode = whole_process([sys.executable, "-c", DECODE, COREL]).seconds
+        rounds.append((decode, seconds(site, "ingest", "corel", COREL), seconds(site, "index", "corel")))
+    decode, ingest, index = map(statistics.median, zip(*rounds, strict=True))
+    rows = [
+        ("Pillow decodes", f"{decode:.2f} s", ""),
+        ("`ingest`", f"{ingest:.2f} s", ""),
+        ("`index`", f"{index:.2f} s", ""),
+        ("Both, against decoding", f"{(ingest + index) / decode:.1f}×", "≤ 5×"),
+    ]
+    return table(["Corel-1k", "Measured", "Target"], rows)
+
+
+def on_one_core_and_two(scratch: Path, name: str, folder: Path) -> list[str]:
+    ingested = Site(scratch / f"{name}-ingested")
+    ingested.run("ingest", "images", folder)
+    cores, times = sorted(os.sched_getaffinity(0)), []
+    for count in (1, 2):
+        site = Site(scratch / f"{name}-{count}")
+        shutil.copytree(ingested.data, site.data)
+        os.sched_setaffinity(0, cores[:count])
+        times.append(seconds(site, "index", "images"))
+    os.sched_setaffinity(0, cores)
+    return [name, f"{times[0]:.2f} s", f"{times[1]:.2f} s", f"{times[0] / times[1]:.2f}×", "≥ 1.7×"]
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        for copy in range(3):
+            for name in ("corel1k", "ukbench"):
+                shutil.copytree(DATA / name, scratch / "mixed" / f"{name}-{copy}", copy_function=os.symlink)
+        first = against_decoding(scratch)
+        sets = {"6,000 images": scratch / "mixed", "Corel-1k": COREL}
+        rows = [on_one_core_and_two(scratch, name, images) for name, images in sets.items()]
+    publish(__file__, __doc__, first, table(["`index`", "One core", "Two cores", "Speed-up", "Target"], rows))
+
+
+if __name__ == "__main__":
+    main()
