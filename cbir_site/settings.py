@@ -53,7 +53,10 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 JOB_LEASE = timedelta(seconds=float(os.environ.get("RELEVUE_LEASE_SECONDS", "20")))
 JOB_SENDER = "cbir_site.celery.send"
 COLLECTION_GRANTS = ["judging.studies.access.researched_collections"]
-SEARCH_STEPS: list[str] = []
+SEARCH_STEPS = [
+    "retrieval.asking.steps.read_query",
+    "retrieval.asking.steps.read_filters",
+]
 APPROXIMATE_FROM = int(os.environ.get("RELEVUE_APPROXIMATE_FROM", "200000"))
 
 INSTALLED_APPS = [

@@ -14,6 +14,7 @@ from retrieval.errors import InputError
 from retrieval.files import replacing
 
 SIDES = {"thumb": 400, "large": 1600, "full": None}
+HEADERS = {"Cache-Control": "private, max-age=86400"}
 JPEG_MAX_SIDE = 65_500
 # Above this, decoding when a grid is first shown would be felt.
 EAGER_THUMBNAIL_PIXELS = 2_000_000
@@ -75,5 +76,4 @@ def respond(digest: str, size: str) -> HttpResponse:
     """The caller has checked that the person may see this picture."""
     if size not in SIDES:
         raise Http404
-    headers = {"Cache-Control": "private, max-age=86400"}
-    return HttpResponse(rendition(digest, size).read_bytes(), content_type="image/jpeg", headers=headers)
+    return HttpResponse(rendition(digest, size).read_bytes(), content_type="image/jpeg", headers=HEADERS)

@@ -42,8 +42,10 @@ def matches(one: Keypoints, other: Keypoints) -> NDArray[np.float32]:
     affine, inliers = cv2.estimateAffine2D(
         pairs[:, :2].copy(), pairs[:, 2:].copy(), ransacReprojThreshold=TOLERANCE, maxIters=300, refineIters=0
     )
+    if affine is None or not np.isfinite(affine).all():
+        return none
     # No camera mirrors a scene, or squeezes it into a line.
-    if affine is None or not np.linalg.det(affine[:, :2]) > 0 or np.linalg.cond(affine[:, :2]) > 8:
+    if np.linalg.det(affine[:, :2]) <= 0 or np.linalg.cond(affine[:, :2]) > 8:
         return none
     return pairs[inliers.ravel() > 0]
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Count, QuerySet, Value
@@ -45,8 +45,9 @@ def record(images: Sequence[Image], embedded: Mapping[str, Sequence[str]]) -> No
     Keyword.objects.bulk_create(rows)
 
 
-def import_table(collection: Collection, content: bytes, source: str) -> Imported:
+def import_table(collection: Collection, file: IO[bytes], source: str) -> Imported:
     """Adds the keywords of a CSV file to those that its images have."""
+    content = file.read(MAX_TABLE_BYTES + 1)
     if len(content) > MAX_TABLE_BYTES:
         raise InputError(f"{source} is larger than the limit of {MAX_TABLE_BYTES >> 20} MB. Split it.")
     rows = [row for row in tables.read_table(content, source, COLUMNS, ["keywords"]) if row["keywords"]]

@@ -18,7 +18,7 @@ class KeywordTable(forms.Form):
 
 def keyword_list(request: Request, collection_id: int) -> HttpResponse:
     collection = access.readable_collection(request.user, collection_id)
-    counts = dict(collection.keywords.values_list("source").annotate(Count("*")))
+    counts = dict(collection.keywords.values_list("source").annotate(count=Count("*")))
     context = {
         "collection": collection,
         "page": page_of(request, services.commonest(collection), 300),
@@ -32,7 +32,7 @@ def keyword_list(request: Request, collection_id: int) -> HttpResponse:
 def import_table(request: Request, collection_id: int) -> HttpResponse:
     collection = access.owned_collection(request.user, collection_id)
     file = cleaned(KeywordTable(request.POST, request.FILES))["table"]
-    images, unknown = services.import_table(collection, file.read(services.MAX_TABLE_BYTES + 1), file.name)
+    images, unknown = services.import_table(collection, file, file.name)
     messages.success(request, f"Read the keywords of {images:,} image{pluralize(images)}.")
     if unknown:
         names = ", ".join(name[:100] for name in unknown[:5])

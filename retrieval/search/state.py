@@ -20,7 +20,7 @@ from retrieval.web import cleaned, whole_numbers
 
 MAX_TOP = 1000
 WEIGHT = "weight."
-QUERY_KEYS = ["image", "picture", "text"]
+QUERY_KEYS = ["image", "picture", "text", "region"]
 """The parameters that belong to one query, and are dropped when another is chosen."""
 
 

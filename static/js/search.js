@@ -19,6 +19,8 @@ export function update(edit, { passing = false } = {}) {
 /** Searches by other examples: `key` is "image" or "picture". */
 export function ask(key, values, { add = false } = {}) {
   update((params) => {
+    // A region was drawn on one picture, and means nothing on another.
+    params.delete("region");
     if (!add) form.dataset.queryKeys.split(" ").forEach((name) => params.delete(name));
     for (const value of values) if (!params.has(key, value)) params.append(key, value);
   });
@@ -66,7 +68,7 @@ function keepWeights(params) {
   for (const slider of sliders()) params.set(slider.name, slider.value);
 }
 
-export function setMethod(text) {
+export export function setMethod(text) {
   const [blend, rerank] = text.split("/");
   if (rerank !== undefined) form.elements.rerank.value = rerank.trim();
   update((params) => {

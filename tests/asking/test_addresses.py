@@ -4,6 +4,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from django.core.management import call_command
 from django.urls import reverse
 
 from retrieval.asking import download, hosts
@@ -132,3 +133,12 @@ def test_only_an_administrator_changes_the_list(owner_client, owner):
     )
     owner_client.post(reverse("hosts"), {"address": "example.org", "remove": "on"})
     assert not ImageHost.objects.exists()
+
+
+def test_the_page_and_the_command_search_by_an_address(owner_client, indexed, listed, capsys):
+    url = f"{listed.url}/a.jpg"
+    token = owner_client.post(reverse("search-fetch", args=[indexed.pk]), {"url": url}).json()["picture"]
+    page = owner_client.get(reverse("search", args=[indexed.pk]), {"picture": token})
+    assert page.context["hits"][0].image.name == "red/0.jpg"
+    call_command("search", "hues", "--url", url, "--top", "1", "--format", "trec")
+    assert capsys.readouterr().out.startswith(f"{url} Q0 red/0.jpg 1 ")

@@ -94,7 +94,7 @@ def test_folders_and_metadata_are_searchable_as_soon_as_images_are_added(owner, 
 )
 def test_a_table_adds_keywords_once_and_can_be_taken_back(collection, content):
     for _ in range(2):
-        assert services.import_table(collection, content, "tags.csv") == (2, ["x.jpg"])
+        assert services.import_table(collection, BytesIO(content), "tags.csv") == (2, ["x.jpg"])
     assert names(collection, "rose NOT flower") == ["blue/1.jpg"]
     assert collection.keywords.count() == 24 + 3
     services.forget_tables(collection)
@@ -103,5 +103,7 @@ def test_a_table_adds_keywords_once_and_can_be_taken_back(collection, content):
 
 def test_an_ambiguous_file_name_stops_the_whole_table(collection):
     with pytest.raises(InputError, match=r"tags\.csv, line 3: “1\.jpg” could be"):
-        services.import_table(collection, b"image,keywords\nred/0.jpg,rose\n1.jpg,rose\n", "tags.csv")
+        services.import_table(
+            collection, BytesIO(b"image,keywords\nred/0.jpg,rose\n1.jpg,rose\n"), "tags.csv"
+        )
     assert names(collection, "rose") == []

@@ -84,7 +84,6 @@ def test_a_method_without_an_index_offers_to_build_it(owner_client, indexed):
         ({"picture": "nonsense"}, "Upload it again"),
         ({"weight.color": "0"}, "needs a weight above 0"),
         ({"weight.color": "much"}, "from 0 to 100"),
-        ({"text": "a horse"}, "cannot search by text"),
     ],
 )
 def test_a_bad_address_is_explained_on_the_page(owner_client, indexed, params, cause):

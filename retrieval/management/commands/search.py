@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from retrieval.asking import arguments, filters, texts
 from retrieval.collections.services import collection_named
 from retrieval.command import SiteCommand
 from retrieval.engine import methods
@@ -18,9 +19,9 @@ class Command(SiteCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("collection", metavar="COLLECTION")
         parser.add_argument(
-            "paths", metavar="QUERY", nargs="+", type=Path, help="an image, or a folder of them"
+            "paths", metavar="QUERY", nargs="*", type=Path, help="an image, or a folder of them"
         )
-        parser.add_argument("--method", default=methods.DEFAULT, metavar="M", help=METHOD_HELP)
+        parser.add_argument("--method", metavar="M", help=METHOD_HELP)
         add_rerank(parser)
         parser.add_argument(
             "--top",
@@ -34,16 +35,26 @@ class Command(SiteCommand):
         parser.add_argument(
             "--together", action="store_true", help="all the pictures are examples of one query"
         )
+        arguments.add_ways_of_asking(parser)
 
     def handle(self, *args: Any, paths: list[Path], top: int, **options: Any) -> None:
         collection = collection_named(options["collection"])
-        method = methods.parse(options["method"], options["rerank"])
-        files = query_files.listed(paths)
-        if job := ensure_indexes(collection, method):
+        default = texts.TEXT_METHOD if options["text"] else methods.DEFAULT
+        method = methods.parse(options["method"] or default, options["rerank"])
+        files, bounds = query_files.listed(paths), arguments.bounds_of(options)
+        has_query = bool(paths or options["text"] or options["url"])
+        wanted = [str(method)] * has_query + [filters.TONE] * any(bounds)
+        if wanted and (job := ensure_indexes(collection, wanted)):
             run_here(job)
+        allowed = filters.allowed_ids(collection, options["keywords"], bounds)
         answers: dict[str, services.Results] = {}
-        for asks in query_files.asks(files, options["together"], self.stderr.write):
-            results = services.search_each(collection, method, list(asks.values()), top)
+        if not has_query:
+            if allowed is None:
+                raise InputError("Give a query image, or --text, --url, --keywords or a bound such as --hue.")
+            answers["filter"] = filters.listing(collection, allowed, top)
+        from_files = query_files.asks(files, options["together"], self.stderr.write)
+        for asks in arguments.all_asks(from_files, options):
+            results = services.search_each(collection, method, list(asks.values()), top, allowed)
             answers |= zip(asks, results, strict=True)
         if not answers:
             raise InputError("None of the queries is an image that can be read.")

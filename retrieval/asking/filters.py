@@ -1,0 +1,52 @@
+"""Which images pass an expression of keywords and bounds on hue, saturation and brightness."""
+
+from functools import reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from retrieval.collections.models import Collection
+from retrieval.engine import methods
+from retrieval.engine.descriptors import tone
+from retrieval.engine.descriptors.tone import Bounds, Range
+from retrieval.errors import InputError
+from retrieval.indexes.opening import NotIndexed, open_indexes
+from retrieval.keywords.services import matching
+from retrieval.search.services import Hit, Results
+
+TONE = tone.DESCRIPTOR.name
+HIGHEST = {"hue": 360, "saturation": 100, "brightness": 100}
+
+
+def range_of(name: str, start: str, end: str) -> Range | None:
+    """An end that is left empty is open."""
+    if not (start or end):
+        return None
+    try:
+        low, high = float(start or 0), float(end or HIGHEST[name])
+    except ValueError:
+        low = high = -1
+    if not (0 <= low <= HIGHEST[name] and 0 <= high <= HIGHEST[name]):
+        raise InputError(f"Bounds on {name} are numbers from 0 to {HIGHEST[name]}.")
+    if low > high and name != "hue":
+        raise InputError(f"The lower bound on {name}, {low:g}, is above the upper, {high:g}.")
+    return low, high
+
+
+def allowed_ids(collection: Collection, keywords: str, bounds: Bounds) -> NDArray[np.int64] | None:
+    """None when nothing is filtered by."""
+    passing = []
+    if keywords.strip():
+        passing.append(np.array(matching(collection, keywords), np.int64))
+    if any(bounds):
+        source = open_indexes(collection.pk, methods.parse(TONE)).sources[TONE]
+        if len(source.ids) < collection.image_count:
+            raise NotIndexed(f"The index of {TONE} lacks the newest images.")
+        passing.append(source.ids[tone.within(source.space.matrix, bounds)])
+    return reduce(np.intersect1d, passing) if passing else None
+
+
+def listing(collection: Collection, ids: NDArray[np.int64], top: int) -> Results:
+    """What a filter finds by itself: images in the order they were added, all scoring 1."""
+    images = collection.images.in_bulk(ids[:top].tolist())
+    return Results([Hit(images[pk], 1.0, {}) for pk in sorted(images)], len(ids), 0, {}, {"method": "filter"})
