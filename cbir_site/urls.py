@@ -1,13 +1,18 @@
-from django.contrib.auth import views as auth
+from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
 from cbir_site import views
 
+# Done here and not at start-up, which commands would pay for.
+admin.autodiscover()
+
 urlpatterns = [
-    path("", RedirectView.as_view(pattern_name="collections"), name="home"),
+    path("", views.home, name="home"),
     path("healthz", views.healthz, name="healthz"),
-    path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign-in"),
-    path("", include("retrieval.urls")),
     path("", include("judging.urls")),
+    path("", include("retrieval.urls")),
+    path("", include("cbir_site.accounts.urls")),
+    path("admin/login/", RedirectView.as_view(pattern_name="home")),
+    path("admin/", admin.site.urls),
 ]

@@ -1,9 +1,15 @@
 from django.contrib.auth.decorators import login_not_required
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
 from cbir_site import health
+from judging.templatetags.studies import researches
+from retrieval.web import Request
+
+
+def home(request: Request) -> HttpResponse:
+    return redirect("studies" if researches(request.user) else "judge-queue")
 
 
 @login_not_required

@@ -6,4 +6,5 @@ urlpatterns = [
     path("", include("judging.distances.urls")),
     path("", include("judging.judgments.urls")),
     path("", include("judging.results.urls")),
+    path("", include("judging.team.urls")),
 ]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import QuerySet
 
-from judging.judgments.models import Judgment, PoolItem, Source, Verdict
+from judging.judgments.models import Judgment, PoolItem, Source, Verdict, verdict_of
 from judging.studies.models import LabelRule, Topic
 from judging.studies.revisions import raise_revision
 from retrieval.batches import batched
@@ -61,7 +61,8 @@ class Standing:
         yes, no = verdicts.count(Verdict.RELEVANT), verdicts.count(Verdict.NOT_RELEVANT)
         needed = max(0, rules.wanted(overlap_draw) - len(verdicts))
         label = by_rule(rules.label_rule, yes, no)
-        return label, needed, bool(yes and no) or (label is None and not needed)
+        overruled = self.audit in (Verdict.RELEVANT, Verdict.NOT_RELEVANT) and self.audit != verdict_of(label)
+        return label, needed, bool(yes and no) or bool(verdicts and (label is None or overruled))
 
 
 def by_rule(rule: str, yes: int, no: int) -> bool | None:

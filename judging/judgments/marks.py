@@ -9,7 +9,7 @@ from django.core.exceptions import PermissionDenied
 from judging.judgments.models import MAX_NOTE_LENGTH, Verdict
 from judging.judgments.recording import Mark
 from retrieval.errors import InputError
-from retrieval.web import Request, json_body
+from retrieval.web import Request, json_body, whole_numbers
 
 T = TypeVar("T")
 
@@ -47,3 +47,7 @@ def read_mark(fields: dict[str, Any]) -> Mark:
         criteria_version=None if version is None else max(1, int(version)),
         seconds=float(seconds) if seconds is not None and 0 <= seconds <= MAX_SECONDS else None,
     )
+
+
+def read_image_mark(fields: dict[str, Any]) -> tuple[int, Mark]:
+    return whole_numbers([str(fields["image"])])[0], read_mark(fields)

@@ -59,10 +59,10 @@ def _available(user: User, topics: Sequence[Topic]) -> QuerySet[PoolItem]:
 
 def progress(user: User, topics: Sequence[Topic]) -> dict[int, Progress]:
     """By topic id. Colleagues share the pool, so what is left shrinks as they work too."""
-    free = dict(_available(user, topics).values_list("topic").annotate(Count("*")))
+    free = dict(_available(user, topics).values_list("topic").annotate(count=Count("*")))
     mine = Assignment.objects.filter(assessor=user, topic__in=topics).values_list("topic")
-    judged = dict(mine.exclude(verdict="").annotate(Count("*")))
-    held = dict(mine.filter(verdict="", lease_ends__gt=timezone.now()).annotate(Count("*")))
+    judged = dict(mine.exclude(verdict="").annotate(count=Count("*")))
+    held = dict(mine.filter(verdict="", lease_ends__gt=timezone.now()).annotate(count=Count("*")))
     return {t.pk: Progress(judged.get(t.pk, 0), free.get(t.pk, 0) + held.get(t.pk, 0)) for t in topics}
 
 

@@ -15,7 +15,7 @@ from judging.studies import access, topics
 from judging.studies.models import Kind, Role, Topic
 from retrieval.collections import blobs
 from retrieval.errors import InputError
-from retrieval.web import Request, json_body, page_of, whole_numbers
+from retrieval.web import Request, json_body, page_of
 
 
 def _topic(request: Request, study_id: int, topic_id: int) -> Topic:
@@ -127,9 +127,11 @@ def save_blind(request: Request) -> HttpResponse:
 @require_POST
 def save_open(request: Request, study_id: int, topic_id: int, source: Source) -> HttpResponse:
     topic = access.topic_for(request.user, study_id, topic_id)
-    sent = marks.posted(
-        request, lambda fields: (whole_numbers([str(fields["image"])])[0], marks.read_mark(fields))
-    )
+    sent = marks.posted(request, marks.read_image_mark)
     recording.record(topic, sent, request.user, source)
+    return saved_labels(topic, sent)
+
+
+def saved_labels(topic: Topic, sent: list[tuple[int, recording.Mark]]) -> HttpResponse:
     items = topic.items.filter(image__in=[image_id for image_id, _ in sent])
     return JsonResponse({"refused": {}, "labels": {item.image_id: item.verdict for item in items}})

@@ -37,28 +37,28 @@ def refresh_study(study: Study) -> None:
 def refresh(topic: Topic) -> None:
     raise_revision(topic.pk)
     study = Study.objects.get(pk=topic.study_id)
-    pool = _cut(study, topic)
+    pool = cut(study, topic, study.depth)
     pool.save()
     _match_items(topic, np.unique(images_of(pool)))
 
 
-def _cut(study: Study, topic: Topic) -> Pool:
+def cut(study: Study, topic: Topic, depth: int) -> Pool:
     """Left-out images go before the cut, so the results below them move up."""
     run_ids = list(current_runs(study).values_list("pk", flat=True))
     queries = list(topic.queries.filter(withdrawn=False))
     withdrawn = set(study.withdrawn_images.values_list("pk", flat=True))
     left_out = {query.pk: withdrawn.union(query.own_images) for query in queries}
-    needed = study.depth + max(map(len, left_out.values()), default=0)
+    needed = depth + max(map(len, left_out.values()), default=0)
     heads = Ranking.objects.filter(run__in=run_ids, query__topic=topic, query__withdrawn=False).values_list(
         "run", "query", Substr("images", 1, needed * IMAGE_ID.itemsize, output_field=BinaryField())
     )
     run_at = {run_id: at for at, run_id in enumerate(run_ids)}
     query_at = {query.pk: at for at, query in enumerate(queries)}
-    images = np.zeros((len(run_ids), len(queries), study.depth), IMAGE_ID)
+    images = np.zeros((len(run_ids), len(queries), depth), IMAGE_ID)
     answered = np.zeros(images.shape[:2], bool)
     for run_id, query_id, head in heads:
         ranked = np.frombuffer(head or b"", IMAGE_ID).tolist()
-        kept = [image for image in ranked if image not in left_out[query_id]][: study.depth]
+        kept = [image for image in ranked if image not in left_out[query_id]][:depth]
         images[run_at[run_id], query_at[query_id], : len(kept)] = kept
         answered[run_at[run_id], query_at[query_id]] = True
     return Pool(
@@ -67,7 +67,7 @@ def _cut(study: Study, topic: Topic) -> Pool:
         incomplete_run_ids=[run_id for run_id, row in zip(run_ids, answered, strict=True) if not row.all()],
         query_ids=list(query_at),
         own_images=[query.own_images for query in queries],
-        depth=study.depth,
+        depth=depth,
         images=images.tobytes(),
     )
 

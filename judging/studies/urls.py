@@ -13,7 +13,6 @@ urlpatterns = [
     path(f"{STUDY}/settings/", views.study_settings, name="study-settings"),
     path(f"{STUDY}/take-in", views.take_in, name="study-take-in"),
     path(f"{STUDY}/withdraw-image", views.withdraw_image, name="study-withdraw-image"),
-    path(f"{STUDY}/team/", views.members, name="team"),
     path(f"{STUDY}/team/role", views.set_role, name="team-role"),
     path(f"{STUDY}/topics/", topic_views.topic_list, name="topics"),
     path(f"{STUDY}/queries/upload", topic_views.upload_queries, name="topics-upload"),

@@ -88,13 +88,3 @@ def set_role(request: Request, study_id: int) -> HttpResponse:
     given = cleaned(MemberForm(request.POST))
     services.set_role(study, user_named(given["username"]), given["role"] or None)
     return back(request) if access.role_in(request.user, study_id) == Role.OWNER else redirect("home")
-
-
-def members(request: Request, study_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id)
-    context = {
-        "study": study,
-        "members": study.memberships.select_related("user").order_by("pk"),
-        "roles": Role.choices,
-    }
-    return render(request, "studies/members.html", context)

@@ -25,7 +25,7 @@ def upload_name(user: User, token: str) -> str:
         raise InputError("The upload has no valid id. Reload the page and try again.") from error
 
 
-def _folder(upload: str = "") -> Path:
+def folder_of(upload: str = "") -> Path:
     return settings.DATA_DIR / "uploads" / upload
 
 
@@ -34,24 +34,24 @@ def receive(upload: str, named_files: Iterable[tuple[str, UploadedFile]]) -> Non
     manifest = {}
     for name, file in named_files:
         manifest[key := uuid.uuid4().hex] = name
-        with replacing(_folder(upload) / key, durable=False) as target:
+        with replacing(folder_of(upload) / key, durable=False) as target:
             shutil.copyfileobj(file, target)
-    with replacing(_folder(upload) / f"{time.time_ns()}.json") as target:
+    with replacing(folder_of(upload) / f"{time.time_ns()}.json") as target:
         target.write(json.dumps(manifest).encode())
 
 
 def files(upload: str) -> list[tuple[Path, str]]:
-    manifests = sorted(_folder(upload).glob("*.json"))
+    manifests = sorted(folder_of(upload).glob("*.json"))
     return [
         (path.parent / key, name) for path in manifests for key, name in json.loads(path.read_text()).items()
     ]
 
 
 def discard(upload: str) -> None:
-    shutil.rmtree(_folder(upload), ignore_errors=True)
+    shutil.rmtree(folder_of(upload), ignore_errors=True)
 
 
 def discard_abandoned() -> None:
-    for folder in _folder().glob("*"):
+    for folder in folder_of().glob("*"):
         if time.time() - folder.stat().st_mtime > KEEP_SECONDS:
             discard(folder.name)

@@ -19,8 +19,17 @@ def tab(context: template.Context, label: str, name: str, *args: Any, also: str 
     """A navigation link, marked on its own page and on pages whose URL name starts with a word of `also`."""
     match = context["request"].resolver_match
     here = (match and match.url_name) or ""
-    current = "page" if here == name or here.startswith(tuple(also.split())) else "false"
-    return format_html('<a href="{}" aria-current="{}">{}</a>', reverse(name, args=args), current, label)
+    return _link(label, reverse(name, args=args), here == name or here.startswith(tuple(also.split())))
+
+
+@register.simple_tag(takes_context=True)
+def section(context: template.Context, label: str, name: str) -> str:
+    """A navigation link, marked on every page below its address."""
+    return _link(label, reverse(name), context["request"].path.startswith(reverse(name)))
+
+
+def _link(label: str, url: str, current: bool) -> str:
+    return format_html('<a href="{}" aria-current="{}">{}</a>', url, "page" if current else "false", label)
 
 
 @register.inclusion_tag("jobs/list.html", takes_context=True)

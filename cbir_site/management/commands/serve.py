@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from cbir_site import health, supervisor
 from cbir_site.accounts import invitations
+from cbir_site.demo import queue_demo
 from retrieval.command import SiteCommand
 from retrieval.errors import InputError
 
@@ -26,6 +27,8 @@ class Command(SiteCommand):
 
     def handle(self, *args: Any, demo: bool, host: str, port: int, no_worker: bool, **options: Any) -> None:
         _check_free(host, port)
+        if demo:
+            queue_demo()
         queues = [] if no_worker else supervisor.default_queues()
         health.forget(queues)
         shown_host = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host

@@ -1,0 +1,169 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm, UserCreationForm
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import Exists, OuterRef
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from cbir_site.accounts import invitations, people
+from cbir_site.accounts.models import Invitation, Purpose
+from judging.studies import access
+from judging.studies.models import Role
+from retrieval.web import Request, back, cleaned, page_of
+
+PASSWORD_HINT = "At least 8 characters, and not a common password."
+
+
+class StudyInvitation(forms.Form):
+    role = forms.ChoiceField(choices=Role.choices)
+    count = forms.IntegerField(min_value=1, max_value=200)
+
+
+class Standing(forms.Form):
+    standing = forms.ChoiceField(choices=[(name, name) for name in people.STANDINGS])
+
+
+class NewToken(forms.Form):
+    name = forms.CharField(max_length=100)
+
+
+def _with_short_hints(form: Any) -> Any:
+    for name, field in form.fields.items():
+        field.help_text = PASSWORD_HINT if name.endswith("password1") else ""
+    return form
+
+
+@login_not_required
+@never_cache
+def invitation(request: HttpRequest, secret: str) -> HttpResponse:
+    found = invitations.find(secret)
+    posted = request.POST if request.method == "POST" else None
+    signed_in = request.user if isinstance(request.user, User) and not found.user else None
+    if signed_in and posted is not None:
+        invitations.accept(found, signed_in)
+        return redirect("home")
+    form = _with_short_hints(SetPasswordForm(found.user, posted) if found.user else UserCreationForm(posted))
+    if form.is_valid():
+        login(request, invitations.accept(found, form), "django.contrib.auth.backends.ModelBackend")
+        return redirect("home")
+    return render(
+        request, "accounts/invitation.html", {"invitation": found, "form": form, "signed_in": signed_in}
+    )
+
+
+def _show_links(
+    request: Request, title: str, secrets: Sequence[str], validity: str, onward: str
+) -> HttpResponse:
+    links = [request.build_absolute_uri(reverse("invitation", args=[secret])) for secret in secrets]
+    hint = f"Each link works once, for one person, within {validity}. It is shown only now."
+    return render(
+        request, "accounts/secrets.html", {"title": title, "secrets": links, "hint": hint, "onward": onward}
+    )
+
+
+@require_POST
+@never_cache
+def invite_members(request: Request, study_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id, Role.OWNER)
+    given = cleaned(StudyInvitation(request.POST))
+    secrets = [
+        invitations.invite(Purpose.MEMBER, request.user, study=study, role=given["role"])
+        for _ in range(given["count"])
+    ]
+    return _show_links(
+        request,
+        f"Invitation to {study} as {given['role']}",
+        secrets,
+        "7 days",
+        reverse("team", args=[study_id]),
+    )
+
+
+@require_POST
+def revoke_invitations(request: Request, study_id: int) -> HttpResponse:
+    access.study_for(request.user, study_id, Role.OWNER).invitations.filter(used=None).delete()
+    return back(request)
+
+
+@require_POST
+@never_cache
+def reset_member(request: Request, study_id: int, user_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id, Role.OWNER)
+    user = get_object_or_404(User, pk=user_id, memberships__study=study)
+    secret = invitations.invite(Purpose.RESET, request.user, user=user)
+    return _show_links(
+        request, f"New password for {user}", [secret], "a day", reverse("team", args=[study_id])
+    )
+
+
+def _require_administrator(request: Request) -> None:
+    if not request.user.is_superuser:
+        raise PermissionDenied("Only an administrator can do this.")
+
+
+@never_cache
+def people_page(request: Request) -> HttpResponse:
+    _require_administrator(request)
+    unused = Invitation.objects.filter(study=None, used=None, expires__gt=timezone.now())
+    if (purpose := request.POST.get("invite")) in (Purpose.RESEARCHER, Purpose.ADMINISTRATOR):
+        secret = invitations.invite(str(purpose), request.user)
+        return _show_links(request, f"Invitation as {purpose}", [secret], "7 days", reverse("people"))
+    if "revoke" in request.POST:
+        unused.delete()
+        return redirect("people")
+    users = User.objects.filter(is_active=True).order_by("username")
+    listed = users.annotate(is_researcher=Exists(people.researchers().filter(pk=OuterRef("pk"))))
+    return render(
+        request, "accounts/people.html", {"page": page_of(request, listed), "unused": unused.count()}
+    )
+
+
+@require_POST
+@never_cache
+def change_person(request: Request, user_id: int) -> HttpResponse:
+    _require_administrator(request)
+    user = get_object_or_404(User, pk=user_id, is_active=True)
+    if "reset" in request.POST:
+        secret = invitations.invite(Purpose.RESET, request.user, user=user)
+        return _show_links(request, f"New password for {user}", [secret], "a day", reverse("people"))
+    if "remove" in request.POST:
+        people.remove(user)
+        messages.success(request, f"The account is closed. Its judgments are kept, as those of “{user}”.")
+    else:
+        people.set_standing(user, cleaned(Standing(request.POST))["standing"])
+    return redirect("home" if user == request.user else "people")
+
+
+def account(request: Request) -> HttpResponse:
+    form = _with_short_hints(PasswordChangeForm(request.user, request.POST or None))
+    if form.is_valid():
+        update_session_auth_hash(request, form.save())
+        messages.success(request, "Your password is changed.")
+        return redirect("account")
+    return render(request, "accounts/account.html", {"form": form})
+
+
+@require_POST
+@never_cache
+def create_token(request: Request) -> HttpResponse:
+    secret = people.create_token(request.user, cleaned(NewToken(request.POST))["name"])
+    hint = "It is shown only now. Whoever has it can do all that you can, until you revoke it."
+    context = {"title": "Your new API token", "secrets": [secret], "hint": hint, "onward": reverse("account")}
+    return render(request, "accounts/secrets.html", context)
+
+
+@require_POST
+def revoke_token(request: Request, token_id: int) -> HttpResponse:
+    get_object_or_404(request.user.tokens, pk=token_id).delete()
+    return redirect("account")

@@ -1,0 +1,17 @@
+from django.contrib import admin
+from django.contrib.auth import admin as _registers_users_and_groups  # noqa: F401
+from django.contrib.auth.models import Group, User
+
+from retrieval.admin import ReadOnly
+
+admin.site.site_header = admin.site.site_title = "Relevue admin panel"
+admin.site.unregister([Group, User])
+
+
+@admin.register(User)
+class UserAdmin(ReadOnly):
+    """Accounts are changed on the People page, where removing one keeps its judgments."""
+
+    list_display = fields = ["username", "is_superuser", "is_active", "last_login", "date_joined"]
+    list_filter = ["is_superuser", "is_active"]
+    search_fields = ["username"]

@@ -1,0 +1,3 @@
+"""Django looks for models here. Each feature keeps its own beside its services."""
+
+import cbir_site.accounts.models

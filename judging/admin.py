@@ -1,0 +1,66 @@
+from django.contrib import admin
+from django.urls import reverse
+
+from judging.judgments.models import Judgment
+from judging.runs.models import Run
+from judging.studies.models import Membership, Query, Study, Topic
+from retrieval.admin import ReadOnly, thumbnail
+
+
+@admin.register(Study)
+class StudyAdmin(ReadOnly):
+    list_display = ["name", "kind", "collection", "depth", "label_rule", "created"]
+    list_filter = ["kind", "collection"]
+    search_fields = ["name"]
+
+
+@admin.register(Membership)
+class MembershipAdmin(ReadOnly):
+    list_display = ["user", "study", "role"]
+    list_filter = ["role", "study"]
+
+
+@admin.register(Topic)
+class TopicAdmin(ReadOnly):
+    list_display = ["title", "study", "criteria_version", "revision"]
+    list_filter = ["study"]
+    search_fields = ["title", "criteria"]
+
+
+@admin.register(Query)
+class QueryAdmin(ReadOnly):
+    list_display = ["name", "picture", "topic", "withdrawn"]
+    list_filter = ["topic__study", "withdrawn"]
+
+    def picture(self, query: Query) -> str:
+        if not query.blob_id:
+            return query.text
+        return thumbnail(
+            reverse("topic-example", args=[query.topic.study_id, query.topic_id, query.blob_id, "thumb"])
+        )
+
+
+@admin.register(Run)
+class RunAdmin(ReadOnly):
+    list_display = ["name", "study", "finished", "withdrawn"]
+    list_filter = ["study", "withdrawn"]
+
+
+@admin.register(Judgment)
+class JudgmentAdmin(ReadOnly):
+    list_display = [
+        "created",
+        "picture",
+        "item__image",
+        "item__topic",
+        "verdict",
+        "assessor",
+        "source",
+        "note",
+    ]
+    list_filter = ["verdict", "source", "item__topic__study", "assessor"]
+    list_select_related = ["assessor", "item__image", "item__topic"]
+    search_fields = ["item__image__name", "item__topic__title", "note"]
+
+    def picture(self, judgment: Judgment) -> str:
+        return thumbnail(judgment.item.image.thumbnail_url)

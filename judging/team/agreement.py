@@ -1,0 +1,126 @@
+"""How far a study's assessors agree, and whether it matters for the order of the runs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judging.evaluation import agreement
+from judging.evaluation.measures import measure
+from judging.judgments.labels import Judge
+from judging.results.scores import Board
+from judging.results.tables import TopicTable
+from judging.studies.models import Study
+from judging.team.votes import SILENT, Votes, names_of
+
+MAP = measure("map")
+
+
+@dataclass(frozen=True)
+class Agreement:
+    name: str
+    images: int
+    kappa: float
+    alpha: float
+    positive: float
+
+    @classmethod
+    def of(cls, name: str, counts: NDArray[np.int64]) -> "Agreement":
+        figures = agreement.fleiss_kappa, agreement.krippendorff_alpha, agreement.positive_agreement
+        return cls(name, int((counts.sum(axis=1) >= 2).sum()), *(figure(counts) for figure in figures))
+
+
+def by_topic(study: Study, votes: Sequence[Votes]) -> tuple[list[Agreement], Agreement]:
+    """Each topic that has overlap, and all of them together. The kappa is Fleiss'."""
+    counts = [one.counts(study.set_aside) for one in votes]
+    rows = [Agreement.of(one.topic.title, table) for one, table in zip(votes, counts, strict=True)]
+    overall = Agreement.of("All topics", np.vstack([np.empty((0, 2), np.int64), *counts]))
+    return [row for row in rows if row.images], overall
+
+
+def by_pair(votes: Sequence[Votes]) -> list[Agreement]:
+    """Least agreement first. The kappa is Cohen's."""
+    names = names_of({judge for one in votes for judge in one.judges})
+    shared = defaultdict(list)
+    for one in votes:
+        said = one.said[:, (one.said != SILENT).sum(axis=0) >= 2]
+        spoke = (said != SILENT).astype(np.float32)
+        overlap = spoke @ spoke.T
+        for a, b in combinations(sorted(range(len(said)), key=lambda row: names[one.judges[row]]), 2):
+            if overlap[a, b]:
+                shared[one.judges[a], one.judges[b]].append(said[[a, b]][:, spoke[a] * spoke[b] > 0])
+    rows = []
+    for (first, second), parts in shared.items():
+        verdicts = np.hstack(parts)
+        yes = verdicts.sum(axis=0)
+        row = Agreement.of(f"{names[first]} and {names[second]}", np.stack([2 - yes, yes], axis=1))
+        rows.append(replace(row, kappa=agreement.cohen_kappa(*verdicts)))
+    return sorted(rows, key=lambda row: np.nan_to_num(row.kappa, nan=2))
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    name: str
+    changed: int
+    """Labels that differ from the study's."""
+    leader: str
+    same_leader: bool
+    tau: float
+    scores: list[float]
+
+
+def viewpoints(study: Study, board: Board, votes: Sequence[Votes]) -> list[Viewpoint]:
+    """MAP with one assessor's verdicts in place of the study's labels, wherever they gave one."""
+    from scipy.stats import kendalltau
+
+    official = board.overall(MAP)
+    if len(board.runs) < 2 or np.isnan(official).any():
+        return []
+    of_topic = {one.topic.pk: one for one in votes}
+    names = names_of({judge for one in votes for judge in one.judges})
+    choices: dict[str, Callable[[Votes], NDArray[np.int8]]] = {
+        "The study's labels": partial(_said_by, None),
+        "Relevant if any says so": partial(_by_rule, study.set_aside, False),
+        "Relevant only if all say so": partial(_by_rule, study.set_aside, True),
+        **{name: partial(_said_by, judge) for judge, name in sorted(names.items(), key=lambda pair: pair[1])},
+    }
+    rows = []
+    for name, choose in choices.items():
+        swapped = [_with_verdicts(table, of_topic[table.topic_id], choose) for table in board.tables]
+        scores = replace(board, tables=[table for table, _ in swapped]).overall(MAP)
+        same_leader = bool(np.isclose(scores[official.argmax()], scores.max()))
+        tau = float(kendalltau(official, scores).statistic)
+        changed = sum(count for _, count in swapped)
+        rows.append(
+            Viewpoint(name, changed, board.runs[scores.argmax()].name, same_leader, tau, scores.tolist())
+        )
+    return rows
+
+
+def _said_by(judge: Judge | None, votes: Votes) -> NDArray[np.int8]:
+    if judge is None or judge not in votes.judges:
+        return np.full(len(votes.images), SILENT, np.int8)
+    return votes.said[votes.judges.index(judge)]
+
+
+def _by_rule(set_aside: list[int], unanimous: bool, votes: Votes) -> NDArray[np.int8]:
+    no, yes = votes.counts(set_aside).T
+    return np.where(no + yes == 0, SILENT, no == 0 if unanimous else yes > 0).astype(np.int8)
+
+
+def _with_verdicts(
+    table: TopicTable, votes: Votes, choose: Callable[[Votes], NDArray[np.int8]]
+) -> tuple[TopicTable, int]:
+    verdicts = choose(votes)
+    # An image with neither a label nor a place in the pool may be withdrawn, and must stay out.
+    in_play = np.isin(votes.images, np.concatenate([table.labelled, table.pool]))
+    differs = (verdicts != SILENT) & (verdicts != table.codes(votes.images)) & in_play
+    if not differs.any():
+        return table, 0
+    images, first = np.unique(np.concatenate([votes.images[differs], table.labelled]), return_index=True)
+    relevant = np.concatenate([verdicts[differs] == 1, table.relevant])[first]
+    return replace(table, labelled=images, relevant=relevant), int(differs.sum())

@@ -1,0 +1,118 @@
+"""Checking assessors' work: gold images, audits, pace, and setting work aside."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import numpy as np
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Avg, Exists, OuterRef
+from numpy.typing import NDArray
+
+from judging.evaluation.agreement import wilson_interval
+from judging.judgments import queue, recording
+from judging.judgments.models import Assignment, Judgment, PoolItem, Source, Verdict
+from judging.studies.models import Study, Topic
+from judging.studies.services import change_settings
+from judging.team.votes import SILENT, Votes
+from retrieval.batches import batched
+from retrieval.errors import InputError
+
+AUDIT_LEASE = timedelta(days=60)
+
+
+@dataclass
+class Accuracy:
+    right: int = 0
+    tried: int = 0
+
+    def add(self, verdicts: NDArray[np.int8], truth: NDArray[np.int8]) -> None:
+        both = (verdicts != SILENT) & (truth != SILENT)
+        self.right += int((verdicts == truth)[both].sum())
+        self.tried += int(both.sum())
+
+    @property
+    def share(self) -> float | None:
+        return self.right / self.tried if self.tried else None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson_interval(self.right, self.tried)
+
+
+@dataclass
+class Record:
+    judged: int = 0
+    seconds: float | None = None
+    gold: Accuracy = field(default_factory=Accuracy)
+    audit: Accuracy = field(default_factory=Accuracy)
+
+
+def records(study: Study, votes: Sequence[Votes]) -> defaultdict[int, Record]:
+    """By user id."""
+    found: defaultdict[int, Record] = defaultdict(Record)
+    for one in votes:
+        for judge, verdicts in zip(one.judges, one.said, strict=True):
+            if isinstance(judge, int):
+                found[judge].judged += int((verdicts != SILENT).sum())
+                found[judge].gold.add(verdicts, one.gold)
+                found[judge].audit.add(verdicts, one.audit)
+    timed = Judgment.objects.filter(item__topic__study=study, seconds__isnull=False)
+    for user_id, seconds in timed.values_list("assessor").annotate(Avg("seconds")):
+        found[user_id].seconds = seconds
+    return found
+
+
+@transaction.atomic
+def set_aside(study: Study, user: User, aside: bool) -> None:
+    """Their judgments stop counting, and those images return to the queue. Nothing is deleted."""
+    others = set(Study.objects.select_for_update(no_key=True).get(pk=study.pk).set_aside) - {user.pk}
+    change_settings(study, set_aside=sorted(others | {user.pk} if aside else others))
+    if aside:
+        queue.release(user, study)
+
+
+@transaction.atomic
+def set_gold(topic: Topic, marks: Sequence[tuple[int, recording.Mark]], user: User) -> None:
+    """A gold image is an adjudicated one that is mixed into everybody's pages."""
+    for judgment in recording.record(topic, marks, user, Source.ADJUDICATION):
+        is_gold = judgment.verdict in (Verdict.RELEVANT, Verdict.NOT_RELEVANT)
+        PoolItem.objects.filter(pk=judgment.item_id).update(gold=is_gold)
+
+
+@transaction.atomic
+def draw_audit(study: Study, auditor: User, count: int) -> int:
+    """Puts a random sample of colleagues' work into the auditor's own blind queue."""
+    judged = Judgment.objects.filter(item=OuterRef("pk"))
+    assigned = Assignment.objects.filter(item=OuterRef("pk"))
+    items = PoolItem.objects.filter(
+        ~Exists(judged.filter(assessor=auditor).exclude(source=Source.IMPORT)),
+        ~Exists(assigned.filter(assessor=auditor)),
+        ~Exists(assigned.filter(audit=True)),
+        topic__study=study,
+        label__isnull=False,
+        gold=False,
+    )
+    candidates = list(items.values_list("topic", "pk"))
+    if not candidates:
+        raise InputError(
+            "There is nothing for you to audit: it takes labelled images that you have not judged."
+        )
+    drawn = defaultdict(list)
+    for topic_id, item_id in (sample := random.sample(candidates, min(count, len(candidates)))):
+        drawn[topic_id].append(item_id)
+    for topic in study.topics.filter(pk__in=drawn):
+        for page in batched(drawn[topic.pk], queue.PAGE_SIZE):
+            queue.lease(auditor, topic, page, audit=True, period=AUDIT_LEASE)
+    return len(sample)
+
+
+def audit_result(votes: Sequence[Votes]) -> Accuracy:
+    """Against the labels before adjudication, since mending the sample says nothing about the rest."""
+    accuracy = Accuracy()
+    for one in votes:
+        accuracy.add(one.unruled, one.audit)
+    return accuracy

@@ -1,0 +1,74 @@
+"""Who said what under a topic, as arrays, kept until the topic's revision moves."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from django.contrib.auth.models import User
+from numpy.typing import NDArray
+
+from judging.judgments import labels
+from judging.judgments.labels import Judge
+from judging.judgments.models import Judgment, Verdict
+from judging.results.tables import tables_of
+from judging.studies.models import Study, Topic
+
+SILENT = -1
+_CODES: dict[str, int] = {Verdict.RELEVANT: 1, Verdict.NOT_RELEVANT: 0}
+
+
+@dataclass(frozen=True)
+class Votes:
+    """1 is relevant, 0 not relevant, and SILENT no verdict. Work that is set aside is here too."""
+
+    topic: Topic
+    judges: list[Judge]
+    images: NDArray[np.int64]
+    said: NDArray[np.int8]
+    """(judges, images)"""
+    gold: NDArray[np.int8]
+    audit: NDArray[np.int8]
+    unruled: NDArray[np.int8]
+    """The label that the assessors' verdicts give, before any adjudication."""
+
+    def counts(self, set_aside: list[int]) -> NDArray[np.int64]:
+        """(images, 2): how many said not relevant, and how many relevant."""
+        counted = self.said[[judge not in set_aside for judge in self.judges]]
+        return np.stack([(counted == 0).sum(axis=0), (counted == 1).sum(axis=0)], axis=1)
+
+
+def votes_of(study: Study) -> list[Votes]:
+    topics = list(study.topics.all())
+    return [
+        table.remember("votes", partial(_load, topic))
+        for topic, table in zip(topics, tables_of(study, topics), strict=True)
+    ]
+
+
+def _load(topic: Topic) -> Votes:
+    rules = labels.Rules.of(topic.pk)
+    standing = labels.standings(Judgment.objects.filter(item__topic=topic), rules._replace(set_aside=[]))
+    items = [
+        row for row in topic.items.order_by("image").values_list("pk", "image", "gold") if row[0] in standing
+    ]
+    judges = {judge: None for one in standing.values() for judge in one.verdicts}
+    row_of = {judge: row for row, judge in enumerate(judges)}
+    said = np.full((len(judges), len(items)), SILENT, np.int8)
+    others = []
+    for column, (item_id, _, is_gold) in enumerate(items):
+        one = standing[item_id]
+        for judge, verdict in one.verdicts.items():
+            said[row_of[judge], column] = _CODES.get(verdict, SILENT)
+        counted = [verdict for judge, verdict in one.verdicts.items() if judge not in rules.set_aside]
+        label = labels.by_rule(
+            rules.label_rule, counted.count(Verdict.RELEVANT), counted.count(Verdict.NOT_RELEVANT)
+        )
+        gold = _CODES.get(one.ruling, SILENT) if is_gold else SILENT
+        others.append((gold, _CODES.get(one.audit, SILENT), SILENT if label is None else label))
+    images = np.array([image_id for _, image_id, _ in items], np.int64)
+    return Votes(topic, list(judges), images, said, *np.array(others, np.int8).reshape(-1, 3).T)
+
+
+def names_of(judges: set[Judge]) -> dict[Judge, str]:
+    users = User.objects.filter(pk__in=[judge for judge in judges if isinstance(judge, int)])
+    return {judge: f"import: {judge}" for judge in judges} | dict(users.values_list("pk", "username"))
