@@ -13,7 +13,9 @@ from judging.judgments import marks, queue, recording
 from judging.judgments.models import Assignment, Source, Verdict
 from judging.studies import access, topics
 from judging.studies.models import Kind, Role, Topic
+from retrieval.asking import crops
 from retrieval.collections import blobs
+from retrieval.collections.models import Blob
 from retrieval.errors import InputError
 from retrieval.web import Request, json_body, page_of
 
@@ -114,6 +116,8 @@ def example_file(request: Request, study_id: int, topic_id: int, digest: str, si
     )
     if not any(use.exists() for use in uses):
         raise Http404
+    if region := crops.region_of(request.GET.get("region", "")):
+        return crops.respond(Blob.objects.get(pk=digest), region)
     return blobs.respond(digest, size)
 
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from judging.runs import pools
 from judging.runs.models import RUN_LENGTH, Ranking, Run
 from judging.studies.models import Query, Study
+from retrieval.asking import texts
 from retrieval.batches import batched
 from retrieval.engine import methods
 from retrieval.errors import InputError
@@ -72,6 +73,8 @@ def queue_runs(study: Study, method_texts: Iterable[str], user: User | None) -> 
         raise InputError("Tick at least one method.")
     if not active_queries(study).exists():
         raise InputError("The study has no queries yet. Add some under Topics first.")
+    if active_queries(study).exclude(text="").exists() and (names := texts.unable(spelled)):
+        raise InputError(f"The study has text queries, which {names} cannot answer. {texts.TEXT_METHOD} can.")
     runs = [new_run(study, method, user, method=method) for method in spelled]
     for run in runs:
         _queue(run, user)

@@ -36,6 +36,15 @@ class TopicForm(forms.ModelForm):
         widgets = {"criteria": forms.Textarea({"rows": 5})}
 
 
+class NewQuery(forms.Form):
+    """One of: a text, a sketch, or a region of one of the topic's queries."""
+
+    text = forms.CharField(required=False, max_length=500)
+    sketch = forms.FileField(required=False)
+    query = forms.IntegerField(required=False)
+    region = forms.CharField(required=False, max_length=100)
+
+
 class MemberForm(forms.Form):
     username = forms.CharField(label="User name")
     role = forms.ChoiceField(choices=Role.choices, required=False)

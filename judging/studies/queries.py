@@ -12,6 +12,7 @@ from judging.runs import pools
 from judging.runs import services as runs
 from judging.studies import copies, topics
 from judging.studies.models import Query, Study, Topic
+from retrieval.asking import texts
 from retrieval.collections import blobs, sources
 from retrieval.collections.models import Blob
 from retrieval.errors import InputError
@@ -53,6 +54,29 @@ def add_query_files(
             drafts.append(Query(topic=topic or by_title[title], name=name, blob=blob))
         added.queries = add_queries(study, drafts, user)
     return added
+
+
+def add_text(topic: Topic, text: str, user: User) -> list[Query]:
+    if names := texts.unable(runs.repeatable_methods(topic.study)):
+        raise InputError(
+            f"Every run answers every query, and {names} cannot search by text. "
+            "Withdraw those runs, or put text queries in a study of their own."
+        )
+    text = " ".join(text.split())
+    return add_queries(topic.study, [Query(topic=topic, name=text, text=text)], user)
+
+
+def add_sketch(topic: Topic, blob: Blob, user: User) -> list[Query]:
+    name = f"sketch-{blob.digest[:6]}.png"
+    return add_queries(topic.study, [Query(topic=topic, name=name, blob=blob)], user)
+
+
+def add_region(whole: Query, region: Sequence[float], user: User) -> list[Query]:
+    """The picture that it was cut from is left out of its results, as it is for the whole query."""
+    edges = ",".join(f"{edge:g}" for edge in region)
+    name = f"{whole.name[:400]}@{edges}"
+    draft = Query(topic=whole.topic, name=name, blob=whole.blob, region=list(region))
+    return add_queries(whole.topic.study, [draft], user)
 
 
 def _check_room(study: Study, count: int) -> None:

@@ -8,9 +8,10 @@ from django.views.decorators.http import require_POST
 
 from judging.judgments.views import briefing
 from judging.studies import access, queries, topics
-from judging.studies.forms import TopicForm
+from judging.studies.forms import NewQuery, TopicForm
 from judging.studies.models import Query, Role
 from judging.studies.revisions import study_revision
+from retrieval.asking import crops
 from retrieval.collections import blobs, uploads
 from retrieval.collections.views import named_files
 from retrieval.errors import InputError
@@ -96,6 +97,23 @@ def upload_queries(request: Request, study_id: int, topic_id: int | None = None)
         more = f"; and {len(added.skipped) - 5} more" if len(added.skipped) > 5 else ""
         messages.warning(request, f"Skipped {'; '.join(added.skipped[:5])}{more}.")
     return JsonResponse({"reload": True})
+
+
+@require_POST
+def add_query(request: Request, study_id: int, topic_id: int) -> HttpResponse:
+    topic = access.topic_for(request.user, study_id, topic_id)
+    given = cleaned(NewQuery(request.POST, request.FILES))
+    if sketch := given["sketch"]:
+        added = queries.add_sketch(topic, blobs.store(sketch, sketch.size, "The sketch"), request.user)
+    elif region := crops.region_of(given["region"]):
+        whole = get_object_or_404(topic.queries, pk=given["query"], blob__isnull=False)
+        added = queries.add_region(whole, region, request.user)
+    elif given["text"]:
+        added = queries.add_text(topic, given["text"], request.user)
+    else:
+        raise InputError("Write the text to search by.")
+    messages.success(request, "The query is added." if added else "The topic has that query already.")
+    return JsonResponse({})
 
 
 @require_POST

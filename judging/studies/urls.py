@@ -20,5 +20,6 @@ urlpatterns = [
     path(f"{TOPIC}/", topic_views.topic_page, name="topic"),
     path(f"{TOPIC}/revise", topic_views.revise_topic, name="topic-revise"),
     path(f"{TOPIC}/delete", topic_views.delete_topic, name="topic-delete"),
+    path(f"{TOPIC}/ask", topic_views.add_query, name="topic-ask"),
     path(f"{TOPIC}/upload", topic_views.upload_queries, name="topic-upload"),
 ]

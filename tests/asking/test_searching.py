@@ -116,7 +116,7 @@ def test_an_outside_picture_is_reranked_and_its_matches_are_drawn(owner_client, 
     ensure_indexes(collection, ["bow/geometry", "hash/graph", "bow/expand"])
     run_jobs()
     asked = {"picture": token(collection, tmp_path / "turned.png")}
-    for method in ("hash", "bow/expand", "bow/geometry"):
+    for method in ("hash/graph", "bow/expand", "bow/geometry"):
         response = page(owner_client, collection, method=method, **asked)
         assert response.context["hits"][0].image.name == "astronaut.png"
     best, other, _ = (

@@ -22,7 +22,6 @@ STEPS = 40
 SEEDS = 10
 DEPTH = 1000
 """Diffusion runs among this many first results, so its cost does not grow with the collection."""
-COPY = 0.999
 
 
 def prepare(search: Search) -> Arrays:
@@ -56,12 +55,12 @@ def _diffused(prepared: Arrays, first: Ranking, top: int) -> Ranking:
         return first
     head = first.rows[:DEPTH]
     places = np.arange(1, len(head) + 1)
-    # A copy of the query has edges of its own to the next results, and needs few seeds beside it.
-    seeds = (places <= SEEDS) / places ** (2 if first.scores[0] >= COPY else 1)
-    spread = diffuse(prepared, head, seeds)
+    spread = diffuse(prepared, head, (places <= SEEDS) / places**2)
+    # The best result keeps its place, or a well-connected neighbour could pass a copy of the query.
+    spread[0] = spread.max()
     # The root spaces out values that fall over many decades. What was not reached keeps its order.
     scores = first.scores / 1000
-    scores[:DEPTH] += (spread / spread.max()) ** 0.25 * 0.999
+    scores[:DEPTH] += (spread / spread[0]) ** 0.25 * 0.999
     return ordered(first.rows, scores, top)
 
 
