@@ -57,6 +57,8 @@ class Network:
         import transformers
 
         transformers.logging.disable_progress_bar()
+        # It warns of default token numbers that SigLIP never uses.
+        transformers.logging.get_logger("transformers.configuration_utils").setLevel("ERROR")
         load = getattr(transformers, loader).from_pretrained
         # A copy at hand comes first: it needs no network, and cannot change under an existing index.
         with suppress(OSError, ValueError):
