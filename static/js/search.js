@@ -68,7 +68,7 @@ function keepWeights(params) {
   for (const slider of sliders()) params.set(slider.name, slider.value);
 }
 
-export export function setMethod(text) {
+export function setMethod(text) {
   const [blend, rerank] = text.split("/");
   if (rerank !== undefined) form.elements.rerank.value = rerank.trim();
   update((params) => {
