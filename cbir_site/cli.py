@@ -1,5 +1,7 @@
 """The `relevue` command."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -28,6 +30,9 @@ usage: relevue COMMAND [options]      (relevue COMMAND --help explains each)
 
 
 def main() -> None:
+    # Loading libraries makes many objects and no garbage: looking for it, then and at exit, is time lost.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cbir_site.settings")
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     try:

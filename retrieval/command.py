@@ -3,9 +3,12 @@
 import fcntl
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
 from django.core.management import BaseCommand, call_command
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import OperationalError, connection
+from django.db.migrations import Migration, RunPython, RunSQL
 from django.db.migrations.executor import MigrationExecutor
 
 from retrieval.errors import InputError
@@ -15,8 +18,28 @@ def migrate() -> None:
     with open(settings.DATA_DIR / "migrate.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        plan = [migration for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
+        if plan and not connection.introspection.table_names() and all(map(_only_follows_models, plan)):
+            _create_tables(executor, plan)
+        elif plan:
             call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _only_follows_models(migration: Migration) -> bool:
+    """The code steps of these apps merely convert old rows. Any other might matter to a new database."""
+    by_hand = any(isinstance(operation, RunSQL | RunPython) for operation in migration.operations)
+    return not by_hand or migration.app_label in ("auth", "axes", "contenttypes")
+
+
+def _create_tables(executor: MigrationExecutor, plan: list[Migration]) -> None:
+    """Straight from the models, in one transaction. Replaying every migration takes a second longer."""
+    with connection.schema_editor() as editor:
+        for model in (executor.recorder.Migration, *apps.get_models()):
+            if model._meta.can_migrate(connection):
+                editor.create_model(model)
+        records = (executor.recorder.Migration(app=step.app_label, name=step.name) for step in plan)
+        executor.recorder.migration_qs.bulk_create(records)
+        emit_post_migrate_signal(0, False, connection.alias)
 
 
 class SiteCommand(BaseCommand):
