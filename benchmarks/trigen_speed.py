@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks import harness, labelled_sets
 from retrieval.engine.descriptors.rgb import histogram
@@ -77,6 +78,7 @@ def timed(search: Callable[[Floats], scan.Answer], queries: Floats) -> tuple[lis
 
 
 def main() -> None:
+    threadpool_limits(1)
     rows, queries = histograms()
     jeffrey = distances.get("jeffrey")
     truth, own_seconds = timed(lambda query: scan.nearest(jeffrey, rows, query, NEIGHBOURS), queries)

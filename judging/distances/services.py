@@ -84,6 +84,7 @@ def rank_all(work: Work, study_id: int, setting: dict[str, str], tolerances: lis
 
 class Scored(NamedTuple):
     map: float
+    change: float
     share: float
     """Of the ranked images, those that have a label."""
 
@@ -122,5 +123,6 @@ def judged_quality(study: Study, setting: lab.Setting, fits: Sequence[Fit]) -> J
     ]
     board = Board([Run(pk=row) for row in rows], [], real.topics, tables)
     shares = np.hstack(board.judged_share()).mean(axis=1)
-    scan, *others = map(Scored, board.overall(measure("map")).tolist(), shares.tolist())
+    maps = board.overall(measure("map"))
+    scan, *others = map(Scored, maps.tolist(), (maps - maps[0]).tolist(), shares.tolist())
     return Judged(scan, dict(zip(fits, others, strict=True)))

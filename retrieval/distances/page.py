@@ -77,6 +77,7 @@ def context(
         "fits": fits,
         "recommended": recommended,
         "shown": shown,
+        "untried": len(set(lab.TOLERANCES) - {fit.tolerance for fit in fits}),
         "searchable": setting.criterion == trigen.DEFAULT_CRITERION,
         "unmodified": trigen.describe(IDENTITY, pairs, triplets.draw(matrix)),
         "table": stored.table,

@@ -63,7 +63,7 @@ class DistancePart:
             return "a blend needs every image's score"
         if not self.wants_index or (isinstance(shortlist, PivotShortlist) and shortlist.scan_was_faster):
             return "a scan is faster than the metric index for this many images and results"
-        return "the metric index serves only a query of one example"
+        return "the metric index serves only a plain query of one example"
 
 
 def distance_parts(method: Method, indexes: Mapping[str, Index]) -> dict[str, DistancePart]:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from retrieval.engine.metric import distances
+from retrieval.engine.metric import distances, trigen, triplets
+from retrieval.engine.metric.modifiers import BASES
 
 
 @pytest.fixture(scope="session")
@@ -26,3 +27,9 @@ def installed_distances(tmp_path, monkeypatch):
     distances.installed.cache_clear()
     yield
     distances.installed.cache_clear()
+
+
+@pytest.fixture
+def small_fits(monkeypatch):
+    monkeypatch.setattr(triplets.draw, "__defaults__", (2000, 0.1, 0))
+    monkeypatch.setattr(trigen.fit, "__defaults__", (trigen.DEFAULT_CRITERION, BASES[::30]))

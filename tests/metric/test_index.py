@@ -75,7 +75,7 @@ def test_a_stored_and_extended_table_finds_new_rows(histograms, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["jeffrey", "l0.5", "kl"])
-def test_a_higher_tolerance_computes_fewer_distances_and_keeps_most_neighbours(name, histograms):
+def test_a_higher_tolerance_computes_fewer_distances_and_keeps_most_neighbours(name, histograms, small_fits):
     queries, rows = histograms[:20], histograms[20:]
     table = PivotTable.build(distances.get(name), rows)
     truth = trial.scanned(table.distance, rows, queries, 5)

@@ -15,21 +15,16 @@ from retrieval.distances import lab
 from retrieval.distances.models import Fit
 from retrieval.engine import methods, picture
 from retrieval.engine.descriptors.rgb import HISTOGRAM
-from retrieval.engine.metric import distances, index, trigen, triplets
-from retrieval.engine.metric.modifiers import BASES
+from retrieval.engine.metric import distances, index
 from retrieval.errors import InputError
 from retrieval.indexes.services import ensure_indexes
 from retrieval.jobs.local import run_here
 from retrieval.search.services import Ask, search
 from tests import builders
 
+pytestmark = pytest.mark.usefixtures("small_fits")
+
 JEFFREY = lab.Setting("rgb", "jeffrey")
-
-
-@pytest.fixture(autouse=True)
-def small_fits(monkeypatch):
-    monkeypatch.setattr(triplets.draw, "__defaults__", (2000, 0.1, 0))
-    monkeypatch.setattr(trigen.fit, "__defaults__", (trigen.DEFAULT_CRITERION, BASES[::30]))
 
 
 def found(collection, method, top=5):
