@@ -31,7 +31,7 @@ class DistancePart:
 
     @cached_property
     def fit(self) -> Fit | None:
-        if not self.wants_index:
+        if self.part.tolerance is None or not self.wants_index:
             return None
         return self.stored.fits(DEFAULT_CRITERION).filter(tolerance=self.part.tolerance).first()
 

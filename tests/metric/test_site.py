@@ -19,7 +19,9 @@ from retrieval.engine.metric import distances, index
 from retrieval.errors import InputError
 from retrieval.indexes.services import ensure_indexes
 from retrieval.jobs.local import run_here
-from retrieval.search.services import Ask, search
+from retrieval.search.services import Ask, open_search, search
+from retrieval.engine.feedback import relevance, strategies
+from retrieval.engine.feedback.marks import Marks
 from tests import builders
 
 pytestmark = pytest.mark.usefixtures("small_fits")
@@ -151,3 +153,14 @@ def test_the_labs_map_is_that_of_a_run_even_where_the_index_misses(
     assert run.provenance["search"] == "pivots" and run.provenance["recall"] < 1
     assert run.provenance["distances"][run.method]["tolerance"] == 0.3
     assert list(board_of(study).overall(measure("map"))) == [judged.scan.map, judged.by_fit[fits[-1]].map]
+
+
+def test_feedback_refines_a_search_by_a_distance_but_fits_it_no_linear_model(collection):
+    found(collection, "rgb@jeffrey~0.01")
+    ranked = open_search(collection, "rgb@jeffrey~0.01").search
+    folders = np.array([image.folder for image in collection.images.order_by("pk")])
+    query, rows = ranked.corpus.query([0]), np.array([1, 2, 9, 17])
+    marks = Marks(rows, folders[rows] == folders[0])
+    for name in strategies.STRATEGIES:
+        assert set(folders[strategies.refine(ranked, query, marks, 6, name).ranking.rows]) == {folders[0]}
+    assert relevance.fit(ranked, [query], marks) is None

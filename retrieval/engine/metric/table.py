@@ -11,6 +11,7 @@ from retrieval.engine.metric import pivots, trigen, triplets
 from retrieval.engine.metric.distances import Distance
 from retrieval.engine.metric.formulas import Floats
 from retrieval.engine.metric.modifiers import FP
+from retrieval.engine.metric.pivots import Embedding
 from retrieval.engine.metric.preparation import Preparation, prepare
 from retrieval.errors import InputError
 
@@ -45,7 +46,7 @@ class PivotTable:
     held_out: NDArray[np.intp]
     """Rows that played no part in the sample or the pivots."""
     pivots: NDArray[np.intp]
-    embedding: pivots.Embedding
+    embedding: Embedding
     levels: NDArray[np.uint16]
     """One row per pivot and one column per indexed row."""
     places: Floats
@@ -108,7 +109,7 @@ class PivotTable:
             arrays["matrix"],
             arrays["held_out"],
             arrays["pivots"],
-            pivots.Embedding(power, agreement, arrays["means"], arrays["projection"]),
+            Embedding(power, agreement, arrays["means"], arrays["projection"]),
             arrays["levels"],
             arrays["places"],
         )
