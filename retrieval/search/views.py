@@ -88,7 +88,7 @@ def _controls(state: State) -> dict[str, Any]:
         "blendable": [choice for choice in choices if choice.is_descriptor and choice.name not in positions],
         "colours": colours,
         "lone": lone,
-        "distances": distances.choices(lone and lone.distance),
+        "distances": distances.choices(lone.distance if lone else None),
         "rerankers": [rerankers.get(name) for name in rerankers.names()],
     }
 

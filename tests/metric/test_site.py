@@ -15,13 +15,13 @@ from retrieval.distances import lab
 from retrieval.distances.models import Fit
 from retrieval.engine import methods, picture
 from retrieval.engine.descriptors.rgb import HISTOGRAM
+from retrieval.engine.feedback import relevance, strategies
+from retrieval.engine.feedback.marks import Marks
 from retrieval.engine.metric import distances, index
 from retrieval.errors import InputError
 from retrieval.indexes.services import ensure_indexes
 from retrieval.jobs.local import run_here
 from retrieval.search.services import Ask, open_search, search
-from retrieval.engine.feedback import relevance, strategies
-from retrieval.engine.feedback.marks import Marks
 from tests import builders
 
 pytestmark = pytest.mark.usefixtures("small_fits")

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from retrieval.engine.feedback.marks import Marks
 from retrieval.engine.feedback.rocchio import centre
+from retrieval.engine.metric.space import DistanceSpace
 from retrieval.engine.search import Query, Search
 from retrieval.engine.spaces import as_floats, stack
 
@@ -60,7 +61,12 @@ class Model:
 
 
 def fit(search: Search, queries: Sequence[Query], marks: Marks) -> Model | None:
-    """None without a relevant example, or when there is no other image to tell it from."""
+    """None without a relevant example, or when there is no other image to tell it from.
+
+    None also for a method that names a distance, whose scores are not linear in the query.
+    """
+    if any(isinstance(search.corpus.spaces[key], DistanceSpace) for key in search.weights):
+        return None
     from scipy.sparse import csr_array, hstack
     from sklearn.linear_model import LogisticRegression
 
