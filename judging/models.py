@@ -2,4 +2,5 @@
 
 import judging.judgments.models
 import judging.runs.models
+import judging.snapshots.models
 import judging.studies.models

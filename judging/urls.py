@@ -6,5 +6,6 @@ urlpatterns = [
     path("", include("judging.distances.urls")),
     path("", include("judging.judgments.urls")),
     path("", include("judging.results.urls")),
+    path("", include("judging.exchange.urls")),
     path("", include("judging.team.urls")),
 ]

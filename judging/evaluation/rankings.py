@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 RELEVANT, NOT_RELEVANT = 1, 0
 UNJUDGED = -1  # in the pool, without a label
 UNPOOLED = -2
-NOTHING = -3  # pads the end of a short ranking
+NOTHING = -3  # pads the end of a short ranking; above the last result it is the same as UNPOOLED
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,15 @@ class Rankings:
         """From a (queries, depth) matrix of this module's codes, and label counts: one, or one per query."""
         labels = np.asarray(labels, dtype=np.int8)
         count, depth = labels.shape
-        cells = np.flatnonzero(labels >= UNJUDGED)
-        query = cells // max(depth, 1)
+        pooled = labels >= UNJUDGED
+        ranks = np.arange(1, depth + 1, dtype=np.int32)
         grade_counts = np.empty((count, 2), dtype=np.int64)
         grade_counts[:, 0], grade_counts[:, 1] = relevant, not_relevant
         return cls(
-            query,
-            cells - query * depth + 1,
-            labels.ravel()[cells],
-            np.count_nonzero(labels != NOTHING, axis=1),
+            np.repeat(np.arange(count), pooled.sum(axis=1)),
+            np.tile(ranks, count)[pooled.ravel()],
+            labels[pooled],
+            ((labels != NOTHING) * ranks).max(axis=1, initial=0).astype(np.int64),
             np.array([RELEVANT, NOT_RELEVANT]),
             grade_counts,
             depth,

@@ -20,6 +20,7 @@ from retrieval.tables import NoHeaderError, decode_text, line_error, read_table
 
 BLOCK_BYTES = 4 << 20
 LINE_BYTES = 1 << 16
+GZIP_MAGIC = b"\x1f\x8b"
 QUERY_HEADINGS = ("query id", "qid", "topic", "topic id")
 ID_HEADINGS = ("image", "image id", "doc id", "docno", "document", "document id", "doc", "corpus id", "file")
 LABEL_HEADINGS = ("relevance", "relevant", "rel", "judgment", "judgement", "verdict", "grade", "score")
@@ -120,7 +121,7 @@ def _blocks(file: Path | IO[bytes], source: str, limit: int | None) -> Iterator[
         with (
             file.open("rb") if isinstance(file, Path) else io.BufferedReader(cast(io.RawIOBase, file)) as raw
         ):
-            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(GZIP_MAGIC) else raw
             while block := stream.read(BLOCK_BYTES):
                 rest = stream.readline(LINE_BYTES)
                 size += len(block) + len(rest)

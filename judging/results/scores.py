@@ -1,12 +1,15 @@
 """Scoring a study's comparable runs, by any measure."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from judging.evaluation.measures import Measure
+from judging.evaluation.measures.mpeg7 import cut_short
+from judging.evaluation.rankings import Rankings
 from judging.results.tables import TopicTable, tables_of
 from judging.runs import pools
 from judging.runs.models import Run
@@ -34,30 +37,42 @@ class Board:
     def most_relevant(self) -> int:
         return max((int(table.counts[:, 0].max()) for table in self.tables), default=0)
 
-    def per_query(self, measure: Measure) -> list[Scores]:
-        """For each topic, (runs, queries). A topic without any label has no scores yet, so they are NaN."""
-        most = self.most_relevant if measure.family.uses_most_relevant else 0
+    def key(self, measure: Measure) -> tuple[str, int]:
+        """All that a topic's scores depend on, besides its table."""
+        return measure.name, self.most_relevant if measure.family.uses_most_relevant else 0
+
+    def _each(self, measure: Measure, kind: str, compute: Callable[[Rankings], np.ndarray]) -> list[Scores]:
+        _, most = key = self.key(measure)
 
         def score(table: TopicTable) -> Scores:
             if not (len(table.labelled) and table.run_ids):
                 return np.full(table.images.shape[:2], np.nan)
-            rankings = table.remember(("rankings", most), lambda: table.rankings(most))
-            return measure.per_query(rankings).reshape(table.images.shape[:2])
+            rankings = table.remember("rankings", table.rankings)
+            rankings = replace(rankings, most_relevant=most) if most else rankings
+            return compute(rankings).reshape(table.images.shape[:2])
 
-        return [
-            table.remember((measure.name, most), partial(score, table))[self.rows(table)]
-            for table in self.tables
-        ]
+        return [table.remember((kind, key), partial(score, table))[self.rows(table)] for table in self.tables]
+
+    def per_query(self, measure: Measure) -> list[Scores]:
+        """For each topic, (runs, queries). A topic without any label has no scores yet, so they are NaN."""
+        return self._each(measure, "scores", measure.per_query)
 
     def per_topic(self, measure: Measure) -> Scores:
         """(runs, topics)."""
-        columns = [[measure.summarise(row) for row in scores] for scores in self.per_query(measure)]
+        columns = [measure.summarise_rows(scores) for scores in self.per_query(measure)]
         return np.array(columns, float).reshape(len(self.tables), len(self.runs)).T
 
     def overall(self, measure: Measure) -> Scores:
         """(runs,), over all queries of the topics that have labels, as trec_eval averages."""
-        scores = np.hstack([np.empty((len(self.runs), 0)), *self.per_query(measure)])
-        return np.array([measure.summarise(row) for row in scores], float)
+        return measure.summarise_rows(np.hstack([np.empty((len(self.runs), 0)), *self.per_query(measure)]))
+
+    def cut_short(self, measure: Measure) -> int:
+        """How many rankings stop before the rank K of an MPEG-7 measure."""
+        if not measure.family.uses_most_relevant:
+            return 0
+        return sum(
+            int(np.nansum(short)) for short in self._each(measure, "short", partial(cut_short, measure))
+        )
 
     def judged_share(self) -> list[Scores]:
         """For each topic, (runs, queries): the share of each ranking that has labels."""

@@ -1,13 +1,15 @@
 """A topic's rankings joined with its labels, as arrays, kept in memory until its revision moves."""
 
 import threading
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from django.db.models import Aggregate, BigIntegerField, Case, TextField, When
+from django.db.models.functions import Cast
 from numpy.typing import NDArray
 
 from judging.evaluation.rankings import NOT_RELEVANT, NOTHING, RELEVANT, UNJUDGED, Rankings
@@ -29,7 +31,7 @@ class TopicTable:
     query_ids: list[int]
     own_images: list[list[int]]
     images: NDArray[np.int64]
-    """(runs, queries, depth), with 0 after the end of a short ranking."""
+    """(runs, queries, depth), with 0 after the end of a short ranking and for an unknown image."""
     labelled: NDArray[np.int64]
     """Every image with a label, pooled or not, ascending."""
     relevant: NDArray[np.bool_]
@@ -45,11 +47,11 @@ class TopicTable:
         return self._memory[key]
 
     def codes(self, image_ids: NDArray[np.int64]) -> NDArray[np.int8]:
-        known = np.append(self.labelled, -1)
-        verdicts = np.append(np.where(self.relevant, RELEVANT, NOT_RELEVANT), UNJUDGED)
-        at = np.searchsorted(self.labelled, image_ids)
-        found = np.where(known[at] == image_ids, verdicts[at], UNJUDGED)
-        return np.where(image_ids == 0, NOTHING, found).astype(np.int8)
+        # A table over the span of labelled ids, with an unjudged entry at each end for all ids beyond it.
+        before, last = (self.labelled[0] - 1, self.labelled[-1]) if len(self.labelled) else (0, 0)
+        by_id = np.full(last - before + 2, UNJUDGED, np.int8)
+        by_id[self.labelled - before] = self.relevant
+        return np.where(image_ids == 0, np.int8(NOTHING), by_id.take(image_ids - before, mode="clip"))
 
     @cached_property
     def labels(self) -> NDArray[np.int8]:
@@ -57,7 +59,8 @@ class TopicTable:
 
     @cached_property
     def pool(self) -> NDArray[np.int64]:
-        return np.setdiff1d(self.images, [0])
+        ids = np.sort(self.images, axis=None)
+        return ids[np.diff(ids, prepend=0) > 0]
 
     @cached_property
     def pool_judged(self) -> int:
@@ -110,21 +113,31 @@ def table_of(topic: Topic) -> TopicTable:
     return tables_of(topic.study, [topic])[0]
 
 
+class Joined(Aggregate):
+    """A group's numbers as one text, which is several times faster to fetch than a row for each."""
+
+    function = "GROUP_CONCAT"
+    output_field = TextField()
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(compiler, connection, template="STRING_AGG((%(expressions)s)::text, ',')")
+
+
 def _load(study: Study, topics: Sequence[Topic]) -> list[TopicTable]:
     stored = {pool.topic_id: pool for pool in Pool.objects.filter(topic__in=topics)}
     withdrawn = list(study.withdrawn_images.values_list("pk", flat=True))
-    by_topic = defaultdict(list)
-    labelled = PoolItem.objects.filter(topic__in=topics, label__isnull=False).order_by("topic", "image")
-    for topic_id, *row in labelled.values_list("topic", "image", "label"):
-        by_topic[topic_id].append(row)
+    labelled = PoolItem.objects.filter(topic__in=topics, label__isnull=False)
+    twice = Cast("image", BigIntegerField()) * 2
+    packed = Joined(Case(When(label=True, then=twice + 1), default=twice))
+    by_topic = dict(labelled.values_list("topic").annotate(packed=packed))
     empty = Pool(
         run_ids=[], incomplete_run_ids=[], query_ids=[], own_images=[], depth=study.depth, images=b""
     )
     tables = []
     for topic in topics:
         pool = stored.get(topic.pk, empty)
-        rows = np.array(by_topic[topic.pk], np.int64).reshape(-1, 2)
-        images, relevant = rows[~np.isin(rows[:, 0], withdrawn)].T.copy()
+        labels = np.sort(np.fromstring(by_topic.get(topic.pk, ""), np.int64, sep=","))
+        images, relevant = np.divmod(labels[~np.isin(labels // 2, withdrawn)], 2)
         ranked = pool.run_ids, pool.incomplete_run_ids, pool.query_ids, pool.own_images, pools.images_of(pool)
         tables.append(TopicTable(topic.pk, *ranked, images, relevant.astype(bool)))
     return tables

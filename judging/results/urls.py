@@ -1,11 +1,24 @@
 from django.urls import path
 
-from judging.results import views
+from judging.results import comparison_views, views
+from judging.snapshots import views as snapshot_views
 
 RESULTS = "studies/<int:study_id>/results"
 
 urlpatterns = [
     path(f"{RESULTS}/", views.overview, name="results"),
-    path(f"{RESULTS}/topics/<int:topic_id>/", views.topic_results, name="results-topic"),
+    path(f"{RESULTS}/topics/<int:topic_id>/", views.overview, name="results-topic"),
+    path(f"{RESULTS}/queries/<int:query_id>/", views.side_by_side, name="results-side-by-side"),
     path(f"{RESULTS}/queries/<int:query_id>/runs/<int:run_id>/", views.ranking, name="results-ranking"),
+    path(f"{RESULTS}/curves/", comparison_views.precision_recall, name="results-curves"),
+    path(f"{RESULTS}/compare/", comparison_views.compare, name="results-compare"),
+    path(f"{RESULTS}/significance/", comparison_views.significance, name="results-significance"),
+    path(f"{RESULTS}/across/", comparison_views.across_studies, name="results-across"),
+    path(f"{RESULTS}/report/", comparison_views.report, name="results-report"),
+    path(f"{RESULTS}/snapshots/", snapshot_views.snapshots, name="results-snapshots"),
+    path(
+        f"{RESULTS}/snapshots/<int:snapshot_id>/delete/",
+        snapshot_views.delete,
+        name="results-snapshot-delete",
+    ),
 ]

@@ -1,79 +1,60 @@
+"""The results of a study or of one topic, down to one ranking."""
+
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import numpy as np
 from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.csrf import ensure_csrf_cookie
 
-from judging.evaluation.measures import measure
 from judging.judgments import labels
-from judging.judgments.models import Judgment
-from judging.results import figures
-from judging.results.scores import Board, board_of
-from judging.results.tables import table_of
-from judging.studies import access
-from judging.studies.models import Query, Topic
-from judging.studies.revisions import study_revision
+from judging.judgments.models import Judgment, verdict_of
+from judging.results import figures, sentences, summaries
+from judging.results.listings import download, number
+from judging.results.scope import Scope, scope_for
+from judging.studies.models import Topic
 from retrieval.collections.models import Image
-from retrieval.web import Request
+from retrieval.web import Request, page_of
 
-MAP, FOUND = measure("map"), measure("num_rel_ret")
-
-
-def _sentence(board: Board, means: np.ndarray) -> str:
-    if not board.runs or np.isnan(means).all():
-        return ""
-    best, *others = np.argsort(-means, kind="stable")
-    sentence = (
-        f"{board.runs[best]} {'leads so far' if board.provisional else 'is best'}, with MAP {means[best]:.3f}"
-    )
-    return sentence + (f", ahead of {board.runs[others[0]]} at {means[others[0]]:.3f}." if others else ".")
+CELLS_A_PAGE = 1000
 
 
-def overview(request: Request, study_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id)
-    revision = study_revision(study)
-    board = board_of(study)
-    by_topic, overall = board.per_topic(MAP), board.overall(MAP)
-    rows = [
-        {
-            "topic": topic,
-            "table": table,
-            "share": table.pool_judged / max(1, len(table.pool)),
-            "scores": scores,
-        }
-        for topic, table, scores in zip(board.topics, board.tables, by_topic.T.tolist(), strict=True)
-    ]
-    context = {
-        "study": study,
-        "revision": revision,
-        "board": board,
-        "sentence": _sentence(board, overall),
-        "rows": rows,
-        "overall": overall.tolist(),
-        "map_chart": figures.by_topic(board, by_topic, "MAP"),
-        "found_chart": figures.by_topic(board, board.per_topic(FOUND), "Relevant images found", "d"),
+def standing(scope: Scope) -> dict[str, Any]:
+    """The context of results/summary.html and results/standing.html."""
+    context = sentences.told(scope)
+    if comparison := scope.comparison:
+        context["leaderboard"] = summaries.leaderboard(scope, comparison)
+        context["leaderboard_chart"] = figures.leaderboard(scope, comparison)
+    return context
+
+
+def by_topic(scope: Scope) -> dict[str, Any]:
+    """The context of results/by_topic.html."""
+    if not scope.board.runs:
+        return {}
+    return {
+        "topics": summaries.topics(scope),
+        "topic_chart": figures.by_topic(scope),
+        "found_chart": figures.by_topic(replace(scope, measure=summaries.FOUND)),
+        "heat_map": scope.comparison and figures.heat_map(scope, scope.comparison),
     }
-    return render(request, "results/overview.html", context)
 
 
-def topic_results(request: Request, study_id: int, topic_id: int) -> HttpResponse:
-    topic = access.topic_for(request.user, study_id, topic_id)
-    revision = study_revision(topic.study)
-    board = board_of(topic.study).only(topic)
-    context: dict[str, Any] = {"study": topic.study, "topic": topic, "revision": revision, "board": board}
-    if board.tables:
-        table, overall = board.tables[0], board.overall(MAP)
-        queries = Query.objects.in_bulk(table.query_ids)
-        columns = board.per_query(MAP)[0], board.per_query(FOUND)[0], board.judged_share()[0]
-        cells = np.stack(columns, axis=2).transpose(1, 0, 2).tolist()
-        context["sentence"], context["overall"] = _sentence(board, overall), overall.tolist()
-        context["rows"] = [
-            (queries[query_id], relevant, list(zip(board.runs, row, strict=True)))
-            for query_id, relevant, row in zip(
-                table.query_ids, table.counts[:, 0].tolist(), cells, strict=True
-            )
-        ]
+def overview(request: Request, study_id: int, topic_id: int | None = None) -> HttpResponse:
+    scope = scope_for(request, study_id, topic_id)
+    files = {"topics": partial(summaries.topics, scope), "queries": partial(summaries.queries, scope)}
+    if scope.comparison:
+        files["leaderboard"] = partial(summaries.leaderboard, scope, scope.comparison)
+    if file := download(request, scope.caption, **(files if scope.board.runs else {})):
+        return file
+    context = standing(scope)
+    if not scope.topic:
+        return render(request, "results/overview.html", context | by_topic(scope))
+    if scope.board.runs and scope.board.tables:
+        rows = range(len(scope.board.tables[0].query_ids))
+        context["page"] = page = page_of(request, rows, max(20, CELLS_A_PAGE // len(scope.board.runs)))
+        context["queries"] = summaries.queries(scope, list(page))
     return render(request, "results/topic.html", context)
 
 
@@ -93,29 +74,74 @@ def ranked_tiles(request: Request, topic: Topic, image_ids: list[int]) -> list[d
     ]
 
 
+def _query_scope(request: Request, study_id: int, query_id: int) -> Scope:
+    scope = scope_for(request, study_id)
+    board = scope.edition.board
+    for topic, table in zip(board.topics, board.tables, strict=True):
+        if query_id in table.query_ids:
+            return replace(scope, topic=topic)
+    raise Http404
+
+
+def _ranked(request: Request, scope: Scope, query_id: int, place: int) -> dict[str, Any]:
+    """One run's answer to one query: the context of results/ranked.html."""
+    board = scope.board
+    table, column = board.tables[0], board.tables[0].query_ids.index(query_id)
+    row = board.rows(table)[place]
+    ranks = {image: rank for rank, image in enumerate(table.images[row, column].tolist(), 1) if image}
+    codes = table.labels[row, column]
+    if scope.snapshot:
+        images = Image.objects.in_bulk(ranks)
+        frozen = {
+            image: verdict_of(codes[rank - 1] > 0 if codes[rank - 1] >= 0 else None)
+            for image, rank in ranks.items()
+        }
+        tiles = [{"image": images[image], "item": {"verdict": verdict}} for image, verdict in frozen.items()]
+    else:
+        tiles = ranked_tiles(request, board.topics[0], list(ranks))
+    return {
+        "run": board.runs[place],
+        "ranks": ranks,
+        "tiles": [tile | {"rank": rank} for tile, rank in zip(tiles, ranks.values(), strict=True)],
+        "value": number(scope.shown(scope.per_query[0][place, column])),
+        "found": int((codes > 0).sum()),
+        "relevant": table.counts[column, 0],
+        "judged": board.judged_share()[0][place, column],
+        "unknown": max(ranks.values(), default=0) - len(ranks),
+    }
+
+
 @ensure_csrf_cookie
 def ranking(request: Request, study_id: int, query_id: int, run_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id)
-    revision = study_revision(study)
-    query = get_object_or_404(Query.objects.select_related("topic"), pk=query_id, topic__study=study)
-    board = board_of(study).only(query.topic)
-    run = next((run for run in board.runs if run.pk == run_id), None)
-    table = table_of(query.topic)
-    if not run or query.pk not in table.query_ids:
+    scope = _query_scope(request, study_id, query_id)
+    if (place := scope.place_of(run_id)) is None:
         raise Http404
-    row, column = board.runs.index(run), table.query_ids.index(query.pk)
-    image_ids = [image for image in table.images[board.rows(table)[row], column].tolist() if image]
+    ranked = _ranked(request, scope, query_id, place)
+    links = [(run, scope.url("results-ranking", query_id, run.pk)) for run in scope.board.runs]
+    beside = scope.url("results-side-by-side", query_id, first=run_id)
+    context = {"ranked": ranked, "links": links, "beside": beside}
+    return render(
+        request, "results/ranking.html", scope.context() | context | {"query": scope.edition.query(query_id)}
+    )
+
+
+@ensure_csrf_cookie
+def side_by_side(request: Request, study_id: int, query_id: int) -> HttpResponse:
+    scope = _query_scope(request, study_id, query_id)
+    if len(scope.board.runs) < 2:
+        raise Http404
+    sides = [_ranked(request, scope, query_id, at) for at in scope.two_runs()]
+    for side, other in zip(sides, reversed(sides), strict=True):
+        for tile in side["tiles"]:
+            there = other["ranks"].get(tile["image"].pk)
+            tile["remarks"] = [f"Rank {there} in the other" if there else "Only in this run"]
     context = {
-        "study": study,
-        "topic": query.topic,
-        "revision": revision,
-        "board": board,
-        "query": query,
-        "run": run,
-        "tiles": ranked_tiles(request, query.topic, image_ids),
-        "ap": board.per_query(MAP)[0][row, column],
-        "found": board.per_query(FOUND)[0][row, column],
-        "judged": board.judged_share()[0][row, column],
-        "relevant": table.counts[column, 0],
+        "sides": sides,
+        "runs": [side["run"] for side in sides],
+        "shared": len(sides[0]["ranks"].keys() & sides[1]["ranks"]),
     }
-    return render(request, "results/ranking.html", context)
+    return render(
+        request,
+        "results/side_by_side.html",
+        scope.context() | context | {"query": scope.edition.query(query_id)},
+    )

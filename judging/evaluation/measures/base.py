@@ -10,6 +10,7 @@ import numpy as np
 from judging.evaluation.rankings import Rankings
 
 GEOMETRIC_FLOOR = 1e-5
+UNBOUNDED = (0, np.inf)
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Family:
     parameter: Parameter | None = None
     summary: Literal["mean", "sum", "geometric"] = "mean"
     higher_is_better: bool = True
+    bounds: tuple[float, float] = (0, 1)  # of one query's value
     # Depends on the largest relevant count of any query, so one topic's labels move the others' values.
     uses_most_relevant: bool = False
 
@@ -74,10 +76,14 @@ class Measure:
 
     def summarise(self, values: np.ndarray) -> float:
         """trec_eval's "all" line. Undefined queries are left out."""
-        values = values[~np.isnan(values)]
-        if self.family.summary == "sum":
-            return float(values.sum())
-        return float(self.from_additive(self.to_additive(values).mean())) if len(values) else float("nan")
+        return float(self.summarise_rows(values))
+
+    def summarise_rows(self, values: np.ndarray) -> np.ndarray:
+        """`summarise` along the last axis."""
+        defined = ~np.isnan(values)
+        count = np.where(defined.any(axis=-1), defined.sum(axis=-1), np.nan)
+        total = self.to_additive(values).sum(axis=-1, where=defined)
+        return self.from_additive(total / (np.sign(count) if self.family.summary == "sum" else count))
 
     def to_additive(self, values: np.ndarray) -> np.ndarray:
         """The scale on which values are averaged and tested: logarithms for a geometric mean."""

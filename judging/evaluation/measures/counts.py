@@ -2,41 +2,47 @@
 
 import numpy as np
 
-from judging.evaluation.measures.base import Parameter, family
+from judging.evaluation.measures.base import UNBOUNDED, Parameter, family
 from judging.evaluation.rankings import Rankings, ratio
 
 
-@family("num_q NumQ", "Queries", summary="sum")
+@family("num_q NumQ", "Queries", summary="sum", bounds=UNBOUNDED)
 def queries(rankings: Rankings) -> np.ndarray:
     """The number of queries."""
     return np.ones(len(rankings))
 
 
-@family("num_ret NumRet", "Results", summary="sum")
+@family("num_ret NumRet", "Results", summary="sum", bounds=UNBOUNDED)
 def retrieved(rankings: Rankings) -> np.ndarray:
     """The number of results."""
     return rankings.retrieved
 
 
-@family("num_rel NumRel", "Relevant images", summary="sum")
+@family("num_rel NumRel", "Relevant images", summary="sum", bounds=UNBOUNDED)
 def relevant(rankings: Rankings) -> np.ndarray:
     """R, the number of relevant images, retrieved or not."""
     return rankings.relevant
 
 
-@family("num_rel_ret NumRelRet", "Relevant images found", summary="sum")
+@family("num_rel_ret NumRelRet", "Relevant images found", summary="sum", bounds=UNBOUNDED)
 def found(rankings: Rankings) -> np.ndarray:
     """The number of relevant results."""
     return rankings.found
 
 
-@family("num_nonrel_judged_ret", "Results judged not relevant", summary="sum", higher_is_better=False)
+@family(
+    "num_nonrel_judged_ret",
+    "Results judged not relevant",
+    summary="sum",
+    bounds=UNBOUNDED,
+    higher_is_better=False,
+)
 def rejected(rankings: Rankings) -> np.ndarray:
     """The number of results labelled not relevant."""
     return rankings.sum_pooled(rankings.label >= 0) - rankings.found
 
 
-@family("utility", "Utility")
+@family("utility", "Utility", bounds=(-np.inf, np.inf))
 def utility(rankings: Rankings) -> np.ndarray:
     """Relevant results minus all other results."""
     return 2 * rankings.found - rankings.retrieved

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from judging.evaluation.measures.base import Measure, Parameter, family
+from judging.evaluation.measures.base import UNBOUNDED, Measure, Parameter, family
 from judging.evaluation.rankings import Rankings
 
 FACTOR = Parameter("factor", (4,), low=1)
@@ -27,7 +27,14 @@ def cut_short(measure: Measure, rankings: Rankings) -> np.ndarray:
     return (rankings.retrieved < window(rankings, measure.value)) & (rankings.found < rankings.relevant)
 
 
-@family("AVR average_rank", "Average rank", FACTOR, higher_is_better=False, uses_most_relevant=True)
+@family(
+    "AVR average_rank",
+    "Average rank",
+    FACTOR,
+    bounds=UNBOUNDED,
+    higher_is_better=False,
+    uses_most_relevant=True,
+)
 def average_rank(rankings: Rankings, factor: float) -> np.ndarray:
     """The mean rank of the relevant images. One that is missing or below rank K counts as 1.25 · K.
     K = min(factor · R, 2 · GTM), and GTM is the largest R of all queries.
@@ -42,6 +49,7 @@ def average_rank(rankings: Rankings, factor: float) -> np.ndarray:
     "modified_retrieval_rank",
     "Modified retrieval rank",
     FACTOR,
+    bounds=UNBOUNDED,
     higher_is_better=False,
     uses_most_relevant=True,
 )

@@ -110,7 +110,7 @@ def eleven_point_mean(rankings: Rankings) -> np.ndarray:
     return np.mean([interpolated_precision.compute(rankings, level) for level in RECALL_LEVELS], axis=0)
 
 
-@family("NS N-S N_S ns_score", "N-S score")
+@family("NS N-S N_S ns_score", "N-S score", bounds=(0, 4))
 def nister_stewenius(rankings: Rankings) -> np.ndarray:
     """UKBench's score: relevant images among the first four results, the query's own image included.
     Where a study has left that image out of the results, it is counted as the first.

@@ -1,0 +1,156 @@
+"""Runs from other systems, which join the pools like Relevue's own."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from judging.evaluation.trec import Run, read_run
+from judging.exchange.drafts import Draft
+from judging.exchange.matching import EXAMPLES, UNKNOWN, match, nothing_matches
+from judging.exchange.names import Names, image_names, query_names
+from judging.results.sentences import counted
+from judging.runs import pools
+from judging.runs import services as runs
+from judging.runs.models import RUN_LENGTH
+from judging.studies.models import Study
+from retrieval.errors import InputError
+from retrieval.jobs.models import Job
+from retrieval.jobs.services import enqueue
+from retrieval.jobs.work import Work
+from retrieval.tables import line_error
+from retrieval.trec_ids import decode_id
+
+MAX_FILES = 100
+MAX_BYTES = 512 << 20
+MAX_RESULTS = 30_000_000
+NAME_LENGTH = 100
+QUICK_UP_TO = 2_000_000
+COLUMNS = ("asked", "rank", "image", "value")
+
+
+def stage_runs(study: Study, files: Sequence[tuple[str, IO[bytes]]]) -> Draft:
+    """Reads and matches the files. The study does not change until `accept_runs`."""
+    if not 0 < len(files) <= MAX_FILES:
+        raise InputError(f"Choose 1 to {MAX_FILES} run files.")
+    active = list(runs.active_queries(study))
+    if not active:
+        raise InputError("The study has no queries yet. Add some under Topics first.")
+    queries, images = query_names(study), image_names(study)
+    length = RUN_LENGTH + max(len(query.own_images) for query in active)
+    previews, arrays, total = [], {}, 0
+    for number, (source, file) in enumerate(files):
+        results, preview = _matched(read_run(file, source, MAX_BYTES), queries, images, length)
+        if (total := total + len(results)) > MAX_RESULTS:
+            raise InputError(f"One upload may hold at most {MAX_RESULTS:,} results. Send fewer runs at once.")
+        answered = set(results["asked"].unique())
+        missing = [queries.name_of(query.pk) for query in active if query.pk not in answered]
+        previews.append(preview | {"missing": {"count": len(missing), "examples": missing[:EXAMPLES]}})
+        arrays |= {f"{column}{number}": results[column].to_numpy() for column in COLUMNS}
+    tags = [preview["name"] for preview in previews]
+    for preview in previews:
+        if not preview["name"] or tags.count(preview["name"]) > 1:
+            preview["name"] = PurePath(preview["source"].removesuffix(".gz")).stem[:NAME_LENGTH]
+    whole = {
+        "kind": "runs",
+        "runs": previews,
+        "size": total,
+        "gaps": any(one["gaps"] for one in previews),
+        "last_image_id": study.last_image_id,
+    }
+    return Draft.save(study.pk, whole, arrays)
+
+
+def _matched(run: Run, queries: Names, images: Names, length: int) -> tuple[pl.DataFrame, dict[str, Any]]:
+    source, results = run.lines.source, run.results
+    asked, query_summary = match(results["query"], queries)
+    if not query_summary["matched"]:
+        raise InputError(nothing_matches(source, "query", results["query"], queries))
+    known = results.with_columns(asked=asked).filter(pl.col("asked") != UNKNOWN)
+    results = known.filter(pl.col("rank") <= length)
+    image, image_summary = match(results["id"], images)
+    if not image_summary["matched"]:
+        raise InputError(nothing_matches(source, "image", results["id"], images))
+    results = results.with_columns(image=image)
+    spellings = results.filter(pl.col("rank") == 1)
+    for again in spellings.filter(~pl.col("asked").is_first_distinct()).head(1).to_dicts():
+        cause = f"“{again['query']}” is a second name for the query “{queries.name_of(again['asked'])}”."
+        raise line_error(source, again["line"], cause)
+    repeated = (pl.col("image") != UNKNOWN) & ~pl.struct("asked", "image").is_first_distinct()
+    for again in results.filter(repeated).head(1).to_dicts():
+        cause = f"“{again['id']}” is “{images.name_of(again['image'])}”, which this query has already."
+        raise line_error(source, again["line"], cause)
+    preview = {
+        "source": source,
+        "name": decode_id(run.tag)[:NAME_LENGTH],
+        "results": len(results),
+        "cut": len(known) - len(results),
+        "gaps": int((image == UNKNOWN).sum()),
+        "queries": query_summary,
+        "images": image_summary,
+    }
+    return results, preview
+
+
+def accept_runs(
+    study: Study, draft: Draft, names: Sequence[str], user: User, close_gaps: bool = False
+) -> Job:
+    """An unknown image keeps its rank, as in trec_eval, unless `close_gaps` moves the later results up."""
+    preview = draft.preview()
+    names = [" ".join(name.split()) for name in names]
+    if len(names) != len(preview["runs"]) or not all(
+        name.isprintable() and 0 < len(name) <= NAME_LENGTH for name in names
+    ):
+        raise InputError(f"Each run needs a name of 1 to {NAME_LENGTH} characters.")
+    return enqueue(
+        add_runs,
+        f"Add {counted(len(names), 'outside run')}",
+        {"study_id": study.pk, "token": draft.token, "names": names, "close_gaps": close_gaps},
+        queue="quick" if preview["size"] <= QUICK_UP_TO else "bulk",
+        scope=study.scope,
+        owner=user,
+        key=f"import:{draft.token}",
+    )
+
+
+def add_runs(work: Work, study_id: int, token: str, names: list[str], close_gaps: bool) -> None:
+    draft = Draft(study_id, token)
+    preview = draft.preview()
+    with work.transaction():
+        study = Study.objects.get(pk=study_id)
+        if study.last_image_id != preview["last_image_id"]:
+            raise InputError("The study has taken in new images since the preview. Upload the runs again.")
+        unanswered = dict.fromkeys(runs.active_queries(study).values_list("pk", flat=True), ((), ()))
+        for number, (name, about) in enumerate(zip(names, preview["runs"], strict=True)):
+            provenance = _provenance(about, close_gaps)
+            run = runs.new_run(study, name, work.job.owner, provenance=provenance, finished=timezone.now())
+            answers = _answers(draft.arrays(*(f"{column}{number}" for column in COLUMNS)), close_gaps)
+            runs.store_rankings(run, {pk: answers.get(pk, nothing) for pk, nothing in unanswered.items()})
+        pools.refresh_study(study)
+        work.finish({"summary": f"Added {', '.join(names)}."})
+    draft.discard()
+
+
+def _provenance(about: dict[str, Any], close_gaps: bool) -> dict[str, Any]:
+    provenance = {"file": about["source"], "queries without results": about["missing"]["count"]}
+    if about["gaps"]:
+        fate = "removed" if close_gaps else "counted as not relevant"
+        provenance["results with an unknown image"] = f"{about['gaps']:,}, {fate}"
+    return provenance
+
+
+def _answers(columns: list[np.ndarray], close_gaps: bool) -> runs.Answers:
+    asked, rank, image, score = columns
+    score = np.clip(score, np.finfo(pools.SCORE).min, np.finfo(pools.SCORE).max)
+    starts = np.flatnonzero(rank == 1)
+    answers = {}
+    for query, images, scores in zip(
+        asked[starts], np.split(image, starts[1:]), np.split(score, starts[1:]), strict=True
+    ):
+        kept = images != UNKNOWN if close_gaps else slice(None)
+        answers[int(query)] = images[kept], scores[kept]
+    return answers

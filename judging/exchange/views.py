@@ -1,0 +1,109 @@
+"""The Import and export tab. Polars is loaded only when a file is read."""
+
+from typing import IO, cast
+from uuid import UUID
+
+from django import forms
+from django.http import FileResponse, Http404, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from judging.exchange import exports
+from judging.exchange.drafts import Draft
+from judging.results.scope import id_field, scope_for
+from judging.studies import access
+from retrieval.web import Request, cleaned
+
+
+class LabelFile(forms.Form):
+    file = forms.FileField()
+    topic = id_field()
+    level = forms.IntegerField(label="Lowest relevant grade", min_value=1, max_value=1000)
+
+
+class Origin(forms.Form):
+    origin = forms.CharField(label="Source", max_length=180)
+
+
+def exchange(request: Request, study_id: int) -> HttpResponse:
+    scope = scope_for(request, study_id)
+    context = scope.context() | {"topics": scope.study.topics.all()}
+    return render(request, "exchange/overview.html", context)
+
+
+def export(request: Request, study_id: int, name: str) -> HttpResponseBase:
+    edition = scope_for(request, study_id).edition
+    if name not in exports.FILES or (edition.snapshot and name in exports.NOT_FROZEN):
+        raise Http404
+    file = exports.FILES[name](exports.Exports(edition))
+    return FileResponse(file, as_attachment=True, filename=f"{edition.file_name}-{name}")
+
+
+def export_run(request: Request, study_id: int, run_id: int) -> HttpResponseBase:
+    scope = scope_for(request, study_id)
+    if (place := scope.place_of(run_id)) is None:
+        raise Http404
+    run = scope.board.runs[place]
+    file = exports.text_file(exports.Exports(scope.edition).run(run))
+    return FileResponse(file, as_attachment=True, filename=exports.run_file_name(run))
+
+
+def _to_preview(draft: Draft) -> HttpResponse:
+    return redirect("exchange-preview", draft.study_id, draft.token)
+
+
+@require_POST
+def upload_runs(request: Request, study_id: int) -> HttpResponse:
+    from judging.exchange.outside_runs import stage_runs
+
+    study = access.study_for(request.user, study_id)
+    files = [(file.name or "", cast(IO[bytes], file.file)) for file in request.FILES.getlist("files")]
+    return _to_preview(stage_runs(study, files))
+
+
+@require_POST
+def upload_labels(request: Request, study_id: int) -> HttpResponse:
+    from judging.exchange.earlier_labels import stage_label_file
+
+    study = access.study_for(request.user, study_id)
+    given = cleaned(LabelFile(request.POST, request.FILES))
+    topic = get_object_or_404(study.topics, pk=given["topic"]) if given["topic"] else None
+    return _to_preview(stage_label_file(study, given["file"].name, given["file"], topic, given["level"]))
+
+
+def folder_labels(request: Request, study_id: int) -> HttpResponse:
+    from judging.exchange.earlier_labels import folder_names, stage_folders
+
+    study = access.study_for(request.user, study_id)
+    topics = list(study.topics.all())
+    if request.method == "POST":
+        chosen = {topic.pk: request.POST.get(f"folder-{topic.pk}", "") for topic in topics}
+        return _to_preview(stage_folders(study, chosen, request.POST.get("others") == "pooled"))
+    folders = {folder.casefold(): folder for folder in folder_names(study)}
+    rows = [(topic, folders.get(topic.title.casefold(), "")) for topic in topics]
+    return render(
+        request,
+        "exchange/folders.html",
+        {"study": study, "rows": rows, "folders": list(folders.values())[:1000]},
+    )
+
+
+def preview(request: Request, study_id: int, token: UUID) -> HttpResponse:
+    from judging.exchange.earlier_labels import accept_labels
+    from judging.exchange.outside_runs import accept_runs
+
+    study = access.study_for(request.user, study_id)
+    draft = Draft(study.pk, str(token))
+    shown = draft.preview()
+    if request.method != "POST":
+        return render(request, f"exchange/preview_{shown['kind']}.html", {"study": study, "preview": shown})
+    if "discard" in request.POST:
+        draft.discard()
+    elif shown["kind"] == "runs":
+        accept_runs(
+            study, draft, request.POST.getlist("names"), request.user, request.POST.get("gaps") == "close"
+        )
+    else:
+        accept_labels(study, draft, cleaned(Origin(request.POST))["origin"], request.user)
+    return redirect("exchange", study.pk)

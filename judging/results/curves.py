@@ -1,0 +1,52 @@
+"""Precision against recall, and both against rank."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from judging.evaluation.measures import measure
+from judging.evaluation.measures.precision import RECALL_LEVELS
+from judging.results import figures
+from judging.results.listings import Listing, named
+from judging.results.scope import Scope
+from judging.results.scores import Scores
+from retrieval.charts import Figure
+
+CUTOFFS = (1, 2, 3, 5, 10, 15, 20, 30, 50, 100, 200, 500)
+
+
+@dataclass(frozen=True)
+class Curve:
+    scope: Scope
+    key: str
+    title: str
+    measure: str
+    points: list[float]
+    axes: tuple[str, str]
+    note: str = ""
+
+    @cached_property
+    def values(self) -> Scores:
+        return np.array([self.scope.board.overall(measure(f"{self.measure}@{x}")) for x in self.points]).T
+
+    def figure(self) -> Figure:
+        return figures.lines(self.scope, self.points, self.values, *self.axes)
+
+    def listing(self) -> Listing:
+        rows = [
+            [named(run), *row] for run, row in zip(self.scope.board.runs, self.values.tolist(), strict=True)
+        ]
+        return Listing(self.key, self.title, ["Run", *(f"{x:g}" for x in self.points)], rows)
+
+
+def curves(scope: Scope) -> list[Curve]:
+    depth = scope.edition.depth
+    ranks: list[float] = [*(rank for rank in CUTOFFS if rank < depth), depth]
+    note = f"Runs are cut at {depth}, so precision counts as 0 beyond the recall that they reach by then."
+    axes = "Recall", "Interpolated precision"
+    return [
+        Curve(scope, "interpolated", "Precision at each recall", "IPrec", list(RECALL_LEVELS), axes, note),
+        Curve(scope, "precision", "Precision at each rank", "P", ranks, ("Rank", "Precision")),
+        Curve(scope, "recall", "Recall at each rank", "R", ranks, ("Rank", "Recall")),
+    ]

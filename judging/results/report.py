@@ -1,0 +1,83 @@
+"""A study as one HTML file that needs no server and no network."""
+
+import base64
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+
+from django.contrib.staticfiles import finders
+from django.template.loader import render_to_string
+from django.utils import timezone
+from PIL import Image
+
+from judging.evaluation.measures import measure
+from judging.results import sentences, summaries
+from judging.results.curves import curves
+from judging.results.listings import Listing, named
+from judging.results.scope import Scope
+from judging.results.views import by_topic, standing
+from retrieval.collections import blobs
+
+MEASURES = ("MAP", "AP_min", "P@10", "nDCG@10", "R-precision", "MRR", "bpref", "ANMRR")
+STYLES = ("css/base.css", "css/components.css", "css/results.css")
+PICTURES_A_TOPIC = 12
+MOST_PICTURES = 600
+PICTURE_SIDE = 144
+
+
+def write_report(scope: Scope) -> str:
+    scope = Scope(scope.edition, scope.measure, linked=False)
+    board, comparison = scope.board, scope.comparison
+    listed = list({one.name: one for one in (scope.measure, *map(measure, MEASURES))}.values())
+    shown = max(1, min(PICTURES_A_TOPIC, MOST_PICTURES // max(len(board.topics), 1)))
+    context = (
+        standing(scope)
+        | by_topic(scope)
+        | {
+            "report": True,
+            "facts": scope.edition.facts,
+            "made": timezone.now(),
+            "measures": listed,
+            "query_count": sum(len(table.query_ids) for table in board.tables),
+            "criteria": [
+                (
+                    topic,
+                    table,
+                    [
+                        (query := scope.edition.queries[pk], _picture(query.blob_id))
+                        for pk in table.query_ids[:shown]
+                    ],
+                )
+                for topic, table in zip(board.topics, board.tables, strict=True)
+            ],
+            "styles": "".join(map(_asset, STYLES)),
+            "plotly": _asset("plotly/plotly.min.js"),
+            "script": _asset("js/charts.js"),
+        }
+    )
+    if comparison:
+        each = [replace(scope, measure=one) for one in listed]
+        columns = [[one.shown(value) for value in board.overall(one.measure)] for one in each]
+        rows = [[named(board.runs[at]), *(column[at] for column in columns)] for at in comparison.order]
+        caveats = " ".join(dict.fromkeys(note for one in each[1:] for note in sentences.measure_notices(one)))
+        context["by_measure"] = Listing(
+            "measures", "Other measures", ["Run", *(one.label for one in each)], rows, caveats
+        )
+        context["curves"] = curves(scope)[:2]
+        if len(board.runs) > 1:
+            context["baseline"] = summaries.against_baseline(scope, comparison, comparison.lead.best)
+            context["pairs"] = summaries.all_pairs(scope, comparison)
+    return render_to_string("results/report.html", context)
+
+
+def _asset(name: str) -> str:
+    return Path(str(finders.find(name))).read_text(encoding="utf-8")
+
+
+def _picture(digest: str | None) -> str:
+    if not digest:
+        return ""
+    with Image.open(blobs.rendition(digest, "thumb")) as picture:
+        picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
+        picture.save(buffer := BytesIO(), "JPEG", quality=80)
+    return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"

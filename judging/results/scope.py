@@ -1,0 +1,201 @@
+"""What a results page is about: an edition of a study, a measure, and perhaps one topic."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+import numpy as np
+from django import forms
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+
+from judging.evaluation.comparison import Comparison
+from judging.evaluation.measures import FAMILIES, Measure, measure, measures
+from judging.evaluation.measures.base import CUTOFF
+from judging.results.editions import Edition
+from judging.results.scores import Board, Scores
+from judging.snapshots.models import Snapshot
+from judging.snapshots.services import edition_of, snapshots_of
+from judging.studies import access
+from judging.studies.models import Study, Topic
+from judging.studies.revisions import study_revision
+from retrieval.web import Request, cleaned
+
+MAP = measure("MAP")
+USUAL = ("MAP", "AP_min", "P@10", "nDCG@10", "R-precision", "MRR", "bpref", "infAP", "ANMRR", "ARR", "N-S")
+OF_ONE_QUERY = {
+    "map": "AP",
+    "gm_map": "AP",
+    "gmap": "AP",
+    "anmrr": "NMRR",
+    "arr": "Retrieval rate",
+    "mrr": "RR",
+}
+PAGES = {
+    "results": "Overview",
+    "results-curves": "Precision and recall",
+    "results-compare": "Two runs",
+    "results-significance": "Significance",
+    "results-across": "Across studies",
+}
+LARGEST_ID = 2**63 - 1
+
+
+def id_field() -> forms.IntegerField:
+    return forms.IntegerField(required=False, min_value=1, max_value=LARGEST_ID)
+
+
+class Asked(forms.Form):
+    measure = forms.CharField(required=False, max_length=100)
+    typed = forms.CharField(required=False, max_length=100, label="Measure")
+    snapshot = id_field()
+    topic = id_field()
+    first = id_field()
+    second = id_field()
+
+
+@dataclass
+class Scope:
+    edition: Edition
+    measure: Measure = MAP
+    topic: Topic | None = None
+    revision: str = ""
+    asked_runs: tuple[int | None, int | None] = None, None
+    linked: bool = True
+    """A report stands alone, so it has no links into the site."""
+
+    @property
+    def study(self) -> Study:
+        return self.edition.study
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        return self.edition.snapshot
+
+    @cached_property
+    def board(self) -> Board:
+        return self.edition.board.only(self.topic) if self.topic else self.edition.board
+
+    @cached_property
+    def per_query(self) -> list[Scores]:
+        return self.board.per_query(self.measure)
+
+    @cached_property
+    def per_topic(self) -> Scores:
+        return self.board.per_topic(self.measure)
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        return Comparison.of(self.measure, self.per_query)
+
+    @cached_property
+    def judged(self) -> Scores:
+        """(runs,): the mean share of a ranking that has labels, in the topics that are scored."""
+        shares = zip(self.board.judged_share(), self.board.tables, strict=True)
+        return np.hstack([share for share, table in shares if len(table.labelled)]).mean(axis=1)
+
+    @property
+    def label(self) -> str:
+        return "MAP" if self.measure.name.lower() in ("map", "ap") else self.measure.name
+
+    @property
+    def query_label(self) -> str:
+        return OF_ONE_QUERY.get(self.measure.name.lower(), self.measure.name)
+
+    @property
+    def caption(self) -> str:
+        """What a downloaded table must say about itself."""
+        topic = f", topic {self.topic}" if self.topic else ""
+        provisional = " Provisional: the pool is not fully judged." if self.board.provisional else ""
+        return f"{self.edition.title}{topic}, depth {self.edition.depth}.{provisional}"
+
+    def shown(self, value: float) -> float | int | None:
+        """A count is a whole number, and an undefined value is None."""
+        return (
+            None if value != value else round(value) if self.measure.family.summary == "sum" else float(value)
+        )
+
+    def place_of(self, run_id: int | None) -> int | None:
+        return next((at for at, run in enumerate(self.board.runs) if run.pk == run_id), None)
+
+    def two_runs(self) -> tuple[int, int]:
+        """The places of the runs that were asked for, or else of the best ones."""
+        asked = [place for place in map(self.place_of, self.asked_runs) if place is not None]
+        ranked = self.comparison.order if self.comparison else range(len(self.board.runs))
+        first, second, *_ = dict.fromkeys([*asked, *ranked])
+        return first, second
+
+    def url(self, name: str, *args: int, **more: Any) -> str:
+        """A results page with this measure and snapshot."""
+        if not self.linked:
+            return ""
+        kept = {
+            "measure": self.measure != MAP and self.measure.name,
+            "snapshot": self.snapshot and self.snapshot.pk,
+        }
+        query = urlencode({key: value for key, value in (kept | more).items() if value})
+        return reverse(name, args=[self.study.pk, *args]) + (f"?{query}" if query else "")
+
+    def page_url(self, name: str, **more: Any) -> str:
+        """A results page that keeps the topic too."""
+        if name == "results" and self.topic:
+            return self.url("results-topic", self.topic.pk, **more)
+        return self.url(name, topic=self.topic and self.topic.pk, **more)
+
+    def pages(self) -> list[tuple[str, str, str]]:
+        return [(label, name, self.page_url(name)) for name, label in PAGES.items()]
+
+    @property
+    def report_url(self) -> str:
+        return self.url("results-report")
+
+    @property
+    def overview_url(self) -> str:
+        return self.url("results")
+
+    @property
+    def topic_url(self) -> str:
+        return self.page_url("results")
+
+    def context(self) -> dict[str, Any]:
+        return {
+            "scope": self,
+            "study": self.study,
+            "board": self.board,
+            "topic": self.topic,
+            "revision": self.revision,
+        }
+
+    @cached_property
+    def snapshots(self) -> list[Snapshot]:
+        return list(snapshots_of(self.study))
+
+    def measure_choices(self) -> dict[str, list[Measure]]:
+        usual = [measure(name) for name in USUAL]
+        cutoff = min(10, self.edition.depth)
+        others = []
+        for family in FAMILIES:
+            name, parameter = family.names[0], family.parameter
+            if family in [one.family for one in usual]:
+                continue
+            if parameter and parameter.name == CUTOFF.name:
+                others.append(measure(f"{name}_{cutoff}"))
+            elif len(variants := measures([name])) == 1:
+                others += variants
+        typed = [] if self.measure in usual + others else [self.measure]
+        return {"Usual": typed + usual, "Others": others}
+
+
+def scope_for(request: Request, study_id: int, topic_id: int | None = None) -> Scope:
+    study = access.study_for(request.user, study_id)
+    asked = cleaned(Asked(request.GET))
+    chosen = measure(asked["typed"] or asked["measure"] or MAP.name)
+    snapshot = get_object_or_404(snapshots_of(study), pk=asked["snapshot"]) if asked["snapshot"] else None
+    revision = "" if snapshot else study_revision(study)
+    edition = edition_of(study, snapshot)
+    topic = None
+    if wanted := topic_id or asked["topic"]:
+        topic = next((one for one in edition.board.topics if one.pk == wanted), None)
+        topic = topic or get_object_or_404(study.topics, pk=wanted)
+    return Scope(edition, chosen, topic, revision, (asked["first"], asked["second"]))

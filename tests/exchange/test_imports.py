@@ -1,0 +1,171 @@
+import gzip
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from judging.evaluation.measures import measure
+from judging.judgments.models import Judgment, PoolItem
+from judging.results.scores import board_of
+from judging.runs import pools
+from retrieval.jobs.models import Job
+from retrieval.jobs.work import execute
+from tests import builders
+from tests.results.made_up import fetch, page
+
+RUN = "red/0.jpg Q0 red/1 1 3 mine\nred/0.jpg Q0 lost.jpg 2 2 mine\nred/0.jpg Q0 /data/red/2.jpg 3 1 mine\n"
+LABELS = (
+    "red/0.jpg 0 red/1.jpg 1\nred/0.jpg 0 red/2.jpg 2\nred/0.jpg 0 blue/1.jpg 0\nred/0.jpg 0 blue/2.jpg -1\n"
+)
+
+
+@pytest.fixture
+def bare(collection, owner):
+    return builders.make_study(collection, owner, (), queries=1, folders=["red", "blue"], depth=10)
+
+
+@pytest.fixture
+def send(owner_client, bare):
+    def post(name, field, files, **form):
+        uploads = [
+            SimpleUploadedFile(file, text if isinstance(text, bytes) else text.encode())
+            for file, text in files.items()
+        ]
+        return owner_client.post(
+            reverse(name, args=[bare.pk]), {field: uploads, "level": 1} | form, follow=True
+        )
+
+    return post
+
+
+def confirm(preview, **form):
+    preview.client.post(preview.redirect_chain[-1][0], form)
+    builders.run_jobs()
+
+
+def labels_of(study):
+    labelled = PoolItem.objects.filter(topic__study=study, label__isnull=False)
+    return {
+        (topic, name): label
+        for topic, name, label in labelled.values_list("topic__title", "image__name", "label")
+    }
+
+
+def test_the_preview_shows_what_matched_and_changes_nothing(send, bare):
+    text = send(
+        "exchange-runs", "files", {"a.txt": RUN + "red/0.jpg Q0 3.jpg 4 0 mine\nwho Q0 red/1.jpg 1 1 mine\n"}
+    ).text
+    for shown in (
+        "<code>lost.jpg<",
+        "<code>who<",
+        "3.jpg fits 3",
+        "red/1 → red/1.jpg",
+        "<code>blue/0.jpg<",
+        'value="mine"',
+    ):
+        assert shown in text
+    assert not bare.runs.exists()
+
+
+@pytest.mark.parametrize(("gaps", "ap"), [("keep", (1 + 2 / 3) / 2), ("close", 1)])
+def test_outside_runs_join_the_pool_and_an_unknown_image_keeps_its_rank(send, bare, owner_client, gaps, ap):
+    other = gzip.compress(b"blue Q0 green/5.jpg 1 1e300 t\nblue Q0 blue/0.jpg 2 1e301 t\n")
+    confirm(send("exchange-runs", "files", {"a.txt": RUN, "b.gz": other}), names=["one", "two"], gaps=gaps)
+    pooled = PoolItem.objects.filter(pooled=True).values_list("topic__title", "image__name")
+    assert set(pooled) == {("red", "red/1.jpg"), ("red", "red/2.jpg"), ("blue", "green/5.jpg")}
+    confirm(send("exchange-labels", "file", {"qrels": LABELS}), origin="2019")
+    assert board_of(bare).overall(measure("map")).tolist() == pytest.approx([ap, 0])
+    assert "no results for 1 query" in page(owner_client, "results", bare)
+    exported = fetch(owner_client, "exchange-export-run", bare, bare.runs.first().pk)
+    assert (b"unknown-2" in exported) == (gaps == "keep")
+
+
+def test_confirming_twice_adds_the_run_once(send, bare):
+    preview = send("exchange-runs", "files", {"a.txt": RUN})
+    confirm(preview, names=["one"])
+    confirm(preview, names=["one"])
+    assert bare.runs.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        (RUN + "red/0.jpg Q0 red/3.jpg 4\n", "b.txt, line 4: there are too few fields"),
+        (RUN + "red/0.jpg Q0 red/1.jpg 4 0 t\n", "b.txt, line 4: “red/1.jpg” is “red/1.jpg”, which"),
+        (RUN + "red Q0 red/5.jpg 1 0 t\n", "b.txt, line 4: “red” is a second name for the query"),
+        ("301 Q0 red/1.jpg 1 1 t\n", "b.txt names no query of this study: “301” is not known"),
+        ("red Q0 1.jpg 1 1 t\n", "b.txt names no image of this study: “1.jpg” fits several"),
+    ],
+)
+def test_one_bad_file_refuses_the_whole_upload(send, bare, bad, message):
+    response = send("exchange-runs", "files", {"a.txt": RUN, "b.txt": bad})
+    assert (response.status_code, message in response.text) == (400, True)
+    assert not bare.runs.exists()
+
+
+def test_an_import_that_fails_halfway_changes_nothing(send, bare, owner_client, monkeypatch):
+    preview = send("exchange-runs", "files", {"a.txt": RUN})
+    owner_client.post(preview.redirect_chain[-1][0], {"names": ["one"]})
+    monkeypatch.setattr(pools, "refresh_study", lambda study: 1 / 0)
+    execute(Job.objects.get(state="queued").pk)
+    assert (bare.runs.count(), Job.objects.filter(state="failed").count()) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LABELS,
+        gzip.compress(LABELS.encode()),
+        "\ufeffMy labels;;\r\nCategory;File name;Relevant\r\n"
+        "RED;red/1;yes\r\nred;red/2;Y\r\n;;\r\nred;blue/1;No\r\nred;blue/2;\r\n",
+        "image,label\nred/1.jpg,1\nred/2.jpg,1.0\nblue/1.jpg,not_relevant\nblue/2.jpg,-1\n",
+    ],
+)
+def test_labels_arrive_with_their_source(send, bare, owner, text):
+    confirm(send("exchange-labels", "file", {"old": text}, topic=bare.topics.first().pk), origin="2019 study")
+    assert labels_of(bare) == {
+        ("red", "red/1.jpg"): True,
+        ("red", "red/2.jpg"): True,
+        ("red", "blue/1.jpg"): False,
+    }
+    assert set(Judgment.objects.values_list("source", "origin", "assessor")) == {
+        ("import", "2019 study", owner.pk)
+    }
+
+
+def test_a_second_import_from_one_source_adds_only_what_changed(send, bare):
+    confirm(send("exchange-labels", "file", {"old": LABELS}), origin="2019")
+    preview = send("exchange-labels", "file", {"old": LABELS}, level=2)
+    assert "1 of these contradicts a present label" in preview.text
+    confirm(preview, origin="2019")
+    assert (Judgment.objects.count(), labels_of(bare)["red", "red/1.jpg"]) == (4, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("topic,image,label\nred,red/1.jpg,1\nred,red/2.jpg,maybe\n", "old, line 3: the label “maybe”"),
+        (
+            "topic,image,label\nred,red/1.jpg,1\nred/0.jpg,red/1,0\n",
+            "old, line 3: an earlier line gives “red/1”",
+        ),
+        ("image,label\nred/1.jpg,1\n", "old, line 2: the topic is missing"),
+        ("topic,image\nred,red/1.jpg\n", "old holds no labels"),
+    ],
+)
+def test_bad_labels_are_refused_by_line(send, text, message):
+    assert message in send("exchange-labels", "file", {"old": text}).text
+    assert not Judgment.objects.exists()
+
+
+@pytest.mark.parametrize(("others", "count"), [("all", 24), ("pooled", 8)])
+def test_folder_names_become_labels(owner_client, bare, others, count):
+    red = bare.topics.first()
+    assert f'name="folder-{red.pk}" value="red"' in page(owner_client, "exchange-folders", bare)
+    form = {f"folder-{red.pk}": "Green", "others": others}
+    confirm(
+        owner_client.post(reverse("exchange-folders", args=[bare.pk]), form, follow=True), origin="folders"
+    )
+    found = labels_of(bare)
+    assert len(found) == count
+    assert {key for key, label in found.items() if label} == {("red", f"green/{n}.jpg") for n in range(8)}
