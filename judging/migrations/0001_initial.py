@@ -166,6 +166,25 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='topics', to='judging.study'),
         ),
         migrations.CreateModel(
+            name='Snapshot',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100)),
+                ('note', models.TextField(blank=True, max_length=2000)),
+                ('created', models.DateTimeField(default=django.utils.timezone.now)),
+                ('run_count', models.PositiveIntegerField()),
+                ('label_count', models.PositiveIntegerField()),
+                ('judged_share', models.FloatField()),
+                ('contents', models.JSONField(help_text='Runs, topics, queries and counts.')),
+                ('arrays', models.BinaryField(help_text="Each topic's rankings and labels, as a NumPy .npz archive.")),
+                ('author', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='snapshots', to='judging.study')),
+            ],
+            options={
+                'ordering': ['-pk'],
+            },
+        ),
+        migrations.CreateModel(
             name='Membership',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -239,6 +258,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='study',
             constraint=models.CheckConstraint(condition=models.Q(('assessors_per_image__gte', 1)), name='study_has_assessors'),
+        ),
+        migrations.AddConstraint(
+            model_name='snapshot',
+            constraint=models.UniqueConstraint(fields=('study', 'name'), name='snapshot_name_once'),
         ),
         migrations.AddConstraint(
             model_name='run',
