@@ -1,0 +1,153 @@
+import errno
+from datetime import timedelta
+
+import pytest
+from django.contrib.auth.models import Group
+from django.utils import timezone
+
+from retrieval.errors import InputError
+from retrieval.jobs import recovery, services
+from retrieval.jobs.local import run_here
+from retrieval.jobs.models import Job
+from retrieval.jobs.work import Stop, Work, _claim, execute
+
+pytestmark = pytest.mark.django_db
+
+broken = set()
+sent = []
+
+
+def write_once(work, name):
+    if name in broken:
+        raise InputError(f"{name} is broken.")
+    with work.transaction():
+        Group.objects.create(name=name)
+        work.finish({"name": name})
+
+
+def in_batches(work, names):
+    if not work.has_batches(write_once):
+        work.spawn(write_once, [({"name": name}, 1) for name in names])
+        work.wait()
+    return {"names": [result["name"] for result in work.results(write_once)]}
+
+
+def after(work, other):
+    if (job := Job.objects.get(pk=other)).state != "done":
+        work.wait(job)
+
+
+def fill_disk(work):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def remember(jobs):
+    sent.extend(job_id for job_id, _ in jobs)
+
+
+@pytest.fixture(autouse=True)
+def fresh():
+    broken.clear()
+    sent.clear()
+
+
+def state(job):
+    job.refresh_from_db()
+    return job.state
+
+
+def lapse():
+    Job.objects.update(lease_ends=timezone.now() - timedelta(seconds=1))
+    recovery.reclaim()
+
+
+def test_a_message_delivered_twice_does_the_work_once():
+    job = services.enqueue(write_once, "Write", {"name": "a"})
+    execute(job.pk)
+    execute(job.pk)
+    assert (state(job), job.attempt, Group.objects.count()) == ("done", 1, 1)
+
+
+def test_batches_add_up_to_their_parent():
+    job = services.enqueue(in_batches, "Many", {"names": list("abc")})
+    assert run_here(job) == {"names": list("abc")}
+    assert (job.done, job.total) == (3, 3)
+
+
+def test_a_retry_repeats_only_the_batch_that_failed():
+    broken.add("b")
+    job = services.enqueue(in_batches, "Many", {"names": list("abc")})
+    with pytest.raises(InputError, match="b is broken"):
+        run_here(job)
+    broken.clear()
+    services.retry(job)
+    job.refresh_from_db()
+    assert run_here(job) == {"names": list("abc")}
+    assert list(job.batches.order_by("pk").values_list("attempt", flat=True)) == [1, 2, 1]
+
+
+def test_a_job_fails_with_the_reason_of_the_job_it_needs():
+    broken.add("a")
+    needed = services.enqueue(write_once, "Write", {"name": "a"})
+    with pytest.raises(InputError, match="It needs “Write”. a is broken"):
+        run_here(services.enqueue(after, "After", {"other": needed.pk}))
+
+
+def test_an_attempt_that_lost_its_lease_cannot_write():
+    job = services.enqueue(write_once, "Write", {"name": "a"})
+    stale = Work(_claim(job.pk))
+    lapse()
+    _claim(job.pk)
+    with pytest.raises(Stop):
+        write_once(stale, "a")
+    assert not Group.objects.exists()
+
+
+def test_a_parent_that_died_after_spawning_waits_for_its_batches():
+    job = services.enqueue(in_batches, "Many", {"names": ["a"]})
+    Work(_claim(job.pk)).spawn(write_once, [({"name": "a"}, 1)])
+    lapse()
+    job.refresh_from_db()
+    assert run_here(job) == {"names": ["a"]}
+
+
+def test_a_job_that_keeps_killing_its_worker_fails_with_a_reason():
+    job = services.enqueue(write_once, "Write", {"name": "a"})
+    while _claim(job.pk):
+        lapse()
+    assert (state(job), job.attempt) == ("failed", 4)
+    assert "interrupted 4 times" in job.error
+
+
+def test_cancelling_stops_the_batches_too():
+    job = services.enqueue(in_batches, "Many", {"names": list("ab")})
+    execute(job.pk)
+    services.cancel(job)
+    for batch in job.batches.all():
+        execute(batch.pk)
+    assert set(Job.objects.values_list("state", flat=True)) == {"cancelled"}
+    assert not Group.objects.exists()
+
+
+def test_a_full_disk_is_named_as_the_reason():
+    with pytest.raises(InputError, match="No space left on device"):
+        run_here(services.enqueue(fill_disk, "Fill", {}))
+
+
+def test_requests_with_one_key_share_a_job_until_it_starts():
+    first, second = (services.enqueue(write_once, "Write", {"name": "a"}, key="k") for _ in range(2))
+    _claim(first.pk)
+    assert first == second != services.enqueue(write_once, "Write", {"name": "a"}, key="k")
+
+
+def test_lost_messages_are_sent_again_but_a_backlog_is_not(settings):
+    job = services.enqueue(write_once, "Write", {"name": "a"})
+    services.enqueue(write_once, "Later", {"name": "b"}, delay=60)
+    settings.JOB_SENDER = f"{__name__}.remember"
+    recovery.reconcile(lambda queue: True)
+    assert sent == [job.pk]
+    Job.objects.filter(pk=job.pk).update(sent=timezone.now() - timedelta(minutes=1))
+    recovery.reconcile(lambda queue: False)
+    assert sent == [job.pk]
+    recovery.reconcile(lambda queue: True)
+    assert sent == [job.pk, job.pk]

@@ -1,0 +1,80 @@
+import pytest
+
+from judging.judgments import recording
+from judging.judgments.models import Judgment
+from judging.results.scores import board_of
+from judging.studies.services import change_settings
+from judging.team import agreement, quality, workload
+from judging.team.votes import votes_of
+from tests.judgments.assessors import Assessor, always, by_folder
+
+
+def contrary(topic, image):
+    return "not_relevant" if by_folder(topic, image) == "relevant" else "relevant"
+
+
+@pytest.fixture
+def topic(study):
+    return study.topics.get(title="red")
+
+
+def labels(topic):
+    return dict(topic.items.values_list("image", "label"))
+
+
+def test_gold_is_mixed_in_for_everyone_and_measures_them(study, topic, owner):
+    images = [item.image for item in topic.items.all()[:2]]
+    quality.set_gold(topic, [(image.pk, recording.Mark(by_folder(topic, image))) for image in images], owner)
+    careful, careless = Assessor(study, "assessor-1"), Assessor(study, "assessor-2")
+    change_settings(study, assessors_per_image=2)
+    assert set(images) < set(careful.judge_all(topic)) & set(careless.judge_all(topic, contrary))
+    records = quality.records(study, votes_of(study))
+    assert records[careful.user.pk].gold == quality.Accuracy(2, 2)
+    assert records[careless.user.pk].gold == quality.Accuracy(0, 2)
+    assert all(labels(topic)[image.pk] == (image.folder == "red") for image in images)
+
+
+def test_setting_work_aside_is_reversible(study, topic):
+    careless = Assessor(study, "assessor-1")
+    seen = careless.judge_all(topic, contrary)
+    before = labels(topic)
+    quality.set_aside(study, careless.user, True)
+    assert set(labels(topic).values()) == {None}
+    assert len(Assessor(study, "assessor-2").page(topic)["tiles"]) == len(seen)
+    assert careless.page(study.topics.get(title="blue"))["tiles"] == []
+    quality.set_aside(study, careless.user, False)
+    assert (labels(topic), Judgment.objects.count()) == (before, len(seen))
+
+
+def test_an_audit_measures_labels_without_changing_them(study, topic):
+    Assessor(study, "assessor-1").judge_all(topic, always("relevant"))
+    auditor = Assessor(study, "researcher", "researcher")
+    assert quality.draw_audit(study, auditor.user, 12) == 12
+    audited = auditor.judge_all(topic)
+    right = sum(image.folder == "red" for image in audited)
+    assert quality.audit_result(votes_of(study)) == quality.Accuracy(right, 12)
+    assert set(labels(topic).values()) == {True}
+    assert topic.items.filter(disputed=True).count() == 12 - right
+
+
+def test_the_page_shows_agreement_and_whose_labels_change_the_leader(study, owner_client):
+    change_settings(study, assessors_per_image=3)
+    for name, decide in {"assessor-1": by_folder, "assessor-2": by_folder, "assessor-3": contrary}.items():
+        assessor = Assessor(study, name)
+        for topic in study.topics.all():
+            assessor.judge_all(topic, decide)
+    votes = votes_of(study)
+    pairs = {pair.name: pair for pair in agreement.by_pair(votes)}
+    assert pairs["assessor-1 and assessor-2"].kappa == 1
+    assert pairs["assessor-1 and assessor-3"].positive == 0
+    leaders = {row.name: row.leader for row in agreement.viewpoints(study, board_of(study), votes)}
+    assert (leaders["assessor-1"], leaders["assessor-3"]) == ("color", "texture")
+    assert "depends on whose labels" in owner_client.get(f"/studies/{study.pk}/team/agreement/").text
+
+
+def test_the_forecast_for_a_depth_is_what_that_depth_then_pools(study):
+    change_settings(study, assessors_per_image=2)
+    for cost in workload.costs(study, [3, 15], pace=3):
+        change_settings(study, depth=cost.depth)
+        assert cost.pool == board_of(study).pool_size
+        assert cost.time.total_seconds() == cost.pool * 2 * 3
