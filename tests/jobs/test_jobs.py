@@ -89,7 +89,7 @@ def test_a_retry_repeats_only_the_batch_that_failed():
 def test_a_job_fails_with_the_reason_of_the_job_it_needs():
     broken.add("a")
     needed = services.enqueue(write_once, "Write", {"name": "a"})
-    with pytest.raises(InputError, match="It needs “Write”. a is broken"):
+    with pytest.raises(InputError, match=r"It needs “Write”\. a is broken"):
         run_here(services.enqueue(after, "After", {"other": needed.pk}))
 
 
