@@ -107,8 +107,9 @@ class Exports:
         yield "queries.csv", self.queries()
         for run in self.board.runs:
             yield f"runs/{run_file_name(run)}", self.run(run)
-        if self.edition.left_out:
-            yield "runs-left-out.txt", [f"{reason}\n" for reason in self.edition.left_out]
+        notes = [self.edition.statement, *(f"Left out: {reason}" for reason in self.edition.left_out)]
+        if any(notes):
+            yield "notes.txt", [f"{note}\n" for note in notes if note]
 
 
 def run_file_name(run: Run) -> str:

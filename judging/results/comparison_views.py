@@ -73,9 +73,11 @@ def across_studies(request: Request, study_id: int) -> HttpResponse:
     if len(chosen) >= across.MOST_STUDIES:
         raise InputError(f"At most {across.MOST_STUDIES} studies can be compared at once.")
     others = [Scope(edition_of(study), scope.measure) for study in chosen]
-    compared = across.Across.of([scope, *others])
+    unlike = [one for one in others if bool(one.edition.statement) != bool(scope.edition.statement)]
+    compared = across.Across.of([scope, *(one for one in others if one not in unlike)])
     context = {
         "related": related,
+        "unlike": [one.study for one in unlike],
         "chosen": chosen,
         "unscored": [one.study for one in others if not one.comparison],
     }

@@ -44,6 +44,11 @@ class Edition:
         ]
 
     @cached_property
+    def statement(self) -> str:
+        """What sets its scores apart from an ordinary study's. Pages, tables and files all carry it."""
+        return ""
+
+    @cached_property
     def facts(self) -> dict[str, Any]:
         """How the labels came about."""
         study = self.study

@@ -100,6 +100,8 @@ def told(scope: Scope) -> dict[str, Any]:
 
 def _left_out(scope: Scope) -> Iterator[str]:
     board = scope.board
+    if scope.edition.statement:
+        yield scope.edition.statement
     if scope.edition.left_out:
         yield f"Not comparable, so left out: {some(scope.edition.left_out, 8)}."
     labelled = [len(table.labelled) > 0 for table in board.tables]

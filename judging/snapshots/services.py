@@ -44,8 +44,7 @@ def freeze(study: Study, name: str, user: User | None, note: str = "") -> Snapsh
         "tables": [
             [t.topic_id, t.run_ids, t.incomplete_run_ids, t.query_ids, t.own_images] for t in board.tables
         ],
-        "left_out": edition.left_out,
-        "facts": edition.facts,
+        "said": {name: getattr(edition, name) for name in ("left_out", "statement", "facts")},
     }
     arrays = {f"{kind}{table.topic_id}": getattr(table, kind) for table in board.tables for kind in ARRAYS}
     np.savez_compressed(archive := BytesIO(), **arrays)
@@ -87,9 +86,4 @@ def _thawed(snapshot_id: int, created: float) -> tuple[Board, dict[str, Any]]:
         query.topic = topics[query.topic_id]
     board = Board([Run(**fields) for fields in contents["runs"]], [], list(topics.values()), tables)
     trec_ids = dict(zip(queries, contents["trec_ids"], strict=True))
-    return board, {
-        "queries": queries,
-        "trec_ids": trec_ids,
-        "left_out": contents["left_out"],
-        "facts": contents["facts"],
-    }
+    return board, {"queries": queries, "trec_ids": trec_ids, **contents["said"]}
