@@ -108,7 +108,8 @@ class Scope:
         """What a downloaded table must say about itself."""
         topic = f", topic {self.topic}" if self.topic else ""
         provisional = " Provisional: the pool is not fully judged." if self.board.provisional else ""
-        return f"{self.edition.title}{topic}, depth {self.edition.depth}.{provisional} {self.edition.statement}".strip()
+        caveats = f"{provisional} {self.edition.statement}".rstrip()
+        return f"{self.edition.title}{topic}, depth {self.edition.depth}.{caveats}"
 
     def shown(self, value: float) -> float | int | None:
         """A count is a whole number, and an undefined value is None."""
