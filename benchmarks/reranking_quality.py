@@ -3,13 +3,15 @@
 Corel-1k and flowers are scored by MAP, each image in turn the query and itself left out. UKBench is scored by
 N-S, the views of the query's object among the top four (at most 4). Indexes are fitted to the set searched.
 
-The defaults of the local descriptors and of `geometry` were chosen on UKBench's first 100 objects. Those of
-`graph` were chosen on every second Corel image, with flowers and those 100 objects as checks. "Other queries"
-counts only the images that took no part in this, still searching the whole set. "Outside queries" puts the
-tuning half of Corel in the collection, and asks with the other half.
+The defaults of the local descriptors, and the best blend, were chosen on UKBench's first 100 objects. Those
+of `graph` were chosen on every second Corel image, with flowers and those 100 objects as checks; one of them,
+the weights of the seeds, also on the outside queries. `expand` and `geometry` were not tuned. "Other queries"
+counts only the remaining images, still searching the whole set. "Outside queries" puts the tuning half of
+Corel in the collection and asks with the other half; the descriptors' PCA is still fitted to both.
 """
 
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +19,7 @@ from numpy.typing import NDArray
 from benchmarks import labelled_sets as sets
 from benchmarks.harness import publish, table
 from retrieval.engine import methods, rerankers
+from retrieval.engine.descriptors import aggregation
 from retrieval.engine.descriptors.sift import SIFT
 from retrieval.engine.search import Corpus, Query, Search
 from retrieval.engine.spaces import space_of
@@ -73,6 +76,15 @@ def effect_row(method: str) -> list[str]:
     return [f"`{method}`", *(f"{quality(name, method, outside).mean():.3f}" for name, outside in cases)]
 
 
+def length_row(dimensions: int) -> list[object]:
+    with patch.object(aggregation, "DIMENSIONS", dimensions):
+        rows = sets.vectors.__wrapped__("ukbench", "vlad")
+    alone = rows @ rows.T
+    blended = alone + sets.similarities("ukbench", {"color": 1})
+    scores = (sets.ns_score(method, sets.labels("ukbench")) for method in (alone, blended))
+    return [f"{rows.shape[1]:,}", *(f"{score:.3f}" for score in scores)]
+
+
 def main() -> None:
     targets = [target_row(*target) for target in TARGETS]
     compared = [
@@ -85,6 +97,10 @@ def main() -> None:
         table(["Set", "Method", "Target", "All queries", "Other queries", "Met"], targets),
         "## What re-ranking changes",
         table(["Method", "Corel-1k", "Corel, outside queries", "Flowers", "UKBench"], effects),
+        "## The length of `vlad`",
+        "The default of 256 dimensions lies close to the 250 objects of this set, which flatters it. The "
+        "last row has no PCA, as in a collection of under 512 images.",
+        table(["Dimensions", "`vlad`", "`vlad+color`"], map(length_row, (128, 256, 384, 8192))),
     )
 
 

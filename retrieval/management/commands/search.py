@@ -18,9 +18,10 @@ class Command(SiteCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("collection", metavar="COLLECTION")
+        # With nargs="*", argparse would take no query that comes after an option.
         parser.add_argument(
-            "paths", metavar="QUERY", nargs="*", type=Path, help="an image, or a folder of them"
-        )
+            "paths", metavar="QUERY", nargs="+", default=[], type=Path, help="an image, or a folder of them"
+        ).required = False
         parser.add_argument("--method", metavar="M", help=METHOD_HELP)
         add_rerank(parser)
         parser.add_argument(
