@@ -59,7 +59,8 @@ class FaissShortlist:
             key: np.array([query.vectors[key].mean(axis=0) for query in queries]) for key in self.weights
         }
         _, found = self.index.search(_joined(means, self.weights), top + top // 2 + 32, params=parameters)
-        return None if (found[:, top - 1] < 0).any() else [np.sort(rows[rows >= 0]) for rows in found]
+        too_few = (found[:, min(top, self.index.ntotal) - 1] < 0).any()
+        return None if too_few else [np.sort(rows[rows >= 0]) for rows in found]
 
     def save(self, folder: Path) -> None:
         import faiss

@@ -3,8 +3,9 @@
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,15 @@ def new_folder(folder: Path) -> Iterator[Path]:
                 raise
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def sweep(top: Path) -> None:
+    """Removes the scratch folders of writers that were killed. One a day old has no writer any more."""
+    # Other jobs finish and rename their folders meanwhile.
+    with suppress(FileNotFoundError):
+        for scratch in list(top.rglob(f"{UNFINISHED}*")):
+            if time.time() - scratch.stat().st_mtime > 24 * 3600:
+                shutil.rmtree(scratch)
 
 
 def write(folder: Path, arrays: Pieces) -> None:

@@ -18,7 +18,7 @@ from retrieval.engine import descriptors, methods, spaces, storage
 from retrieval.engine.descriptors.base import Extractor
 from retrieval.engine.methods import IMPORTED
 from retrieval.indexes import batches, store
-from retrieval.indexes.models import Index
+from retrieval.indexes.models import Index, collection_folder
 from retrieval.indexes.opening import extractors_of, is_complete
 from retrieval.jobs.models import ACTIVE, Job
 from retrieval.jobs.services import Handler
@@ -56,6 +56,7 @@ def build(work: Work, collection_id: int, spellings: Sequence[str], last: int) -
     _run(work, batches.derive, [({"collection_id": collection_id, "spelling": str(m)}, 1) for m in underived])
     for extractor in extractors:
         store.discard_before(store.feature_store(collection_id, extractor).folder)
+    storage.sweep(collection_folder(collection_id))
     return {"summary": f"{len(ids):,} images"}
 
 

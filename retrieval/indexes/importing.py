@@ -34,9 +34,7 @@ class Report(NamedTuple):
 
     @property
     def summary(self) -> str:
-        unused = (
-            f" {self.unused:,} rows name no image of the collection and were left out." if self.unused else ""
-        )
+        unused = f" {self.unused:,} of the rows named no image here and went unused." if self.unused else ""
         return f"{self.index.descriptor} holds vectors for {self.index.image_count:,} images.{unused}"
 
 

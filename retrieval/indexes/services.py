@@ -1,6 +1,7 @@
 """Asking for indexes, and telling what state they are in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
@@ -13,8 +14,8 @@ from retrieval.errors import InputError
 from retrieval.indexes import building, store
 from retrieval.indexes.models import Index
 from retrieval.indexes.opening import is_complete
-from retrieval.jobs.models import ACTIVE, Job
-from retrieval.jobs.services import enqueue
+from retrieval.jobs.models import ACTIVE, Job, State
+from retrieval.jobs.services import enqueue, kind_of
 
 
 def ensure_indexes(
@@ -63,10 +64,21 @@ def _check_available(name: str, indexes: dict[str, Index]) -> None:
 
 
 def extend_indexes(collection: Collection, user: User | None = None) -> Job | None:
-    """Takes new images into every index that the collection has."""
+    """Takes new images into every index that the collection has, and into what methods derived from them."""
     indexes = [status.index for status in statuses(collection) if status.index and status.buildable]
     names = [name for index in indexes for name in (index.descriptor, *methods_in_use(index))]
+    built = {index.descriptor for index in indexes}
+    names += [str(method) for method in _methods_built(collection) if built.issuperset(method.descriptors)]
     return ensure_indexes(collection, names, user) if names else None
+
+
+def _methods_built(collection: Collection) -> Iterator[Method]:
+    finished = Job.objects.filter(scope=collection.scope, state=State.DONE, kind=kind_of(building.build))
+    for spelling in {
+        text for params in finished.values_list("params", flat=True) for text in params["spellings"]
+    }:
+        with suppress(InputError):  # its descriptor's package may be gone
+            yield methods.parse(spelling)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from retrieval.collections.models import Collection
 
 register = template.Library()
 
-LEGIBLE_SHARE = 0.14
+LETTERS_IN_A_BAR = 25
 
 
 @register.simple_tag
@@ -18,10 +18,15 @@ def share_bar(shares: dict[str, float], colours: dict[str, str]) -> str:
     segments = format_html_join(
         "",
         '<span style="--tone: {}; flex-grow: {}">{}</span>',
-        ((colour, f"{share:.3f}", f"{share:.0%}" * (share >= LEGIBLE_SHARE)) for _, share, colour in ordered),
+        ((colour, f"{share:.3f}", _label(key, share)) for key, share, colour in ordered if share >= 0.005),
     )
     bar = '<div class="shares" role="img" aria-label="Share of the score: {0}" title="{0}">{1}</div>'
     return format_html(bar, words, segments)
+
+
+def _label(key: str, share: float) -> str:
+    labels = (f"{key} {share:.0%}", f"{share:.0%}")
+    return next((label for label in labels if len(label) <= share * LETTERS_IN_A_BAR), "")
 
 
 @register.simple_tag
