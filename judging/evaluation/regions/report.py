@@ -11,7 +11,7 @@ from judging.evaluation.regions.matching import Comparison
 from judging.evaluation.regions.protocol import Protocol
 from retrieval.errors import InputError
 
-_SIZE_NAMES = {"s": "small", "m": "medium", "l": "large"}
+SIZE_NAMES = {"s": "small", "m": "medium", "l": "large"}
 
 
 def report(
@@ -65,8 +65,8 @@ def meaning(key: str, protocol: Protocol) -> str:
         return f"{protocol.caption}, {'11-point' if key == 'AP11' else 'all-point'}"
     if key in ("AP50", "AP75"):
         return f"{protocol.title}, IoU {int(key[2:]) / 100:g}"
-    if key[2:] in _SIZE_NAMES:
-        return f"{protocol.ap_caption}, {_SIZE_NAMES[key[2:]]} objects"
+    if key[2:] in SIZE_NAMES:
+        return f"{protocol.ap_caption}, {SIZE_NAMES[key[2:]]} objects"
     return f"{protocol.ap_caption}, the best {key[2:] or protocol.limit} per image and class"
 
 

@@ -71,11 +71,13 @@ def score(comparison: Comparison, sweep: Sequence[float] = ()) -> Scores:
     return (_coco if comparison.protocol.name == "coco" else _voc)(comparison, sweep)
 
 
-def tallies(comparison: Comparison, matching: Matching) -> tuple[Tally, list[Tally]]:
-    """Over all classes, and per class."""
-    counts = np.zeros((len(comparison.catalogue.classes), len(Outcome)), np.int64)
-    np.add.at(counts, (comparison.detections.category, matching.detections.outcome), 1)
-    np.add.at(counts[:, Outcome.MISS], comparison.truth.category, matching.objects.outcome == Outcome.MISS)
+def tallies(comparison: Comparison, matching: Matching, by_image: bool = False) -> tuple[Tally, list[Tally]]:
+    """Over everything, and per class or per image."""
+    catalogue, truth, detections = comparison.catalogue, comparison.truth, comparison.detections
+    known, found = (side.image if by_image else side.category for side in (truth, detections))
+    counts = np.zeros((len(catalogue.images if by_image else catalogue.classes), len(Outcome)), np.int64)
+    np.add.at(counts, (found, matching.detections.outcome), 1)
+    np.add.at(counts[:, Outcome.MISS], known, matching.objects.outcome == Outcome.MISS)
     counts = counts[:, : Outcome.IGNORED]
     return Tally(*counts.sum(axis=0).tolist()), [Tally(*row) for row in counts.tolist()]
 

@@ -1,6 +1,7 @@
 """Non-maximum suppression, and what each threshold of it gains and costs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,15 +42,14 @@ def survivors(catalogue: Catalogue, detections: Regions, masks: bool, thresholds
 
 
 def effects(comparison: Comparison, thresholds: Sequence[float], confidence: float = -np.inf) -> list[Effect]:
-    protocol, confident = comparison.protocol, comparison.detections.score >= confidence
-    before = comparison.match(protocol.threshold, confident).objects.count(Outcome.MISS)
-    found = []
-    for threshold, kept in zip(
-        thresholds,
-        survivors(comparison.catalogue, comparison.detections, protocol.masks, thresholds),
-        strict=True,
-    ):
-        after = comparison.match(protocol.threshold, confident & kept)
-        removed, missed = int(np.sum(confident & ~kept)), max(after.objects.count(Outcome.MISS) - before, 0)
-        found.append(Effect(threshold, removed, after.detections.count(Outcome.DUPLICATE), missed))
-    return found
+    """Among the confident detections, which the others could never suppress."""
+    confident = comparison.detections[comparison.detections.score >= confidence]
+    comparison, protocol = replace(comparison, detections=confident), comparison.protocol
+    found_before = comparison.match(protocol.threshold).objects.count(Outcome.HIT)
+
+    def effect(threshold: float, kept: Flags) -> Effect:
+        objects, detections = comparison.match(protocol.threshold, kept)
+        lost = max(found_before - objects.count(Outcome.HIT), 0)
+        return Effect(threshold, int(np.sum(~kept)), detections.count(Outcome.DUPLICATE), lost)
+
+    return list(map(effect, thresholds, survivors(comparison.catalogue, confident, protocol.masks, thresholds)))

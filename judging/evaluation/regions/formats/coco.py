@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import chain, repeat
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -98,17 +98,21 @@ def _catalogue(document: _DataSet) -> Catalogue:
     classes = [
         Category(each.id, str(each.id if each.name is None else each.name)) for each in document.categories
     ]
-    return Catalogue(_by_id(images, "images"), _by_id(classes, "classes"))
+    return Catalogue(_distinct(images, "images"), _distinct(classes, "classes"))
 
 
-def _by_id(things: Sequence[Named], kind: str) -> list[Named]:
-    """In pycocotools' order, which settles ties of confidence between images."""
-    distinct = list(dict.fromkeys(things))
+def _distinct(things: Sequence[Named], kind: str) -> list[Named]:
+    distinct = dict.fromkeys(things)
     repeated, count = Counter(str(thing.id) for thing in distinct).most_common(1)[0]
     if count > 1:
         raise InputError(f"two different {kind} have the id {repeated}")
-    numeric = all(re.fullmatch(r"-?\d{1,30}", str(thing.id)) for thing in distinct)
-    return sorted(distinct, key=lambda thing: int(thing.id) if numeric else str(thing.id))
+    return in_id_order(distinct)
+
+
+def in_id_order(things: Collection[Named]) -> list[Named]:
+    """pycocotools' order, which settles ties of confidence between images."""
+    numeric = all(isinstance(thing.id, int) or re.fullmatch(r"-?\d{1,30}", thing.id) for thing in things)
+    return sorted(things, key=lambda thing: int(thing.id) if numeric else str(thing.id))
 
 
 def _regions(entries: list[_Entry], catalogue: Catalogue, scored: bool) -> Regions:

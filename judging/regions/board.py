@@ -1,0 +1,103 @@
+"""A study's truth and runs as arrays, kept in memory until the study changes."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from judging.evaluation.regions import scores
+from judging.evaluation.regions.data import Regions
+from judging.evaluation.regions.matching import Comparison
+from judging.evaluation.regions.protocol import THRESHOLDS, Protocol
+from judging.regions import shapes, truth
+from judging.regions.layout import Layout, layout_of
+from judging.regions.models import Detections
+from judging.regions.revisions import stamp_of
+from judging.regions.truth import Outline
+from judging.runs.models import Run
+from judging.studies.models import Study
+from retrieval.collections.models import Image
+
+T = TypeVar("T")
+SWEEP = [0.1, 0.2, 0.3, 0.4, *THRESHOLDS]
+REMEMBERED = 200
+
+
+@dataclass(frozen=True)
+class Board:
+    """Only images with a finished outline are on it: elsewhere a detection is neither right nor wrong."""
+
+    study: Study
+    stamp: str
+    _results: dict[Hashable, Any] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def outlines(self) -> list[Outline]:
+        return truth.outlines_of(self.study)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout_of(self.study, Image.objects.filter(pk__in=self.study.sheets.values("image")))
+
+    @cached_property
+    def authors(self) -> list[str]:
+        return sorted({outline.author for outline in self.outlines})
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if (result := self._results.get(key)) is None:
+            if len(self._results) >= REMEMBERED:
+                self._results.clear()
+            result = self._results[key] = compute()
+        return result
+
+    def counting(self, author: str = "") -> dict[int, Outline]:
+        return self.remember(("counting", author), lambda: truth.counting(self.outlines, author))
+
+    def regions(self, outlines: Mapping[int, Outline]) -> Regions:
+        return self.layout.place(shapes.to_regions((key, each.shapes) for key, each in outlines.items()))
+
+    def truth(self, author: str = "") -> Regions:
+        return self.remember(("truth", author), lambda: self.regions(self.counting(author)))
+
+    def against(self, outlines: Mapping[int, Outline], known: Regions, run: Run, protocol: Protocol) -> Comparison:
+        found = stored_detections(run.pk, run.finished)
+        found = self.layout.place(found[np.isin(found.image, list(outlines))])
+        return Comparison(self.layout.catalogue, known, found, protocol)
+
+    def comparison(self, run: Run, protocol: Protocol, author: str = "") -> Comparison:
+        return _comparison(self, run, protocol, author)
+
+    def scores(self, run: Run, protocol: Protocol, author: str = "") -> scores.Scores:
+        key = ("scores", run.pk, protocol, author)
+        return self.remember(key, lambda: scores.score(self.comparison(run, protocol, author), SWEEP))
+
+
+@lru_cache(maxsize=2)
+def _comparison(board: Board, run: Run, protocol: Protocol, author: str) -> Comparison:
+    return board.against(board.counting(author), board.truth(author), run, protocol)
+
+
+@lru_cache(maxsize=4)
+def stored_detections(run_id: int, finished: datetime | None) -> Regions:
+    """`finished` only tells the cache apart from another database's run of the same id."""
+    rows = Detections.objects.filter(run=run_id).order_by("image").values_list("image", "shapes")
+    return shapes.to_regions(rows.iterator())
+
+
+_boards = lru_cache(maxsize=4)(Board)
+
+
+def board_of(study: Study) -> Board:
+    return _boards(study, stamp_of(study))
+
+
+def compare_image(study: Study, image: Image, run: Run | None, protocol: Protocol, author: str) -> Comparison:
+    """One image alone, without loading the study."""
+    layout = layout_of(study, Image.objects.filter(pk=image.pk))
+    known = [(image.pk, each.shapes) for each in truth.counting(truth.outlines_of(study, image), author).values()]
+    found = Detections.objects.filter(run=run, image=image).values_list("image", "shapes")
+    sides = (layout.place(shapes.to_regions(rows)) for rows in (known, found))
+    return Comparison(layout.catalogue, next(sides), next(sides), protocol)

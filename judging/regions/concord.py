@@ -1,0 +1,108 @@
+"""How far authors agree with each other, and what a run scores against each of them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations
+
+from judging.evaluation.regions import agreement, scores
+from judging.evaluation.regions.agreement import Agreement
+from judging.evaluation.regions.protocol import Protocol
+from judging.regions.board import Board
+from judging.regions.truth import Outline
+from judging.runs.models import Run
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: str
+    second: str
+    by_image: dict[int, Agreement]
+
+    @property
+    def total(self) -> Agreement:
+        return _sum(self.by_image.values())
+
+    @property
+    def alike(self) -> int:
+        """Images on which every region has its partner."""
+        return sum(each.share == 1 for each in self.by_image.values())
+
+
+def _sum(parts: Iterable[Agreement]) -> Agreement:
+    return reduce(Agreement.plus, parts, Agreement())
+
+
+def _compare(
+    board: Board, first: Mapping[int, Outline], second: Mapping[int, Outline], protocol: Protocol
+) -> dict[int, Agreement]:
+    shared = sorted(first.keys() & second.keys())
+    ours, theirs = (board.regions({key: side[key] for key in shared}) for side in (first, second))
+    found = agreement.by_image(board.layout.catalogue, ours, theirs, protocol)
+    return dict.fromkeys(shared, Agreement()) | {board.layout.image_ids[at]: each for at, each in found.items()}
+
+
+def pairs(board: Board, protocol: Protocol) -> list[Pair]:
+    """Of blind sheets only: a corrected copy would agree with its original for the wrong reason."""
+    blind = {
+        author: {key: each for key, each in board.counting(author).items() if each.blind}
+        for author in board.authors
+    }
+    return [
+        Pair(first, second, _compare(board, blind[first], blind[second], protocol))
+        for first, second in combinations(board.authors, 2)
+        if not blind[first].keys().isdisjoint(blind[second])
+    ]
+
+
+def audits(board: Board, protocol: Protocol) -> list[Pair]:
+    """Each auditor against the outlines that were the truth when the sample was drawn."""
+    by_sheet = {outline.sheet_id: outline for outline in board.outlines}
+    found = []
+    for author in board.authors:
+        own = {key: each for key, each in board.counting(author).items() if each.blind and each.audits in by_sheet}
+        if own:
+            audited = {key: by_sheet[each.audits or 0] for key, each in own.items()}
+            found.append(Pair(author, "", _compare(board, own, audited, protocol)))
+    return found
+
+
+def least_agreed(compared: Iterable[Pair]) -> list[tuple[int, Agreement]]:
+    by_image: dict[int, Agreement] = {}
+    for pair in compared:
+        for image_id, each in pair.by_image.items():
+            by_image[image_id] = each.plus(by_image.get(image_id, Agreement()))
+    return sorted(by_image.items(), key=lambda item: (item[1].share, item[1].mean_iou or 1))
+
+
+@dataclass(frozen=True)
+class Author:
+    name: str
+    images: int
+    objects: int
+    ignored: int
+    counts_on: int
+    ap: float | None
+    shared_ap: float | None
+
+
+def shared_images(board: Board) -> set[int]:
+    return set.intersection(*(set(board.counting(author)) for author in board.authors or [""]))
+
+
+def authors(board: Board, run: Run | None, protocol: Protocol) -> list[Author]:
+    """`shared_ap` is on the images that all authors finished, so only the outlines differ between them."""
+    counts_on, shared = Counter(each.author for each in board.counting().values()), shared_images(board)
+
+    def row(author: str) -> Author:
+        own, known, ap, shared_ap = board.counting(author), board.truth(author), None, None
+        if run:
+            ap = board.scores(run, protocol, author).summary["AP"]
+        if run and shared and len(board.authors) > 1:
+            part = {key: own[key] for key in sorted(shared)}
+            shared_ap = scores.score(board.against(part, board.regions(part), run, protocol)).summary["AP"]
+        ignored = int(known.ignored.sum())
+        return Author(author, len(own), len(known) - ignored, ignored, counts_on[author], ap, shared_ap)
+
+    return [row(author) for author in board.authors]

@@ -1,0 +1,58 @@
+"""Storing runs of detections, and deriving one from another by suppression."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from judging.evaluation.regions import suppression
+from judging.evaluation.regions.data import Regions
+from judging.regions import shapes
+from judging.regions.board import stored_detections
+from judging.regions.layout import Layout, layout_of
+from judging.regions.models import Detections
+from judging.runs.models import Run
+from judging.runs.services import new_run
+from judging.studies.models import Study
+from retrieval.jobs import services as jobs
+from retrieval.jobs.models import Job
+from retrieval.jobs.work import Work
+
+
+def packed(layout: Layout, regions: Regions) -> dict[int, str]:
+    return {image_id: shapes.pack(found) for image_id, found in layout.shapes(regions)}
+
+
+def store_detections(run_id: int, rows: Mapping[int, str]) -> None:
+    new = (Detections(run_id=run_id, image_id=image_id, shapes=text) for image_id, text in rows.items())
+    Detections.objects.bulk_create(new, batch_size=200, ignore_conflicts=True)
+
+
+def store_run(
+    study: Study, name: str, author: User | None, provenance: dict[str, Any], rows: Mapping[int, str]
+) -> Run:
+    """Call it in a transaction."""
+    run = new_run(study, name, author, provenance=provenance, finished=timezone.now())
+    store_detections(run.pk, rows)
+    return run
+
+
+def queue_suppression(run: Run, threshold: float, masks: bool, user: User | None) -> Job:
+    """Runs never change, so the survivors become a new one."""
+    name = f"{run.name[:380]} + NMS {threshold:g}"
+    params = {"run_id": run.pk, "name": name, "threshold": threshold, "masks": masks}
+    return jobs.enqueue(suppress, f"Make {name}"[:200], params, queue="bulk", scope=run.study.scope, owner=user)
+
+
+def suppress(work: Work, run_id: int, name: str, threshold: float, masks: bool) -> None:
+    run = Run.objects.get(pk=run_id)
+    layout = layout_of(run.study, run.study.all_images)
+    found = layout.place(stored_detections(run.pk, run.finished))
+    (kept,) = suppression.survivors(layout.catalogue, found, masks, [threshold])
+    provenance = {"from": run.name, "suppressed_above": threshold, "by": "masks" if masks else "boxes"}
+    rows = packed(layout, found[kept])
+    with work.transaction():
+        derived = store_run(run.study, name, work.job.owner, provenance, rows)
+        Run.objects.filter(pk=derived.pk).update(last_image_id=run.last_image_id)
+        work.finish({"summary": f"{len(found) - kept.sum():,} of {len(found):,} detections suppressed"})

@@ -1,0 +1,79 @@
+"""Regions as the database and the browser hold them: JSON shapes that name their class by its topic."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from judging.evaluation.regions import library, masks
+from judging.evaluation.regions.data import Box, Mask, Picture, Region, Regions
+from retrieval.errors import InputError
+
+MAX_SHAPES = 10_000
+
+
+class Shape(msgspec.Struct, omit_defaults=True, gc=False):
+    topic: int
+    box: Box
+    area: Annotated[float, msgspec.Meta(ge=0, le=1e10)] | None = None
+    mask: Mask | None = None
+    score: float = 1.0
+    crowd: bool = False
+    difficult: bool = False
+
+    @classmethod
+    def of(cls, region: Region, topic_id: int) -> "Shape":
+        return cls(topic_id, *region[2:])
+
+
+_decoder = msgspec.json.Decoder(list[Shape])
+
+
+def pack(shapes: Iterable[Shape]) -> str:
+    return msgspec.json.encode(list(shapes)).decode()
+
+
+def unpack(text: str) -> list[Shape]:
+    return _decoder.decode(text)
+
+
+def mention_of(topic_id: int) -> str:
+    """Text that packed shapes contain exactly when one of them has this class."""
+    return f'{{"topic":{topic_id},'
+
+
+def to_regions(rows: Iterable[tuple[int, str]]) -> Regions:
+    """From (image id, packed shapes). `image` and `category` hold database ids until `Layout.place`."""
+    return Regions.of(
+        Region(image_id, each.topic, each.box, each.area or 0, each.mask, each.score, each.crowd, each.difficult)
+        for image_id, text in rows
+        for each in unpack(text)
+    )
+
+
+def checked(sent: object, picture: Picture, topic_ids: Sequence[int]) -> list[Shape]:
+    """Shapes from a browser, with their masks compressed and measured."""
+    try:
+        shapes = msgspec.convert(sent, Annotated[list[Shape], msgspec.Meta(max_length=MAX_SHAPES)])
+        for shape in shapes:
+            _complete(shape, picture, topic_ids)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InputError(f"A shape cannot be used: {error}.") from error
+    return shapes
+
+
+def _complete(shape: Shape, picture: Picture, topic_ids: Sequence[int]) -> None:
+    if shape.topic not in topic_ids:
+        raise InputError("its class is not one of this study's")
+    numbers = [*shape.box, *(np.concatenate(shape.mask) if shape.mask and isinstance(shape.mask, list) else ())]
+    if not (np.abs(numbers) < 1e9).all() or min(shape.box[2:]) < 0:
+        raise InputError("its coordinates are out of range")
+    shape.mask, shape.score = shape.mask or None, 1.0
+    if shape.mask and (cause := masks.fault(shape.mask, picture)):
+        raise InputError(cause)
+    if isinstance(shape.mask, dict):
+        shape.mask = library.union([shape.mask])
+    if shape.area is None:
+        plain = shape.box, shape.box[2] * shape.box[3]
+        shape.box, shape.area = masks.extent(shape.mask, picture) if shape.mask else plain

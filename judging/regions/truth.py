@@ -1,0 +1,76 @@
+"""Whose outlines count: the sheet that a researcher chose for an image, or else the first one finished."""
+
+import secrets
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+
+from judging.regions.models import Sheet, author_name
+from judging.regions.revisions import changed
+from judging.studies.models import Study
+from retrieval.batches import batched
+from retrieval.collections.models import Image
+from retrieval.errors import InputError
+
+
+class Outline(NamedTuple):
+    """A finished sheet."""
+
+    sheet_id: int
+    image_id: int
+    author: str
+    shapes: str
+    blind: bool
+    audits: int | None
+
+
+def finished_sheets(study: Study) -> QuerySet[Sheet]:
+    """Each image's truth comes before its other sheets."""
+    sheets = study.sheets.exclude(finished=None).exclude(assessor__in=study.set_aside)
+    return sheets.exclude(image__in=study.withdrawn_images.values("pk")).order_by("-chosen", "finished", "pk")
+
+
+def outlines_of(study: Study, image: Image | None = None) -> list[Outline]:
+    sheets = finished_sheets(study).filter(image=image) if image else finished_sheets(study)
+    rows = sheets.values_list("pk", "image", "assessor__username", "origin", "drawing__shapes", "blind", "audits")
+    return [Outline(pk, image_id, author_name(name, origin), *rest) for pk, image_id, name, origin, *rest in rows]
+
+
+def counting(outlines: Iterable[Outline], author: str = "") -> dict[int, Outline]:
+    """The truth by image id or, given an author, that author's outlines."""
+    found: dict[int, Outline] = {}
+    for outline in outlines:
+        if author in ("", outline.author):
+            found.setdefault(outline.image_id, outline)
+    return found
+
+
+@transaction.atomic
+def choose(study: Study, author: str, image: Image | None = None) -> int:
+    """Makes an author's outlines the truth of one image, or of all that they finished. Returns how many."""
+    changed(study)
+    chosen = list(counting(outlines_of(study, image), author).values()) if author else []
+    if not chosen:
+        raise InputError(f"“{author}” has no finished outlines here.")
+    for part in batched(chosen, 500):
+        study.sheets.filter(image__in=[each.image_id for each in part], chosen=True).update(chosen=False)
+        study.sheets.filter(pk__in=[each.sheet_id for each in part]).update(chosen=True)
+    return len(chosen)
+
+
+@transaction.atomic
+def start_audit(study: Study, auditor: User, size: int) -> int:
+    """Puts a simple random sample of finished images in the auditor's queue, to be drawn again blind."""
+    changed(study)
+    seen = set(study.sheets.filter(assessor=auditor).values_list("image", flat=True))
+    unseen = [outline for image_id, outline in counting(outlines_of(study)).items() if image_id not in seen]
+    if not unseen:
+        raise InputError(f"There is no finished image that {auditor} has not already been given.")
+    sample = secrets.SystemRandom().sample(unseen, min(size, len(unseen)))
+    Sheet.objects.bulk_create(
+        Sheet(study=study, image_id=each.image_id, assessor=auditor, audits_id=each.sheet_id) for each in sample
+    )
+    return len(sample)

@@ -1,0 +1,28 @@
+"""The pages of a region study, one module for each tab."""
+
+from typing import Any
+
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from judging.regions.forms import lens_of
+from judging.studies import access
+from judging.studies.models import Kind, Role, Study
+from judging.studies.revisions import study_revision
+from retrieval.collections.models import Image
+from retrieval.web import Request
+
+
+def region_study(request: Request, study_id: int, role: Role = Role.RESEARCHER) -> Study:
+    study = access.study_for(request.user, study_id, role)
+    if study.kind != Kind.REGIONS:
+        raise Http404
+    return study
+
+
+def image_in(study: Study, image_id: int) -> Image:
+    return get_object_or_404(study.images.select_related("blob"), pk=image_id)
+
+
+def live_context(request: Request, study: Study) -> dict[str, Any]:
+    return {"study": study, "revision": study_revision(study), "lens": lens_of(study, request.GET)}

@@ -1,0 +1,87 @@
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
+
+from judging.evaluation.regions import suppression
+from judging.regions import figures, measuring, runs
+from judging.regions.board import board_of
+from judging.regions.forms import ScaleForm, SuppressForm
+from judging.regions.models import Measurement
+from judging.regions.results import result_of
+from judging.regions.views import live_context, region_study
+from retrieval.web import Request, back, cleaned
+
+RUNS_COMPARED = 12
+SUPPRESSION_LEVELS = [level / 10 for level in range(1, 11)]
+
+
+def scores(request: Request, study_id: int) -> HttpResponse:
+    study = region_study(request, study_id)
+    context, board = live_context(request, study), board_of(study)
+    lens = context["lens"]
+    context |= {"outlined": len(board.counting(lens.author)), "images": study.images.count()}
+    if lens.run and context["outlined"]:
+        results = [result_of(board, run, lens) for run in dict.fromkeys([*lens.runs[-RUNS_COMPARED:], lens.run])]
+        result = result_of(board, lens.run, lens)
+        context |= {
+            "result": result,
+            "results": results,
+            "by_threshold": figures.ap_by_threshold(results),
+            "curves": figures.precision_recall(results),
+            "class_curves": figures.precision_recall_by_class(result),
+        }
+    return render(request, "regions/score.html", context)
+
+
+def suppress(request: Request, study_id: int) -> HttpResponse:
+    study = region_study(request, study_id)
+    context, board = live_context(request, study), board_of(study)
+    lens = context["lens"]
+    if request.method == "POST" and lens.run:
+        threshold = cleaned(SuppressForm(request.POST))["threshold"]
+        runs.queue_suppression(lens.run, threshold, lens.protocol.masks, request.user)
+        return redirect("regions-runs", study_id)
+    if lens.run and board.counting(lens.author):
+        comparison = board.comparison(lens.run, lens.protocol, lens.author)
+        effects = board.remember(
+            ("suppression", lens.run.pk, lens.protocol, lens.confidence, lens.author),
+            lambda: suppression.effects(comparison, SUPPRESSION_LEVELS, lens.confidence),
+        )
+        ignored = int(comparison.truth.ignored.sum())
+        context |= {"effects": effects, "figure": figures.suppression(effects), "ignored": ignored}
+    return render(request, "regions/suppress.html", context | {"form": SuppressForm()})
+
+
+def measure(request: Request, study_id: int) -> HttpResponse:
+    study = region_study(request, study_id)
+    context, board = live_context(request, study), board_of(study)
+    lens = context["lens"]
+    if request.method == "POST" and lens.run:
+        measuring.queue_measuring(lens.run, lens.confidence, request.user)
+        return back(request)
+    if measured := Measurement.objects.filter(run=lens.run).first():
+        stale = measured.stamp != board.stamp or measured.confidence != lens.confidence
+        context |= {"measured": measured, "stale": stale, "totals": measuring.totals(measured.rows)}
+    context |= {
+        "outlined": len(board.counting()),
+        "ignored": int(board.truth().ignored.sum()),
+        "scales": study.scales.values("per_pixel", "unit").annotate(images=Count("*")).order_by("-images")[:8],
+        "form": ScaleForm(),
+    }
+    return render(request, "regions/measure.html", context)
+
+
+def measurements(request: Request, study_id: int, run_id: int) -> HttpResponse:
+    measured = get_object_or_404(Measurement, run__study=region_study(request, study_id), run=run_id)
+    headers = {"Content-Disposition": content_disposition_header(True, "measurements.csv")}
+    return HttpResponse(measuring.per_image(measured.rows).csv(), "text/csv; charset=utf-8", headers=headers)
+
+
+@require_POST
+def set_scale(request: Request, study_id: int) -> HttpResponse:
+    count = measuring.set_scale(region_study(request, study_id), **cleaned(ScaleForm(request.POST)))
+    messages.success(request, f"The scale of {count:,} image{'' if count == 1 else 's'} is changed.")
+    return back(request)
