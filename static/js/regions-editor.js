@@ -1,5 +1,5 @@
 // One image's drawing: its shapes, the selection, undo, and their picture in a viewport.
-import { kind, render, rings, svg } from "./regions-shapes.js";
+import { render, rings, svg } from "./regions-shapes.js";
 
 // Dispatches "edit" when the drawing has changed and should be saved, and "view" after anything shown has.
 export class Editor extends EventTarget {
@@ -104,7 +104,7 @@ export class Editor extends EventTarget {
   draw(shapes = this.shapes, selected = this.selected) {
     const groups = shapes.map((shape, index) => {
       if (!this.#shown.has(shape)) {
-        const style = `${kind(shape)} ${shape.difficult || shape.crowd ? "ignored" : ""}`;
+        const style = shape.difficult || shape.crowd ? "flagged" : "";
         this.#shown.set(shape, render(shape, style, this.caption(shape), this.classes.get(shape.topic)?.colour));
       }
       const group = this.#shown.get(shape);

@@ -18,6 +18,20 @@ function unpack(text) {
   return counts;
 }
 
+function pack(counts) {
+  let text = "";
+  counts.forEach((count, index) => {
+    let value = count - (index > 2 ? counts[index - 2] : 0);
+    for (let more = true; more; ) {
+      const bits = value & 31;
+      value >>= 5;
+      more = value !== (bits & 16 ? -1 : 0);
+      text += String.fromCharCode(48 + bits + (more ? 32 : 0));
+    }
+  });
+  return text;
+}
+
 function combine(first, second, keep) {
   const edges = [];
   let [i, j] = [0, 0];
@@ -59,7 +73,7 @@ export function fromRunLengths({ size: [height], counts }) {
 export function toRunLengths(columns, { width, height }) {
   const edges = [...columns].sort(([a], [b]) => a - b).flatMap(([x, ys]) => ys.map((y) => x * height + y));
   const counts = [...edges, width * height].map((edge, index) => edge - (edges[index - 1] ?? 0));
-  return { size: [height, width], counts };
+  return { size: [height, width], counts: pack(counts) };
 }
 
 export function fill(columns, polygon, size, erase = false) {

@@ -70,7 +70,7 @@ export function render(shape, className, caption, colour) {
   const { inside, edge } = paths(shape);
   const group = svg(
     "g",
-    { class: `region ${className}` },
+    { class: `region ${kind(shape)} ${className}` },
     svg("path", { class: "inside", d: inside }),
     svg("path", { class: "halo", d: edge }),
     svg("path", { class: "edge", d: edge }),

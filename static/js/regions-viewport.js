@@ -66,6 +66,9 @@ export class Viewport {
       event.preventDefault();
       this.zoom(Math.exp(-clamp(event.deltaY * (event.deltaMode ? 30 : 1), -120, 120) / 400), this.point(event));
     }, { passive: false });
+    for (const button of document.querySelectorAll("[data-zoom]")) {
+      button.addEventListener("click", () => (button.dataset.zoom ? this.zoom(Number(button.dataset.zoom)) : this.fit()));
+    }
     element.addEventListener("contextmenu", (event) => event.preventDefault());
     element.addEventListener("pointerdown", (event) => {
       element.setPointerCapture(event.pointerId);
