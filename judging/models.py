@@ -1,6 +1,7 @@
 """Django looks for models here. Each feature keeps its own beside its services."""
 
 import judging.judgments.models
+import judging.regions.models
 import judging.runs.models
 import judging.snapshots.models
 import judging.studies.models

@@ -8,4 +8,5 @@ urlpatterns = [
     path("", include("judging.results.urls")),
     path("", include("judging.exchange.urls")),
     path("", include("judging.team.urls")),
+    path("", include("judging.regions.urls")),
 ]

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from judging.judgments import marks, queue, recording
 from judging.judgments.models import Assignment, Source, Verdict
+from judging.regions import queue as drawing_queue
 from judging.studies import access, topics
 from judging.studies.models import Kind, Role, Topic
 from retrieval.asking import crops
@@ -28,11 +29,14 @@ def my_queue(request: Request) -> HttpResponse:
     studies = list(access.studies_of(request.user, Role.ASSESSOR).order_by("-pk").prefetch_related("topics"))
     listed = [topic for study in studies if study.kind == Kind.RELEVANCE for topic in study.topics.all()]
     progress = queue.progress(request.user, listed)
-    work = defaultdict(list)
+    work: dict[int, list[tuple[Topic | None, queue.Progress]]] = defaultdict(list)
     for topic in listed:
         if progress[topic.pk].total:
             work[topic.study_id].append((topic, progress[topic.pk]))
-    shown = [(study, work[study.pk]) for study in studies if work[study.pk] or study.kind != Kind.RELEVANCE]
+    for study in studies:
+        if study.kind == Kind.REGIONS and (drawn := drawing_queue.progress(study, request.user)).total:
+            work[study.pk].append((None, drawn))
+    shown = [(study, work[study.pk]) for study in studies if work[study.pk]]
     return render(request, "judgments/queue.html", {"studies": shown})
 
 

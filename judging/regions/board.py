@@ -62,7 +62,9 @@ class Board:
     def truth(self, author: str = "") -> Regions:
         return self.remember(("truth", author), lambda: self.regions(self.counting(author)))
 
-    def against(self, outlines: Mapping[int, Outline], known: Regions, run: Run, protocol: Protocol) -> Comparison:
+    def against(
+        self, outlines: Mapping[int, Outline], known: Regions, run: Run, protocol: Protocol
+    ) -> Comparison:
         found = stored_detections(run.pk, run.finished)
         found = self.layout.place(found[np.isin(found.image, list(outlines))])
         return Comparison(self.layout.catalogue, known, found, protocol)
@@ -97,7 +99,9 @@ def board_of(study: Study) -> Board:
 def compare_image(study: Study, image: Image, run: Run | None, protocol: Protocol, author: str) -> Comparison:
     """One image alone, without loading the study."""
     layout = layout_of(study, Image.objects.filter(pk=image.pk))
-    known = [(image.pk, each.shapes) for each in truth.counting(truth.outlines_of(study, image), author).values()]
+    known = [
+        (image.pk, each.shapes) for each in truth.counting(truth.outlines_of(study, image), author).values()
+    ]
     found = Detections.objects.filter(run=run, image=image).values_list("image", "shapes")
     sides = (layout.place(shapes.to_regions(rows)) for rows in (known, found))
     return Comparison(layout.catalogue, next(sides), next(sides), protocol)

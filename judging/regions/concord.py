@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
 
+from judging.evaluation.agreement import wilson_interval
 from judging.evaluation.regions import agreement, scores
 from judging.evaluation.regions.agreement import Agreement
 from judging.evaluation.regions.protocol import Protocol
@@ -29,6 +30,11 @@ class Pair:
         """Images on which every region has its partner."""
         return sum(each.share == 1 for each in self.by_image.values())
 
+    @property
+    def interval(self) -> tuple[float, float]:
+        """For the share of such images, if they are a random sample."""
+        return wilson_interval(self.alike, len(self.by_image))
+
 
 def _sum(parts: Iterable[Agreement]) -> Agreement:
     return reduce(Agreement.plus, parts, Agreement())
@@ -40,7 +46,9 @@ def _compare(
     shared = sorted(first.keys() & second.keys())
     ours, theirs = (board.regions({key: side[key] for key in shared}) for side in (first, second))
     found = agreement.by_image(board.layout.catalogue, ours, theirs, protocol)
-    return dict.fromkeys(shared, Agreement()) | {board.layout.image_ids[at]: each for at, each in found.items()}
+    return dict.fromkeys(shared, Agreement()) | {
+        board.layout.image_ids[at]: each for at, each in found.items()
+    }
 
 
 def pairs(board: Board, protocol: Protocol) -> list[Pair]:
@@ -61,7 +69,11 @@ def audits(board: Board, protocol: Protocol) -> list[Pair]:
     by_sheet = {outline.sheet_id: outline for outline in board.outlines}
     found = []
     for author in board.authors:
-        own = {key: each for key, each in board.counting(author).items() if each.blind and each.audits in by_sheet}
+        own = {
+            key: each
+            for key, each in board.counting(author).items()
+            if each.blind and each.audits in by_sheet
+        }
         if own:
             audited = {key: by_sheet[each.audits or 0] for key, each in own.items()}
             found.append(Pair(author, "", _compare(board, own, audited, protocol)))

@@ -18,6 +18,7 @@ from judging.studies.models import Study
 from retrieval.batches import batched
 from retrieval.collections.models import Image
 from retrieval.engine import detector
+from retrieval.engine.descriptors import neural
 from retrieval.engine.picture import decode
 from retrieval.errors import InputError
 from retrieval.jobs import services as jobs
@@ -28,12 +29,14 @@ BATCH = 8
 
 @transaction.atomic
 def queue_detection(study: Study, least_confidence: float, outline: bool, user: User | None) -> Run:
-    if how := detector.missing():
+    if how := neural.missing():
         raise InputError(how)
     model = detector.NETWORK.source.rstrip("/").rpartition("/")[2]
     provenance = {"model": model, "least_confidence": least_confidence, "grabcut": outline}
     run = new_run(study, f"{model} + GrabCut" if outline else model, user, provenance=provenance)
-    run.job = jobs.enqueue(detect, f"Run {run.name}", {"run_id": run.pk}, queue="neural", scope=study.scope, owner=user)
+    run.job = jobs.enqueue(
+        detect, f"Run {run.name}", {"run_id": run.pk}, queue="neural", scope=study.scope, owner=user
+    )
     run.save(update_fields=["job"])
     return run
 
@@ -42,10 +45,14 @@ def detect(work: Work, run_id: int) -> dict[str, str]:
     run = Run.objects.get(pk=run_id)
     topics = _topics_by_label(run.study)
     if not work.has_batches(detect_batch):
-        ids = run.study.all_images.filter(pk__lte=run.last_image_id).order_by("pk").values_list("pk", flat=True)
+        ids = (
+            run.study.all_images.filter(pk__lte=run.last_image_id).order_by("pk").values_list("pk", flat=True)
+        )
         parts = batched(list(ids), BATCH)
         common = {"run_id": run_id, "topics": topics}
-        work.spawn(detect_batch, [(common | {"image_ids": list(part)}, len(part)) for part in parts], "neural")
+        work.spawn(
+            detect_batch, [(common | {"image_ids": list(part)}, len(part)) for part in parts], "neural"
+        )
         work.wait()
     with work.transaction():
         Run.objects.filter(pk=run_id).update(finished=timezone.now())
@@ -60,7 +67,9 @@ def _topics_by_label(study: Study) -> dict[str, int]:
         with suppress(UnknownName):
             topics[label] = int(classes[finder.by_name(label)].id)
     if not topics:
-        raise InputError(f"No class of the study is named like one of the model's: {', '.join(detector.labels())}.")
+        raise InputError(
+            f"No class of the study is named like one of the model's: {', '.join(detector.labels())}."
+        )
     return topics
 
 

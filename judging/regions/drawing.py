@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from judging.evaluation.regions import masks
+from judging.evaluation.regions.data import Picture
 from judging.judgments.queue import LEASE
 from judging.regions import shapes
 from judging.regions.layout import picture_of
@@ -26,9 +28,14 @@ class Save(NamedTuple):
     done: bool
 
 
+def _nameless(sheet: Sheet) -> Picture:
+    """Messages name their picture, and an assessor must not learn its name."""
+    return replace(picture_of(sheet.image), name="the picture")
+
+
 def record(sheet: Sheet, saves: Sequence[Save]) -> dict[uuid.UUID, str]:
     """Stores each save once, however often it is sent. Returns why any was refused."""
-    picture, topic_ids = picture_of(sheet.image), list(sheet.study.topics.values_list("pk", flat=True))
+    picture, topic_ids = _nameless(sheet), list(sheet.study.topics.values_list("pk", flat=True))
     refused = {}
     for save in saves:
         try:
@@ -63,7 +70,10 @@ def open_beside_others(study: Study, image: Image, user: User, start_from: Sheet
     if not study.topics.exists():
         raise InputError("Add a class first: every outline needs one.")
     sheet, _ = Sheet.objects.update_or_create(
-        study=study, image=image, assessor=user, defaults={"blind": False, "lease_ends": timezone.now() + LEASE}
+        study=study,
+        image=image,
+        assessor=user,
+        defaults={"blind": False, "lease_ends": timezone.now() + LEASE},
     )
     if start_from and start_from.drawing and start_from != sheet:
         _append(sheet, Drawing(sheet=sheet, shapes=start_from.drawing.shapes, done=False))
@@ -76,10 +86,12 @@ def propose_mask(sheet: Sheet, sent: object) -> shapes.Shape:
     from judging.evaluation.regions import grabcut
     from retrieval.engine.picture import decode
 
-    picture = picture_of(sheet.image)
+    picture = _nameless(sheet)
     (shape,) = shapes.checked([sent], picture, list(sheet.study.topics.values_list("pk", flat=True)))
     shape.mask = grabcut.propose(np.asarray(decode(sheet.image.blob.path)), shape.box)
     if not shape.mask:
-        raise InputError("Nothing in this box stands out from its surroundings. Use the polygon or the brush.")
+        raise InputError(
+            "Nothing in this box stands out from its surroundings. Use the polygon or the brush."
+        )
     shape.box, shape.area = masks.extent(shape.mask, picture)
     return shape

@@ -22,7 +22,9 @@ def export_truth(study: Study, kind: str, author: str = "") -> tuple[str, bytes]
         raise InputError("No image has a finished outline yet.")
     layout = layout_of(study).only(outlines)
     regions = layout.place(shapes.to_regions((key, outlines[key].shapes) for key in layout.image_ids))
-    return _as_file(f"{study.name} {author or 'truth'}", kind, Dataset(layout.catalogue, regions), scored=False)
+    return _as_file(
+        f"{study.name} {author or 'truth'}", kind, Dataset(layout.catalogue, regions), scored=False
+    )
 
 
 def export_run(run: Run, kind: str, confidence: float) -> tuple[str, bytes]:
@@ -34,7 +36,10 @@ def export_run(run: Run, kind: str, confidence: float) -> tuple[str, bytes]:
 
 
 def _as_file(title: str, kind: str, dataset: Dataset, scored: bool) -> tuple[str, bytes]:
-    written, name = formats.WRITERS[kind].write(dataset, scored), slugify(f"{title} {kind}", allow_unicode=True)
+    written, name = (
+        formats.WRITERS[kind].write(dataset, scored),
+        slugify(f"{title} {kind}", allow_unicode=True),
+    )
     if kind == "coco":
         return f"{name}.json", next(iter(written.values()))
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:

@@ -32,13 +32,17 @@ def ap_by_threshold(results: Sequence[Result]) -> Figure:
     lines = []
     for position, result in enumerate(results):
         ap = result.scores.by_threshold
-        lines.append(_line(result.run.name, list(ap), list(ap.values()), result.run.colour, position, "lines+markers"))
+        lines.append(
+            _line(result.run.name, list(ap), list(ap.values()), result.run.colour, position, "lines+markers")
+        )
     return _shares(lines, "IoU threshold", "AP")
 
 
 def precision_recall(results: Sequence[Result]) -> Figure:
     lines = [
-        _line(result.run.name, RECALL_LEVELS, np.nanmean(result.scores.curves, 0), result.run.colour, position)
+        _line(
+            result.run.name, RECALL_LEVELS, np.nanmean(result.scores.curves, 0), result.run.colour, position
+        )
         for position, result in enumerate(results)
         if result.tally.objects
     ]

@@ -32,7 +32,9 @@ class LensForm(forms.Form):
     run = forms.TypedChoiceField(coerce=int, required=False)
     protocol = forms.ChoiceField(choices=list(PROTOCOLS.items()))
     shapes = forms.ChoiceField(label="Overlap of", choices=SHAPES)
-    iou = forms.FloatField(label="IoU", required=False, min_value=0.01, max_value=1, widget=_any_step(placeholder="standard"))
+    iou = forms.FloatField(
+        label="IoU", required=False, min_value=0.01, max_value=1, widget=_any_step(placeholder="standard")
+    )
     confidence = forms.FloatField(widget=_any_step())
     author = forms.ChoiceField(label="Truth", required=False)
 
@@ -60,7 +62,9 @@ def lens_of(study: Study, query: QueryDict) -> Lens:
     _offer(form, run=[(pk, run.name) for pk, run in runs.items()], author=author_choices(study))
     given = cleaned(form)
     protocol = Protocol(given["protocol"], given["shapes"] == "masks", given["iou"])
-    return Lens(form, list(runs.values()), runs.get(given["run"]), protocol, given["confidence"], given["author"])
+    return Lens(
+        form, list(runs.values()), runs.get(given["run"]), protocol, given["confidence"], given["author"]
+    )
 
 
 def _offer(form: forms.Form, **choices: list[tuple[Any, str]]) -> None:
@@ -124,7 +128,9 @@ class SuppressForm(forms.Form):
 
 
 class ScaleForm(forms.Form):
-    where = forms.CharField(label="Image or folder", required=False, help_text="Leave it empty for all images.")
+    where = forms.CharField(
+        label="Image or folder", required=False, help_text="Leave it empty for all images."
+    )
     per_pixel = forms.FloatField(
         label="One pixel is",
         required=False,

@@ -73,7 +73,9 @@ def _import_truth(work: Work, study: Study, given: files.Files, origin: str) -> 
         changed(study)
         layout = layout_of(study, study.all_images)
         regions, positions = formats.align(dataset, layout.catalogue, leave_out_unknown_images=True)
-        absent = [each for each, position in zip(dataset.catalogue.images, positions, strict=True) if position < 0]
+        absent = [
+            each for each, position in zip(dataset.catalogue.images, positions, strict=True) if position < 0
+        ]
         if len(absent) == len(positions):
             raise InputError(f"None of its images is in the study. The first is named {absent[0].name}.")
         drawn = {layout.image_ids[position]: "[]" for position in positions[positions >= 0]}
@@ -123,7 +125,9 @@ def _store(study: Study, origin: str, drawn: dict[int, str]) -> tuple[int, int]:
     return len(fresh), sum(counting[key].author != author for key in fresh.keys() & counting.keys())
 
 
-def _keep_numbering(study: Study, layout: Layout, source: Catalogue, positions: Ints, absent: list[Picture]) -> None:
+def _keep_numbering(
+    study: Study, layout: Layout, source: Catalogue, positions: Ints, absent: list[Picture]
+) -> None:
     """The file's ids take over, and earlier ones stay where it has no use for them."""
     images = {position: each.id for each, position in zip(source.images, positions.tolist(), strict=True)}
     images.pop(-1, None)

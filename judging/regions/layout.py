@@ -24,17 +24,27 @@ class Layout:
     def place(self, stored: Regions) -> Regions:
         """From database ids to positions, leaving out the regions of other images."""
         stored = stored[np.isin(stored.image, self.image_ids)]
-        image, category = _positions(stored.image, self.image_ids), _positions(stored.category, self.topic_ids)
+        image, category = (
+            _positions(stored.image, self.image_ids),
+            _positions(stored.category, self.topic_ids),
+        )
         return replace(stored, image=image, category=category)
 
     def only(self, image_ids: Container[int]) -> "Layout":
-        kept = {pk: each for pk, each in zip(self.image_ids, self.catalogue.images, strict=True) if pk in image_ids}
+        kept = {
+            pk: each
+            for pk, each in zip(self.image_ids, self.catalogue.images, strict=True)
+            if pk in image_ids
+        }
         return Layout(Catalogue(list(kept.values()), self.catalogue.classes), list(kept), self.topic_ids)
 
     def shapes(self, regions: Regions) -> Iterator[tuple[int, list[Shape]]]:
         """By image id."""
         for image, found in regions.by_image().items():
-            yield self.image_ids[image], [Shape.of(region, self.topic_ids[region.category]) for region in found]
+            yield (
+                self.image_ids[image],
+                [Shape.of(region, self.topic_ids[region.category]) for region in found],
+            )
 
 
 def _positions(ids: Ints, known: Sequence[int]) -> Ints:
@@ -67,7 +77,9 @@ def layout_of(study: Study, images: QuerySet[Image] | None = None) -> Layout:
     }
     catalogue = Catalogue(in_id_order(pictures), in_id_order(classes))
     return Layout(
-        catalogue, [pictures[each] for each in catalogue.images], [classes[each] for each in catalogue.classes]
+        catalogue,
+        [pictures[each] for each in catalogue.images],
+        [classes[each] for each in catalogue.classes],
     )
 
 

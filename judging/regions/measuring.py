@@ -12,7 +12,7 @@ from django.db.models import Q
 
 from judging.evaluation.regions import measurement
 from judging.evaluation.regions.matching import Outcome
-from judging.evaluation.regions.measurement import Amount, relative_error
+from judging.evaluation.regions.measurement import Amount
 from judging.evaluation.regions.protocol import Protocol
 from judging.regions.board import board_of
 from judging.regions.models import Measurement, Scale
@@ -35,7 +35,9 @@ def set_scale(study: Study, where: str, per_pixel: float | None, unit: str) -> i
         raise InputError(f"The study has no image or folder named “{where}”.")
     study.scales.filter(image__in=images).delete()
     if per_pixel:
-        Scale.objects.bulk_create(Scale(study=study, image_id=pk, per_pixel=per_pixel, unit=unit) for pk in ids)
+        Scale.objects.bulk_create(
+            Scale(study=study, image_id=pk, per_pixel=per_pixel, unit=unit) for pk in ids
+        )
     changed(study)
     return len(ids)
 
@@ -82,16 +84,22 @@ class Total:
     miscounted: int
 
     @property
-    def areas(self) -> list[tuple[float, float | None]]:
-        return _with_errors(self.truth.mask_area, self.found.mask_area, self.found.box_area)
+    def cells(self) -> list[tuple[str, str]]:
+        """Area and then length: the truth's, and the run's by mask and by box with their errors."""
+        return [
+            *_with_errors(self.truth.mask_area, self.found.mask_area, self.found.box_area),
+            *_with_errors(self.truth.mask_length, self.found.mask_length, self.found.box_length),
+        ]
 
-    @property
-    def lengths(self) -> list[tuple[float, float | None]]:
-        return _with_errors(self.truth.mask_length, self.found.mask_length, self.found.box_length)
 
+def _with_errors(true: float, *measured: float) -> list[tuple[str, str]]:
+    def shown(value: float) -> str:
+        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
-def _with_errors(true: float, *measured: float) -> list[tuple[float, float | None]]:
-    return [(true, None), *((value, relative_error(value, true)) for value in measured)]
+    return [
+        (shown(true), ""),
+        *((shown(each), f"{each / true - 1:+.0%}" if true else "") for each in measured),
+    ]
 
 
 def totals(rows: Iterable[list[Any]]) -> list[Total]:

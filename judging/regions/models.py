@@ -27,7 +27,9 @@ class Sheet(models.Model):
     skipped = models.BooleanField(default=False)
     chosen = models.BooleanField(default=False, help_text="A researcher made it the image's truth.")
 
-    drawing = models.ForeignKey("Drawing", models.SET_NULL, null=True, related_name="+", help_text="The latest.")
+    drawing = models.ForeignKey(
+        "Drawing", models.SET_NULL, null=True, related_name="+", help_text="The latest."
+    )
     finished = models.DateTimeField(null=True, blank=True, help_text="Null while the latest is a draft.")
 
     class Meta:
@@ -36,7 +38,9 @@ class Sheet(models.Model):
             models.UniqueConstraint(
                 name="sheet_once_per_origin", fields=["study", "image", "origin"], condition=Q(assessor=None)
             ),
-            models.UniqueConstraint(name="one_sheet_chosen", fields=["study", "image"], condition=Q(chosen=True)),
+            models.UniqueConstraint(
+                name="one_sheet_chosen", fields=["study", "image"], condition=Q(chosen=True)
+            ),
             models.CheckConstraint(
                 name="sheet_has_one_author",
                 condition=Q(assessor__isnull=False, origin="") | (Q(assessor=None) & ~Q(origin="")),
@@ -59,7 +63,9 @@ def author_name(username: str | None, origin: str) -> str:
 class Drawing(models.Model):
     """Everything on a sheet at one moment. Append-only: a change or an undo is a new row."""
 
-    key = models.UUIDField(unique=True, default=uuid.uuid4, help_text="Chosen by the sender, so a resend is safe.")
+    key = models.UUIDField(
+        unique=True, default=uuid.uuid4, help_text="Chosen by the sender, so a resend is safe."
+    )
     sheet = models.ForeignKey(Sheet, models.PROTECT, related_name="drawings")
     shapes = models.TextField(help_text=SHAPES)
     done = models.BooleanField(help_text="Every object is outlined. With no shapes, it means “nothing here”.")

@@ -37,16 +37,22 @@ def verdicts(side: Verdicts) -> list[Overlay]:
     return [{"outcome": Outcome(outcome).label, "iou": iou} for outcome, iou in pairs]
 
 
-def gallery_rows(comparison: Comparison, matching: Matching, outcome: Outcome, category: int | None) -> np.ndarray:
+def gallery_rows(
+    comparison: Comparison, matching: Matching, outcome: Outcome, category: int | None
+) -> np.ndarray:
     """The worst first: large objects missed, confident detections wrong, hits that barely overlap."""
     of_truth = outcome in (Outcome.MISS, Outcome.IGNORED)
-    regions, side = (comparison.truth, matching.objects) if of_truth else (comparison.detections, matching.detections)
+    regions, side = (
+        (comparison.truth, matching.objects) if of_truth else (comparison.detections, matching.detections)
+    )
     rows = np.flatnonzero((side.outcome == outcome) & (category is None or regions.category == category))
     badness = regions.area if of_truth else -side.iou if outcome == Outcome.HIT else regions.score
     return rows[np.argsort(-badness[rows], kind="stable")]
 
 
-def gallery_tile(board: Board, comparison: Comparison, matching: Matching, outcome: Outcome, row: int) -> Overlay:
+def gallery_tile(
+    board: Board, comparison: Comparison, matching: Matching, outcome: Outcome, row: int
+) -> Overlay:
     """One region, with the counterpart that gave it its IoU."""
     pairs = comparison.pairs
     sides = [

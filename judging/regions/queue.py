@@ -4,8 +4,19 @@ import uuid
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import BigIntegerField, Case, Exists, F, Func, IntegerField, OuterRef, Q, QuerySet, When
-from django.db.models.functions import Cast
+from django.db.models import (
+    Case,
+    Exists,
+    Func,
+    IntegerField,
+    OuterRef,
+    Q,
+    QuerySet,
+    TextField,
+    Value,
+    When,
+)
+from django.db.models.functions import MD5, Cast, Concat
 from django.utils import timezone
 
 from judging.judgments.queue import LEASE, Progress
@@ -13,26 +24,25 @@ from judging.regions.models import Sheet
 from judging.studies.models import Study
 from retrieval.collections.models import Image
 
-# Multiplying by a large number modulo a prime shuffles ids, the same way in every query and with no rows.
-_STRIDE, _PRIME = 2_654_435_761, 1_000_003
-
 
 def _wanting(study: Study, user: User) -> QuerySet[Image]:
     """An imported outline counts as one assessor's."""
     if user.pk in study.set_aside or not study.topics.exists():
         return study.images.none()
     sheets = study.sheets.filter(image=OuterRef("pk"))
-    held = sheets.filter(Q(finished__isnull=False) | Q(lease_ends__gt=timezone.now(), skipped=False), audits=None)
+    held = sheets.filter(
+        Q(finished__isnull=False) | Q(lease_ends__gt=timezone.now(), skipped=False), audits=None
+    )
     count = held.exclude(assessor__in=study.set_aside).annotate(
         count=Func("pk", function="COUNT", output_field=IntegerField())
     )
+    # A hash shuffles the images the same way in every query, with no rows to keep. The lowest overlap.
+    draw = MD5(Concat(Value(f"{study.pk}:"), Cast("pk", TextField()), output_field=TextField()))
+    in_overlap = Q(draw__lte=f"{study.overlap_percent * 0xFFFFFFFF // 100:08x}")
+    unseen = study.images.filter(~Exists(sheets.filter(assessor=user)))
     return (
-        study.images.filter(~Exists(sheets.filter(assessor=user)))
-        .alias(draw=(Cast("pk", BigIntegerField()) + study.pk) * _STRIDE % _PRIME)
-        .alias(percentile=F("draw") % 100, taken=count.values("count"))
-        .filter(
-            taken__lt=Case(When(percentile__lt=study.overlap_percent, then=study.assessors_per_image), default=1)
-        )
+        unseen.alias(draw=draw, taken=count.values("count"))
+        .filter(taken__lt=Case(When(in_overlap, then=study.assessors_per_image), default=1))
         .order_by("draw")
     )
 

@@ -42,7 +42,9 @@ def queue_suppression(run: Run, threshold: float, masks: bool, user: User | None
     """Runs never change, so the survivors become a new one."""
     name = f"{run.name[:380]} + NMS {threshold:g}"
     params = {"run_id": run.pk, "name": name, "threshold": threshold, "masks": masks}
-    return jobs.enqueue(suppress, f"Make {name}"[:200], params, queue="bulk", scope=run.study.scope, owner=user)
+    return jobs.enqueue(
+        suppress, f"Make {name}"[:200], params, queue="bulk", scope=run.study.scope, owner=user
+    )
 
 
 def suppress(work: Work, run_id: int, name: str, threshold: float, masks: bool) -> None:

@@ -38,15 +38,12 @@ def unpack(text: str) -> list[Shape]:
     return _decoder.decode(text)
 
 
-def mention_of(topic_id: int) -> str:
-    """Text that packed shapes contain exactly when one of them has this class."""
-    return f'{{"topic":{topic_id},'
-
-
 def to_regions(rows: Iterable[tuple[int, str]]) -> Regions:
     """From (image id, packed shapes). `image` and `category` hold database ids until `Layout.place`."""
     return Regions.of(
-        Region(image_id, each.topic, each.box, each.area or 0, each.mask, each.score, each.crowd, each.difficult)
+        Region(
+            image_id, each.topic, each.box, each.area or 0, each.mask, each.score, each.crowd, each.difficult
+        )
         for image_id, text in rows
         for each in unpack(text)
     )
@@ -66,7 +63,10 @@ def checked(sent: object, picture: Picture, topic_ids: Sequence[int]) -> list[Sh
 def _complete(shape: Shape, picture: Picture, topic_ids: Sequence[int]) -> None:
     if shape.topic not in topic_ids:
         raise InputError("its class is not one of this study's")
-    numbers = [*shape.box, *(np.concatenate(shape.mask) if shape.mask and isinstance(shape.mask, list) else ())]
+    numbers = [
+        *shape.box,
+        *(np.concatenate(shape.mask) if shape.mask and isinstance(shape.mask, list) else ()),
+    ]
     if not (np.abs(numbers) < 1e9).all() or min(shape.box[2:]) < 0:
         raise InputError("its coordinates are out of range")
     shape.mask, shape.score = shape.mask or None, 1.0

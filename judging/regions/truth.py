@@ -35,8 +35,12 @@ def finished_sheets(study: Study) -> QuerySet[Sheet]:
 
 def outlines_of(study: Study, image: Image | None = None) -> list[Outline]:
     sheets = finished_sheets(study).filter(image=image) if image else finished_sheets(study)
-    rows = sheets.values_list("pk", "image", "assessor__username", "origin", "drawing__shapes", "blind", "audits")
-    return [Outline(pk, image_id, author_name(name, origin), *rest) for pk, image_id, name, origin, *rest in rows]
+    rows = sheets.values_list(
+        "pk", "image", "assessor__username", "origin", "drawing__shapes", "blind", "audits"
+    )
+    return [
+        Outline(pk, image_id, author_name(name, origin), *rest) for pk, image_id, name, origin, *rest in rows
+    ]
 
 
 def counting(outlines: Iterable[Outline], author: str = "") -> dict[int, Outline]:
@@ -71,6 +75,7 @@ def start_audit(study: Study, auditor: User, size: int) -> int:
         raise InputError(f"There is no finished image that {auditor} has not already been given.")
     sample = secrets.SystemRandom().sample(unseen, min(size, len(unseen)))
     Sheet.objects.bulk_create(
-        Sheet(study=study, image_id=each.image_id, assessor=auditor, audits_id=each.sheet_id) for each in sample
+        Sheet(study=study, image_id=each.image_id, assessor=auditor, audits_id=each.sheet_id)
+        for each in sample
     )
     return len(sample)

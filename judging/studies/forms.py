@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import User
 
-from judging.studies.models import Role, Study, Topic
+from judging.studies.models import Kind, Role, Study, Topic
 from retrieval.collections.access import owned_by
 
 
@@ -27,6 +27,11 @@ class StudySettings(forms.ModelForm):
         fields = ["name", "description", "depth", "assessors_per_image", "overlap_percent", "label_rule"]
         widgets = {"description": forms.Textarea({"rows": 3}), "label_rule": forms.RadioSelect}
         help_texts = {"label_rule": "An adjudicator overrides any rule. Changing it changes no judgment."}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.kind == Kind.REGIONS:
+            del self.fields["depth"], self.fields["label_rule"]
 
 
 class TopicForm(forms.ModelForm):

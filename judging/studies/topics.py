@@ -7,7 +7,8 @@ from django.db import transaction
 
 from judging.judgments import labels, queue
 from judging.judgments.models import Judgment
-from judging.studies.models import Criteria, Study, Topic
+from judging.regions.usage import is_drawn
+from judging.studies.models import Criteria, Kind, Study, Topic
 from judging.studies.revisions import raise_revision
 from retrieval.errors import InputError
 
@@ -79,4 +80,6 @@ def delete_topic(topic: Topic) -> None:
     raise_revision(topic.pk)
     if Judgment.objects.filter(item__topic=topic).exists():
         raise InputError("This topic has judgments, so it is kept. Withdraw its queries to leave it out.")
+    if topic.study.kind == Kind.REGIONS and is_drawn(topic):
+        raise InputError("This class has been drawn or detected, so it is kept. You can rename it.")
     topic.delete()

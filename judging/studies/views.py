@@ -13,7 +13,7 @@ from retrieval.collections.services import user_named
 from retrieval.errors import InputError
 from retrieval.web import Request, back, cleaned, page_of, revision_response
 
-HOME_PAGES = {Kind.RELEVANCE: "results"}
+HOME_PAGES = {Kind.RELEVANCE: "results", Kind.REGIONS: "regions-score"}
 
 
 def study_list(request: Request) -> HttpResponse:
@@ -31,7 +31,7 @@ def new_study(request: Request) -> HttpResponse:
     form = NewStudy(request.user, request.POST or None, initial={"collection": request.GET.get("collection")})
     if form.is_valid():
         study = services.create_study(owner=request.user, **form.cleaned_data)
-        return redirect("topics", study.pk)
+        return redirect("regions-classes" if study.kind == Kind.REGIONS else "topics", study.pk)
     return render(request, "studies/new.html", {"form": form})
 
 

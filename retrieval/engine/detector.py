@@ -19,10 +19,6 @@ class Found(NamedTuple):
     corners: list[float]
 
 
-def missing() -> str | None:
-    return neural.missing("Detection runs", also=["timm"])
-
-
 @cache
 def labels() -> list[str]:
     return [label for label in NETWORK.model.config.id2label.values() if label != "N/A"]
@@ -35,7 +31,9 @@ def detect(picture: Image.Image, size: tuple[int, int], least_score: float) -> l
 
     with torch.inference_mode():
         output = model(**processor(images=picture, return_tensors="pt").to(model.device))
-    (found,) = processor.post_process_object_detection(output, threshold=least_score, target_sizes=[size[::-1]])
+    (found,) = processor.post_process_object_detection(
+        output, threshold=least_score, target_sizes=[size[::-1]]
+    )
     corners = np.clip(found["boxes"].tolist() or np.empty((0, 4)), 0, size * 2).round(2).tolist()
     names = [model.config.id2label[label] for label in found["labels"].tolist()]
     return list(map(Found, names, found["scores"].tolist(), corners))

@@ -37,6 +37,21 @@ export function send(url, marks) {
   flush();
 }
 
+/** For a mark that holds the whole state of `url`, and so makes its unsent forerunners needless. */
+export function replace(url, mark) {
+  const forerunners = pending().filter((entry) => entry.url === url);
+  send(url, [mark]);
+  forget(forerunners);
+  show();
+}
+
+function forget(entries) {
+  for (const { name } of entries) {
+    localStorage.removeItem(name);
+    overflow.delete(name);
+  }
+}
+
 async function flush() {
   if (sending) return;
   sending = true;
@@ -69,10 +84,7 @@ async function deliver(url, batch) {
     if (error.status === 404) return gone("Their study or topic is no longer open to you.");
     throw error;
   });
-  for (const { name } of batch) {
-    localStorage.removeItem(name);
-    overflow.delete(name);
-  }
+  forget(batch);
   const reasons = Object.values(answer.refused ?? {});
   if (reasons.length) notify(`${count(reasons.length)} could not be saved. ${reasons[0]}`);
   document.dispatchEvent(new CustomEvent("outbox:saved", { detail: { url, marks, answer } }));

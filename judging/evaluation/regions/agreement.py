@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from judging.evaluation.regions import library
 from judging.evaluation.regions.data import Catalogue, Regions
@@ -37,6 +36,8 @@ def by_image(
     catalogue: Catalogue, first: Regions, second: Regions, protocol: Protocol
 ) -> dict[int, Agreement]:
     """For each image on which either has a region."""
+    from scipy.optimize import linear_sum_assignment
+
     images, counts = np.unique(np.concatenate([first.image, second.image]), return_counts=True)
     found = {image: Agreement(count) for image, count in zip(images.tolist(), counts.tolist(), strict=True)}
     ours, theirs, groups = (

@@ -12,6 +12,7 @@ from judging.evaluation.regions.data import Box, Picture, Rle, corners
 # GrabCut's time grows with the pixels it sees, so a larger window is scaled down to this edge.
 WORKING_SIDE = 320
 ROUNDS = 3
+GRAIN = 3
 
 
 def propose(pixels: NDArray[np.uint8], box: Box) -> Rle | None:
@@ -37,6 +38,8 @@ def propose(pixels: NDArray[np.uint8], box: Box) -> Rle | None:
         return None
     cv2.setRNGSeed(0)
     small = cv2.resize(window, size, interpolation=cv2.INTER_AREA)
+    # On a perfectly flat background, the faintest compression halo would count as part of the object.
+    small = np.clip(small + np.random.default_rng(0).normal(0, GRAIN, small.shape), 0, 255).astype(np.uint8)
     cv2.grabCut(small, labels, None, None, None, ROUNDS, cv2.GC_INIT_WITH_MASK)
     found = cv2.resize((labels == cv2.GC_PR_FGD).astype(np.uint8) * 255, guess.shape[::-1])[inside] > 127
     return masks.encode(found, left, top, Picture("", "", width, height)) if found.any() else None

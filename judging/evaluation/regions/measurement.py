@@ -5,13 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
-from skimage.graph import MCP_Geometric
-from skimage.morphology import skeletonize
 
 from judging.evaluation.regions import masks
 from judging.evaluation.regions.data import Catalogue, Flags, Picture, Region, Regions
-from judging.evaluation.regions.scores import ratio
 
 # A path of single pixel steps is up to 8% longer than the line it follows; longer steps are not.
 STRIDE = 6
@@ -43,12 +39,17 @@ class Amount:
 
 def length(pixels: Flags) -> float:
     """The longest path along the centre line, out to the edge at both ends, summed over separate pieces."""
+    from scipy import ndimage
+
     pieces, _ = ndimage.label(pixels, np.ones((3, 3)))
     windows = ndimage.find_objects(pieces) if pieces.size else []
     return sum(_piece_length(np.pad(pieces[window] == number, 1)) for number, window in enumerate(windows, 1))
 
 
 def _piece_length(piece: Flags) -> float:
+    from skimage.graph import MCP_Geometric
+    from skimage.morphology import skeletonize
+
     skeleton = skeletonize(piece)
     walker = MCP_Geometric(np.where(skeleton, 1.0, -1.0))
     end = tuple(np.argwhere(skeleton)[0])
@@ -70,7 +71,3 @@ def amounts(catalogue: Catalogue, regions: Regions) -> Iterator[tuple[int, dict[
         for region in found:
             totals[region.category].add(region, catalogue.images[image])
         yield image, totals
-
-
-def relative_error(measured: float, true: float) -> float | None:
-    return ratio(measured - true, true)

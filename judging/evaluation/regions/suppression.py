@@ -52,4 +52,6 @@ def effects(comparison: Comparison, thresholds: Sequence[float], confidence: flo
         lost = max(found_before - objects.count(Outcome.HIT), 0)
         return Effect(threshold, int(np.sum(~kept)), detections.count(Outcome.DUPLICATE), lost)
 
-    return list(map(effect, thresholds, survivors(comparison.catalogue, confident, protocol.masks, thresholds)))
+    return list(
+        map(effect, thresholds, survivors(comparison.catalogue, confident, protocol.masks, thresholds))
+    )

@@ -12,7 +12,7 @@ from judging.regions.forms import CONFIDENCE, DetectForm, ExportForm, ImportForm
 from judging.regions.views import region_study
 from judging.studies.revisions import study_revision
 from retrieval.collections.views import named_files
-from retrieval.engine import detector
+from retrieval.engine.descriptors import neural
 from retrieval.errors import InputError
 from retrieval.web import Request, cleaned
 
@@ -27,14 +27,18 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         "revision": study_revision(study),
         "runs": study.runs.select_related("job").defer("job__params").order_by("-pk"),
         "form": DetectForm(),
-        "missing": detector.missing(),
+        "missing": neural.missing(),
     }
     return render(request, "regions/runs.html", context)
 
 
 def files_page(request: Request, study_id: int) -> HttpResponse:
     study = region_study(request, study_id)
-    context = {"study": study, "revision": study_revision(study), "import_form": ImportForm(auto_id="import_%s")}
+    context = {
+        "study": study,
+        "revision": study_revision(study),
+        "import_form": ImportForm(auto_id="import_%s"),
+    }
     return render(request, "regions/files.html", context | {"export_form": ExportForm(study)})
 
 

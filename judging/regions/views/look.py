@@ -33,7 +33,10 @@ def gallery(request: Request, study_id: int) -> HttpResponse:
     if not context["show"]:
         page = page_of(request, study.images.order_by("name"), 48)
         outlined, by_image = board.counting(lens.author), context.get("by_image", {})
-        context |= {"page": page, "images": [(each, each.pk in outlined, by_image.get(each.pk)) for each in page]}
+        context |= {
+            "page": page,
+            "images": [(each, each.pk in outlined, by_image.get(each.pk)) for each in page],
+        }
     return render(request, "regions/look.html", context)
 
 
@@ -42,8 +45,12 @@ def _outcomes(request: Request, board: Board, lens: Lens, outcome: Outcome | Non
     comparison = board.comparison(lens.run, lens.protocol, lens.author)
     matching = comparison.match(lens.protocol.threshold, comparison.detections.score >= lens.confidence)
     category = {str(pk): at for at, pk in enumerate(board.layout.topic_ids)}.get(request.GET.get("class", ""))
-    rows = {name: overlays.gallery_rows(comparison, matching, each, category) for name, each in GALLERIES.items()}
-    context: dict[str, Any] = {"galleries": [(name, name.replace("-", " "), len(rows[name])) for name in rows]}
+    rows = {
+        name: overlays.gallery_rows(comparison, matching, each, category) for name, each in GALLERIES.items()
+    }
+    context: dict[str, Any] = {
+        "galleries": [(name, name.replace("-", " "), len(rows[name])) for name in rows]
+    }
     if outcome is None:
         _, by_image = tallies(comparison, matching, by_image=True)
         return context | {"by_image": dict(zip(board.layout.image_ids, by_image, strict=True))}

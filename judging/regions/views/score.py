@@ -24,7 +24,9 @@ def scores(request: Request, study_id: int) -> HttpResponse:
     lens = context["lens"]
     context |= {"outlined": len(board.counting(lens.author)), "images": study.images.count()}
     if lens.run and context["outlined"]:
-        results = [result_of(board, run, lens) for run in dict.fromkeys([*lens.runs[-RUNS_COMPARED:], lens.run])]
+        results = [
+            result_of(board, run, lens) for run in dict.fromkeys([*lens.runs[-RUNS_COMPARED:], lens.run])
+        ]
         result = result_of(board, lens.run, lens)
         context |= {
             "result": result,
@@ -68,7 +70,9 @@ def measure(request: Request, study_id: int) -> HttpResponse:
     context |= {
         "outlined": len(board.counting()),
         "ignored": int(board.truth().ignored.sum()),
-        "scales": study.scales.values("per_pixel", "unit").annotate(images=Count("*")).order_by("-images")[:8],
+        "scales": study.scales.values("per_pixel", "unit")
+        .annotate(images=Count("*"))
+        .order_by("-images")[:8],
         "form": ScaleForm(),
     }
     return render(request, "regions/measure.html", context)

@@ -62,7 +62,9 @@ def choose(request: Request, study_id: int, image_id: int | None = None) -> Http
     study = region_study(request, study_id)
     author = request.POST.get("author", "")
     count = truth.choose(study, author, None if image_id is None else image_in(study, image_id))
-    messages.success(request, f"The outlines of {author} now count on {count:,} image{'' if count == 1 else 's'}.")
+    messages.success(
+        request, f"The outlines of {author} now count on {count:,} image{'' if count == 1 else 's'}."
+    )
     return back(request)
 
 
@@ -79,5 +81,7 @@ def audit(request: Request, study_id: int) -> HttpResponse:
     study = region_study(request, study_id)
     given = cleaned(AuditForm(study, request.POST))
     count = truth.start_audit(study, **given)
-    messages.success(request, f"The queue of {given['auditor']} has a random sample of {count:,} to draw again.")
+    messages.success(
+        request, f"The queue of {given['auditor']} has a random sample of {count:,} to draw again."
+    )
     return back(request)

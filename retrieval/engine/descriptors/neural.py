@@ -22,15 +22,16 @@ BATCH = 16
 
 
 def missing() -> str | None:
-    if all(map(find_spec, ("torch", "torchvision", "transformers"))):
+    if all(map(find_spec, ("torch", "torchvision", "transformers", "timm"))):
         return None
-    return 'Neural descriptors need the extra “deep”. In Relevue’s folder, run: pip install ".[deep]"'
+    return 'Neural models need the extra “deep”. In Relevue’s folder, run: pip install ".[deep]"'
 
 
 @dataclass
 class Network:
     name: str
     default: str
+    head: str = "AutoModel"
 
     @property
     def variable(self) -> str:
@@ -46,7 +47,7 @@ class Network:
 
     @cached_property
     def model(self) -> Any:
-        model = self._load("AutoModel", use_safetensors=True, dtype="float32")
+        model = self._load(self.head, use_safetensors=True, dtype="float32")
         import torch
 
         return model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()
