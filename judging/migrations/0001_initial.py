@@ -18,16 +18,29 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name='Topic',
+            name='Drawing',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('title', models.CharField(max_length=100)),
-                ('criteria', models.TextField(blank=True, help_text='What makes an image relevant, and what does not.', max_length=5000)),
-                ('criteria_version', models.PositiveIntegerField(default=1)),
-                ('counts_from', models.PositiveIntegerField(default=1, help_text='Judgments made under earlier criteria than this version no longer count.')),
-                ('revision', models.PositiveBigIntegerField(default=0)),
-                ('followed_revision', models.PositiveBigIntegerField(default=0)),
+                ('key', models.UUIDField(default=uuid.uuid4, help_text='Chosen by the sender, so a resend is safe.', unique=True)),
+                ('shapes', models.TextField(help_text='A JSON list of shapes, in pixels of the upright, full-size picture.')),
+                ('done', models.BooleanField(help_text='Every object is outlined. With no shapes, it means “nothing here”.')),
                 ('created', models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Run',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=420)),
+                ('method', models.CharField(blank=True, help_text='Empty for a run from another system.', max_length=400)),
+                ('provenance', models.JSONField(blank=True, default=dict)),
+                ('last_image_id', models.PositiveBigIntegerField(help_text="The study's images when the run was made.")),
+                ('hue', models.PositiveSmallIntegerField(default=0)),
+                ('withdrawn', models.BooleanField(default=False)),
+                ('created', models.DateTimeField(default=django.utils.timezone.now)),
+                ('finished', models.DateTimeField(blank=True, null=True)),
+                ('author', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('job', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='retrieval.job')),
             ],
             options={
                 'ordering': ['pk'],
@@ -55,6 +68,55 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Topic',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('title', models.CharField(max_length=100)),
+                ('criteria', models.TextField(blank=True, help_text='What makes an image relevant, and what does not.', max_length=5000)),
+                ('criteria_version', models.PositiveIntegerField(default=1)),
+                ('counts_from', models.PositiveIntegerField(default=1, help_text='Judgments made under earlier criteria than this version no longer count.')),
+                ('revision', models.PositiveBigIntegerField(default=0)),
+                ('followed_revision', models.PositiveBigIntegerField(default=0)),
+                ('created', models.DateTimeField(default=django.utils.timezone.now)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='topics', to='judging.study')),
+            ],
+            options={
+                'ordering': ['pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Measurement',
+            fields=[
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.run')),
+                ('stamp', models.CharField(help_text='The state of the study that it describes.', max_length=100)),
+                ('confidence', models.FloatField()),
+                ('rows', models.JSONField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Numbering',
+            fields=[
+                ('study', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.study')),
+                ('images', models.JSONField(default=dict, help_text="The file's id, by the image's own.")),
+                ('classes', models.JSONField(default=dict, help_text="The file's id, by the topic's own.")),
+                ('absent', models.JSONField(default=list, help_text='Id, name and size of each image not in the study.')),
+            ],
+        ),
+        migrations.AddField(
+            model_name='run',
+            name='study',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='judging.study'),
+        ),
+        migrations.CreateModel(
+            name='Membership',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('role', models.CharField(choices=[('owner', 'Owner'), ('researcher', 'Researcher'), ('assessor', 'Assessor')], max_length=10)),
+                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to=settings.AUTH_USER_MODEL)),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to='judging.study')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Pool',
             fields=[
                 ('topic', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.topic')),
@@ -65,6 +127,23 @@ class Migration(migrations.Migration):
                 ('depth', models.PositiveSmallIntegerField()),
                 ('images', models.BinaryField(help_text='Image ids by run, query and rank; 0 ends a short ranking.')),
             ],
+        ),
+        migrations.CreateModel(
+            name='Criteria',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('version', models.PositiveIntegerField()),
+                ('text', models.TextField(blank=True)),
+                ('created', models.DateTimeField(default=django.utils.timezone.now)),
+                ('author', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('counter_examples', models.ManyToManyField(blank=True, related_name='+', to='retrieval.blob')),
+                ('examples', models.ManyToManyField(blank=True, related_name='+', to='retrieval.blob')),
+                ('topic', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='criteria_versions', to='judging.topic')),
+            ],
+            options={
+                'verbose_name_plural': 'criteria',
+                'ordering': ['-version'],
+            },
         ),
         migrations.CreateModel(
             name='PoolItem',
@@ -131,26 +210,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name='Run',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=420)),
-                ('method', models.CharField(blank=True, help_text='Empty for a run from another system.', max_length=400)),
-                ('provenance', models.JSONField(blank=True, default=dict)),
-                ('last_image_id', models.PositiveBigIntegerField(help_text="The study's images when the run was made.")),
-                ('hue', models.PositiveSmallIntegerField(default=0)),
-                ('withdrawn', models.BooleanField(default=False)),
-                ('created', models.DateTimeField(default=django.utils.timezone.now)),
-                ('finished', models.DateTimeField(blank=True, null=True)),
-                ('author', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('job', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='retrieval.job')),
-                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='judging.study')),
-            ],
-            options={
-                'ordering': ['pk'],
-            },
-        ),
-        migrations.CreateModel(
             name='Ranking',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -160,10 +219,38 @@ class Migration(migrations.Migration):
                 ('run', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='rankings', to='judging.run')),
             ],
         ),
+        migrations.CreateModel(
+            name='Scale',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('per_pixel', models.FloatField(help_text='The side of one pixel, in `unit`.')),
+                ('unit', models.CharField(max_length=10)),
+                ('image', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='retrieval.image')),
+                ('study', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='scales', to='judging.study')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Sheet',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('token', models.UUIDField(default=uuid.uuid4, unique=True)),
+                ('origin', models.CharField(blank=True, help_text='Whose outlines an import holds.', max_length=100)),
+                ('blind', models.BooleanField(default=True, help_text="False if it was opened beside others' outlines.")),
+                ('lease_ends', models.DateTimeField(default=django.utils.timezone.now)),
+                ('skipped', models.BooleanField(default=False)),
+                ('chosen', models.BooleanField(default=False, help_text="A researcher made it the image's truth.")),
+                ('finished', models.DateTimeField(blank=True, help_text='Null while the latest is a draft.', null=True)),
+                ('assessor', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='sheets', to=settings.AUTH_USER_MODEL)),
+                ('audits', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='judging.sheet')),
+                ('drawing', models.ForeignKey(help_text='The latest.', null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='judging.drawing')),
+                ('image', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='retrieval.image')),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='sheets', to='judging.study')),
+            ],
+        ),
         migrations.AddField(
-            model_name='topic',
-            name='study',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='topics', to='judging.study'),
+            model_name='drawing',
+            name='sheet',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='drawings', to='judging.sheet'),
         ),
         migrations.CreateModel(
             name='Snapshot',
@@ -185,31 +272,45 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name='Membership',
+            name='Detections',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('role', models.CharField(choices=[('owner', 'Owner'), ('researcher', 'Researcher'), ('assessor', 'Assessor')], max_length=10)),
-                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to=settings.AUTH_USER_MODEL)),
-                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to='judging.study')),
-            ],
-        ),
-        migrations.CreateModel(
-            name='Criteria',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('version', models.PositiveIntegerField()),
-                ('text', models.TextField(blank=True)),
-                ('created', models.DateTimeField(default=django.utils.timezone.now)),
-                ('author', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('counter_examples', models.ManyToManyField(blank=True, related_name='+', to='retrieval.blob')),
-                ('examples', models.ManyToManyField(blank=True, related_name='+', to='retrieval.blob')),
-                ('topic', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='criteria_versions', to='judging.topic')),
+                ('shapes', models.TextField(help_text='A JSON list of shapes, in pixels of the upright, full-size picture.')),
+                ('image', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='retrieval.image')),
+                ('run', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='detections', to='judging.run')),
             ],
             options={
-                'verbose_name_plural': 'criteria',
-                'ordering': ['-version'],
-                'constraints': [models.UniqueConstraint(fields=('topic', 'version'), name='criteria_version_once')],
+                'verbose_name_plural': 'detections',
+                'constraints': [models.UniqueConstraint(fields=('run', 'image'), name='detections_once')],
             },
+        ),
+        migrations.AddConstraint(
+            model_name='study',
+            constraint=models.CheckConstraint(condition=models.Q(('depth__range', (1, 1000))), name='study_depth_in_range'),
+        ),
+        migrations.AddConstraint(
+            model_name='study',
+            constraint=models.CheckConstraint(condition=models.Q(('assessors_per_image__gte', 1)), name='study_has_assessors'),
+        ),
+        migrations.AddConstraint(
+            model_name='run',
+            constraint=models.UniqueConstraint(fields=('study', 'name'), name='run_name_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='membership',
+            constraint=models.UniqueConstraint(fields=('study', 'user'), name='member_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='membership',
+            constraint=models.CheckConstraint(condition=models.Q(('role__in', ['owner', 'researcher', 'assessor'])), name='member_role_known'),
+        ),
+        migrations.AddConstraint(
+            model_name='topic',
+            constraint=models.UniqueConstraint(fields=('study', 'title'), name='topic_title_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='criteria',
+            constraint=models.UniqueConstraint(fields=('topic', 'version'), name='criteria_version_once'),
         ),
         migrations.AddIndex(
             model_name='poolitem',
@@ -248,31 +349,31 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=('run', 'query'), name='ranking_once'),
         ),
         migrations.AddConstraint(
-            model_name='topic',
-            constraint=models.UniqueConstraint(fields=('study', 'title'), name='topic_title_once'),
+            model_name='scale',
+            constraint=models.UniqueConstraint(fields=('study', 'image'), name='scale_once'),
         ),
         migrations.AddConstraint(
-            model_name='study',
-            constraint=models.CheckConstraint(condition=models.Q(('depth__range', (1, 1000))), name='study_depth_in_range'),
+            model_name='scale',
+            constraint=models.CheckConstraint(condition=models.Q(('per_pixel__gt', 0)), name='scale_positive'),
         ),
         migrations.AddConstraint(
-            model_name='study',
-            constraint=models.CheckConstraint(condition=models.Q(('assessors_per_image__gte', 1)), name='study_has_assessors'),
+            model_name='sheet',
+            constraint=models.UniqueConstraint(fields=('study', 'image', 'assessor'), name='sheet_once_per_assessor'),
+        ),
+        migrations.AddConstraint(
+            model_name='sheet',
+            constraint=models.UniqueConstraint(condition=models.Q(('assessor', None)), fields=('study', 'image', 'origin'), name='sheet_once_per_origin'),
+        ),
+        migrations.AddConstraint(
+            model_name='sheet',
+            constraint=models.UniqueConstraint(condition=models.Q(('chosen', True)), fields=('study', 'image'), name='one_sheet_chosen'),
+        ),
+        migrations.AddConstraint(
+            model_name='sheet',
+            constraint=models.CheckConstraint(condition=models.Q(models.Q(('assessor__isnull', False), ('origin', '')), models.Q(('assessor', None), models.Q(('origin', ''), _negated=True)), _connector='OR'), name='sheet_has_one_author'),
         ),
         migrations.AddConstraint(
             model_name='snapshot',
             constraint=models.UniqueConstraint(fields=('study', 'name'), name='snapshot_name_once'),
-        ),
-        migrations.AddConstraint(
-            model_name='run',
-            constraint=models.UniqueConstraint(fields=('study', 'name'), name='run_name_once'),
-        ),
-        migrations.AddConstraint(
-            model_name='membership',
-            constraint=models.UniqueConstraint(fields=('study', 'user'), name='member_once'),
-        ),
-        migrations.AddConstraint(
-            model_name='membership',
-            constraint=models.CheckConstraint(condition=models.Q(('role__in', ['owner', 'researcher', 'assessor'])), name='member_role_known'),
         ),
     ]
