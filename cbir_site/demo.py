@@ -1,7 +1,6 @@
 """A study to look at on the first start, cut from the photos that ship inside scikit-image."""
 
 from collections.abc import Iterator
-from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 from random import Random
@@ -9,6 +8,7 @@ from typing import Any
 
 from PIL import Image, ImageEnhance, ImageOps
 
+from cbir_site.packages import package_folder
 from judging.judgments.recording import import_labels
 from judging.runs.services import queue_runs
 from judging.studies.models import Query, Study
@@ -55,8 +55,7 @@ def queue_demo() -> None:
 
 
 def _views(file_name: str, purpose: str, count: int) -> Iterator[bytes]:
-    package = Path(find_spec("skimage").origin).parent  # type: ignore[union-attr, arg-type]
-    photo = decode(package / "data" / file_name, 600)
+    photo = decode(package_folder("skimage") / "data" / file_name, 600)
     chance = Random(f"{file_name} {purpose}")
     for _ in range(count):
         turned = photo.rotate(chance.uniform(-10, 10), Image.Resampling.BILINEAR)

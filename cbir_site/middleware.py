@@ -50,17 +50,22 @@ class ExplainErrors(Middleware):
             return _refused(request, str(error))
         if isinstance(error, OperationalError) or getattr(error, "errno", None) == errno.ENOSPC:
             logger.error("%s %s failed: %s", request.method, request.path, error)
-            full = "disk is full" in str(error) or "No space left" in str(error)
-            cause = "The server's disk is full" if full else "The database is not answering"
-            message = f"{cause}, so nothing was changed. Try again, or tell an administrator."
+            message = outage(error)
             if _from_script(request):
                 return JsonResponse({"error": message}, status=503)
             return HttpResponse(render_to_string("error.html", {"message": message}), status=503)
         return None
 
 
+def outage(error: Exception) -> str:
+    full = "disk is full" in str(error) or "No space left" in str(error)
+    cause = "The server's disk is full" if full else "The database is not answering"
+    return f"{cause}, so nothing was changed. Try again, or tell an administrator."
+
+
 def _from_script(request: HttpRequest) -> bool:
-    return "HX-Request" in request.headers or request.headers.get("Accept") == "application/json"
+    asks_for_json = request.headers.get("Accept") == "application/json" or request.path.startswith("/api/")
+    return asks_for_json or "HX-Request" in request.headers
 
 
 def _refused(request: HttpRequest, message: str) -> HttpResponse:

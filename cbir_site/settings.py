@@ -2,7 +2,6 @@
 
 import os
 from datetime import timedelta
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,6 +9,7 @@ from urllib.parse import urlsplit
 import dj_database_url
 from platformdirs import user_data_path
 
+from cbir_site.packages import package_folder
 from cbir_site.secret import secret_key
 
 DATA_DIR = Path(os.environ.get("RELEVUE_DATA") or user_data_path("relevue")).expanduser().resolve()
@@ -28,7 +28,8 @@ if BEHIND_HTTPS:
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    # These ask for HSTS on subdomains and in browsers' built-in lists, which is the domain owner's choice.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 DATABASES: dict[str, Any] = {
     "default": dj_database_url.config(conn_max_age=None, conn_health_checks=True)
@@ -113,11 +114,15 @@ TEMPLATES = [
         },
     }
 ]
-_PLOTLY = Path(find_spec("plotly").origin).parent  # type: ignore[union-attr, arg-type]
 STATIC_URL = "/static/"
 STATIC_ROOT = DATA_DIR / "static"
 STATIC_ROOT.mkdir(exist_ok=True)
-STATICFILES_DIRS = [_ASSETS / "static", ("plotly", _PLOTLY / "package_data")]
+STATICFILES_DIRS = [
+    _ASSETS / "static",
+    ("plotly", package_folder("plotly") / "package_data"),
+    # As an installed app, ninja would load pydantic for every command.
+    package_folder("ninja") / "static",
+]
 WHITENOISE_USE_FINDERS = True
 
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]

@@ -71,7 +71,9 @@ def web_server(host: str, port: int) -> Child:
         str(port),
         "cbir_site.wsgi:application",
     ]
-    hosts = f"{os.environ.get('RELEVUE_HOSTS', '')} {host}"
+    # On every interface and with no address given, people reach the site by names that we cannot know.
+    any_name = host in ("0.0.0.0", "::") and not settings.PUBLIC_URL
+    hosts = "*" if any_name else host
     return Child("web server", arguments, ONE_THREAD | {"RELEVUE_HOSTS": hosts})
 
 

@@ -3,6 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from cbir_site import views
+from cbir_site.api import root as api
 
 # Done here and not at start-up, which commands would pay for.
 admin.autodiscover()
@@ -13,6 +14,7 @@ urlpatterns = [
     path("", include("judging.urls")),
     path("", include("retrieval.urls")),
     path("", include("cbir_site.accounts.urls")),
+    path("api/", api.urls),
     path("admin/login/", RedirectView.as_view(pattern_name="home")),
     path("admin/", admin.site.urls),
 ]

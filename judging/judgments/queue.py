@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -77,6 +78,19 @@ def next_page(user: User, topic: Topic, showing: Sequence[uuid.UUID] = ()) -> li
         page = unfinished or lease(user, topic, _choose(user, topic))
     # Tokens are random, so their order says nothing about an image.
     return sorted(Assignment.objects.filter(page=page), key=lambda assignment: assignment.token)
+
+
+def page_for(user: User, topic: Topic, showing: Sequence[uuid.UUID] = ()) -> dict[str, Any]:
+    """All that an assessor's browser or script is told."""
+    tiles = next_page(user, topic, showing)
+    done = progress(user, [topic])[topic.pk]
+    return {
+        "page": tiles[0].page if tiles else None,
+        "tiles": [{"tile": tile.token, "verdict": tile.verdict} for tile in tiles],
+        "judged": done.judged,
+        "left": done.left,
+        "version": topic.criteria_version,
+    }
 
 
 def _choose(user: User, topic: Topic) -> list[int]:

@@ -74,17 +74,7 @@ def _shown_pages(request: Request) -> list[uuid.UUID]:
 @require_POST
 def page(request: Request, study_id: int, topic_id: int) -> HttpResponse:
     topic = _topic(request, study_id, topic_id)
-    tiles = queue.next_page(request.user, topic, _shown_pages(request))
-    progress = queue.progress(request.user, [topic])[topic.pk]
-    return JsonResponse(
-        {
-            "page": tiles[0].page if tiles else None,
-            "tiles": [{"tile": tile.token, "verdict": tile.verdict} for tile in tiles],
-            "judged": progress.judged,
-            "left": progress.left,
-            "version": topic.criteria_version,
-        }
-    )
+    return JsonResponse(queue.page_for(request.user, topic, _shown_pages(request)))
 
 
 @require_POST

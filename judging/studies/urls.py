@@ -11,6 +11,7 @@ urlpatterns = [
     path(f"{STUDY}/", views.study_home, name="study"),
     path(f"{STUDY}/revision", views.revision, name="study-revision"),
     path(f"{STUDY}/settings/", views.study_settings, name="study-settings"),
+    path(f"{STUDY}/delete/", views.delete, name="study-delete"),
     path(f"{STUDY}/take-in", views.take_in, name="study-take-in"),
     path(f"{STUDY}/withdraw-image", views.withdraw_image, name="study-withdraw-image"),
     path(f"{STUDY}/team/role", views.set_role, name="team-role"),

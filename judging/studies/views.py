@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from judging.studies import access, services
+from judging.studies import access, deletion, services
 from judging.studies.forms import MemberForm, NewStudy, StudySettings
 from judging.studies.models import Kind, Role
 from judging.studies.revisions import study_revision
@@ -61,6 +61,15 @@ def study_settings(request: Request, study_id: int) -> HttpResponse:
         "withdrawn": study.withdrawn_images.order_by("name"),
     }
     return render(request, "studies/settings.html", context)
+
+
+def delete(request: Request, study_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id, Role.OWNER)
+    if request.method == "POST":
+        deletion.delete_study(study, request.POST.get("name", ""))
+        messages.success(request, f"The study “{study}” is deleted.")
+        return redirect("home")
+    return render(request, "studies/delete.html", {"study": study, "losses": deletion.losses(study)})
 
 
 @require_POST

@@ -38,7 +38,9 @@ def write(content: bytes, digest: str) -> Blob:
 
     width, height = picture.inspect(BytesIO(content))
     blob = Blob(digest=digest, width=width, height=height, size=len(content))
-    if not blob.path.exists():
+    if blob.path.exists():
+        blob.path.touch()  # tells a pending sweep that it is in use again
+    else:
         with replacing(blob.path) as file:
             file.write(content)
     if width * height > EAGER_THUMBNAIL_PIXELS:
@@ -60,8 +62,12 @@ def store(file: IO[bytes], size: int, name: str) -> Blob:
         raise InputError(f"{name}: {error}") from error
 
 
+def rendition_path(digest: str, size: str) -> Path:
+    return settings.DATA_DIR / "thumbnails" / size / digest[:2] / f"{digest}.jpg"
+
+
 def rendition(digest: str, size: str) -> Path:
-    path = settings.DATA_DIR / "thumbnails" / size / digest[:2] / f"{digest}.jpg"
+    path = rendition_path(digest, size)
     if not path.exists() or not path.stat().st_size:
         from retrieval.engine import picture
 

@@ -8,7 +8,7 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from retrieval.collections import access, blobs, ingest, services, uploads
+from retrieval.collections import access, blobs, deletion, ingest, services, uploads
 from retrieval.collections.models import Collection, Image
 from retrieval.jobs import services as jobs
 from retrieval.jobs.models import Job
@@ -111,6 +111,16 @@ def sharing(request: Request, collection_id: int) -> HttpResponse:
         messages.success(request, "Sharing is changed.")
         return back(request)
     return render(request, "collections/sharing.html", {"collection": collection})
+
+
+def delete(request: Request, collection_id: int) -> HttpResponse:
+    collection = access.owned_collection(request.user, collection_id)
+    if request.method == "POST":
+        deletion.delete_collection(collection, request.POST.get("name", ""))
+        messages.success(request, f"The collection “{collection}” is deleted.")
+        return redirect("collections")
+    losses = [(collection.image_count, "images"), (collection.indexes.count(), "indexes")]
+    return render(request, "collections/delete.html", {"collection": collection, "losses": losses})
 
 
 def _readable_image(request: Request, image_id: int) -> Image:

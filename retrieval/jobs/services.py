@@ -107,6 +107,11 @@ def retry(job: Job) -> None:
         wake(family)
 
 
+def forget(scope: str) -> None:
+    """Removes a scope's jobs. One that is running finds its row gone at its next write, and stops."""
+    Job.objects.filter(scope=scope).delete()
+
+
 def listed(scope: str, limit: int = 5) -> list[Job]:
     """What a page shows: everything under way, and the latest that ended."""
     jobs = Job.objects.filter(scope=scope).defer("params").order_by("-pk")

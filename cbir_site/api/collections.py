@@ -1,0 +1,144 @@
+import uuid
+from io import BytesIO
+from typing import Any, Literal
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from ninja import Field, File, Form, Router, Schema, UploadedFile
+
+from cbir_site.api.schemas import JobOut, Line, Name, Text, paged
+from retrieval.collections import access, blobs, ingest, services, uploads, views
+from retrieval.collections.models import Collection, Image
+from retrieval.engine import methods
+from retrieval.errors import InputError
+from retrieval.indexes.services import ensure_indexes
+from retrieval.jobs.models import Job
+from retrieval.search import services as searching
+from retrieval.search.asks import MAX_EXAMPLES, Ask, Example, Unstored
+from retrieval.search.output import plain
+from retrieval.web import Request
+
+router = Router(tags=["collections"])
+
+Size = Literal["thumb", "large", "full"]
+
+
+class CollectionIn(Schema):
+    name: Name
+    description: Text = ""
+
+
+class CollectionOut(Schema):
+    id: int
+    name: str
+    description: str
+    image_count: int
+
+
+class ImageOut(Schema):
+    id: int
+    name: str
+    width: int = Field(alias="blob.width")
+    height: int = Field(alias="blob.height")
+    sha256: str = Field(alias="blob_id")
+
+
+class IndexIn(Schema):
+    methods: list[Line] = Field(["classic"], min_length=1, max_length=50)
+
+
+class Indexing(Schema):
+    job: JobOut | None = Field(description="Null when the indexes are up to date.")
+
+
+class SearchIn(Schema):
+    images: list[Line] = Field([], max_length=MAX_EXAMPLES, description="Names of images of the collection.")
+    text: Line = ""
+    method: Line = methods.DEFAULT
+    top: int = Field(searching.DEFAULT_TOP, ge=1, le=1000)
+
+
+class Hit(Schema):
+    id: int
+    rank: int
+    name: str
+    score: float
+    shares: dict[str, float]
+
+
+class Found(Schema):
+    results: list[Hit]
+    provenance: dict[str, Any]
+
+
+@router.get("/collections", response=list[CollectionOut])
+@paged
+def list_collections(request: Request) -> QuerySet[Collection]:
+    return access.visible_to(request.user)
+
+
+@router.post("/collections", response=CollectionOut)
+def create_collection(request: Request, given: CollectionIn) -> Collection:
+    access.require_researcher(request.user)
+    return services.create_collection(given.name, request.user, given.description)
+
+
+@router.get("/collections/{int:collection_id}", response=CollectionOut)
+def get_collection(request: Request, collection_id: int) -> Collection:
+    return access.readable_collection(request.user, collection_id)
+
+
+@router.get("/collections/{int:collection_id}/images", response=list[ImageOut])
+@paged
+def list_images(request: Request, collection_id: int) -> QuerySet[Image]:
+    return (
+        access.readable_collection(request.user, collection_id)
+        .images.prefetch_related("blob")
+        .order_by("name")
+    )
+
+
+@router.post("/collections/{int:collection_id}/images", response=JobOut)
+def add_images(request: Request, collection_id: int, files: File[list[UploadedFile]]) -> Job:
+    """Images or zip files. Only a zip file keeps folders in the names."""
+    collection = access.owned_collection(request.user, collection_id)
+    upload = uploads.upload_name(request.user, uuid.uuid4().hex)
+    uploads.receive(upload, ((file.name or "", file) for file in files))
+    return ingest.ingest_upload(collection, upload, request.user)
+
+
+@router.get("/images/{int:image_id}/{size}.jpg")
+def get_picture(request: Request, image_id: int, size: Size) -> HttpResponse:
+    """Upright, in sRGB and without metadata."""
+    return views.image_file(request, image_id, size)
+
+
+@router.post("/collections/{int:collection_id}/indexes", response=Indexing)
+def build_indexes(request: Request, collection_id: int, given: IndexIn) -> dict[str, Job | None]:
+    collection = access.owned_collection(request.user, collection_id)
+    return {"job": ensure_indexes(collection, given.methods, request.user)}
+
+
+@router.post("/collections/{int:collection_id}/search", response=Found)
+def search(
+    request: Request,
+    collection_id: int,
+    given: Form[SearchIn],
+    files: File[list[UploadedFile]] = [],  # noqa: B006 (ninja reads the default and never changes it)
+) -> dict[str, Any]:
+    """By uploaded pictures, images of the collection or a text; several count as one query."""
+    collection = access.readable_collection(request.user, collection_id)
+    held = {
+        image.name: image.blob
+        for image in collection.images.filter(name__in=given.images).select_related("blob")
+    }
+    if unknown := [name for name in given.images if name not in held]:
+        raise InputError(f"The collection has no image named “{unknown[0]}”.")
+    contents = (blobs.read_limited(file, file.size or 0) for file in files)
+    examples: list[Example] = [
+        *held.values(),
+        *(Unstored(blobs.digest_of(one), BytesIO(one)) for one in contents),
+    ]
+    found = searching.search(collection, given.method, Ask(examples, given.text), given.top)
+    results = [fields | {"id": hit.image.pk} for fields, hit in zip(plain(found), found.hits, strict=True)]
+    return {"results": results, "provenance": found.provenance}

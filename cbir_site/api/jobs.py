@@ -1,0 +1,45 @@
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Router
+
+from cbir_site.api.schemas import JobOut, paged
+from retrieval.collections.access import owned_by
+from retrieval.jobs import services
+from retrieval.jobs.models import Job
+from retrieval.jobs.views import controlled_job
+from retrieval.web import Request
+
+router = Router(tags=["jobs"])
+
+
+def _visible(request: Request) -> QuerySet[Job]:
+    jobs = Job.objects.filter(parent=None).defer("params").order_by("-pk")
+    if request.user.is_superuser:
+        return jobs
+    # Owners who ask for the same index share one job.
+    scopes = [collection.scope for collection in owned_by(request.user)]
+    return jobs.filter(owner=request.user) | jobs.filter(scope__in=scopes)
+
+
+@router.get("/jobs", response=list[JobOut])
+@paged
+def list_jobs(request: Request) -> QuerySet[Job]:
+    """Your jobs and those of your collections, newest first."""
+    return _visible(request)
+
+
+@router.get("/jobs/{int:job_id}", response=JobOut)
+def get_job(request: Request, job_id: int) -> Job:
+    return get_object_or_404(_visible(request), pk=job_id)
+
+
+@router.post("/jobs/{int:job_id}/cancel", response=JobOut)
+def cancel_job(request: Request, job_id: int) -> Job:
+    services.cancel(controlled_job(request, job_id))
+    return get_job(request, job_id)
+
+
+@router.post("/jobs/{int:job_id}/retry", response=JobOut)
+def retry_job(request: Request, job_id: int) -> Job:
+    services.retry(controlled_job(request, job_id))
+    return get_job(request, job_id)

@@ -1,0 +1,113 @@
+import uuid
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F, QuerySet
+from django.http import HttpResponse
+from ninja import Field, Router, Schema
+
+from cbir_site.api.collections import Size
+from cbir_site.api.schemas import Id, Note, paged
+from judging.judgments import queue, recording, views
+from judging.judgments.marks import MAX_MARKS
+from judging.judgments.models import Judgment, Verdict
+from judging.studies import access
+from judging.studies.models import Role
+from retrieval.web import Request
+
+router = Router(tags=["judgments"])
+
+TOPIC = "/studies/{int:study_id}/topics/{int:topic_id}"
+
+
+class MarkIn(Schema):
+    key: uuid.UUID = Field(description="Choose a new one for each mark. Sending a key again changes nothing.")
+    verdict: Verdict
+    note: Note = ""
+    criteria_version: int | None = Field(None, ge=1, description="By default the present one.")
+
+    def mark(self) -> recording.Mark:
+        return recording.Mark(self.verdict.value, self.key, self.note, self.criteria_version)
+
+
+class TileMark(MarkIn):
+    tile: uuid.UUID
+
+
+class ImageMark(MarkIn):
+    image_id: Id
+
+
+class TileMarks(Schema):
+    marks: list[TileMark] = Field(max_length=MAX_MARKS)
+
+
+class ImageMarks(Schema):
+    marks: list[ImageMark] = Field(max_length=MAX_MARKS)
+
+
+class Saved(Schema):
+    refused: dict[str, str] = Field(description="The reason for each key that was not stored.")
+
+
+class Tile(Schema):
+    tile: uuid.UUID
+    verdict: str
+
+
+class PageOut(Schema):
+    page: uuid.UUID | None
+    tiles: list[Tile]
+    judged: int
+    left: int
+    version: int = Field(description="Of the topic's criteria.")
+
+
+class JudgmentOut(Schema):
+    id: int
+    topic_id: int
+    image_id: int
+    image: str
+    verdict: str
+    assessor: str | None = Field(alias="username")
+    source: str
+    origin: str
+    note: str
+    criteria_version: int
+    created: datetime
+
+
+@router.post(f"{TOPIC}/page", response=PageOut)
+def next_page(request: Request, study_id: int, topic_id: int) -> dict[str, Any]:
+    """Your unfinished page of the blind queue, or a new one. It is empty when nothing is left."""
+    return queue.page_for(request.user, access.topic_for(request.user, study_id, topic_id, Role.ASSESSOR))
+
+
+@router.get("/tiles/{uuid:token}/{size}.jpg")
+def get_tile(request: Request, token: uuid.UUID, size: Size) -> HttpResponse:
+    return views.tile_file(request, token, size)
+
+
+@router.post("/tiles/marks", response=Saved)
+def mark_tiles(request: Request, given: TileMarks) -> dict[str, Any]:
+    """Blind judgments, on tiles of your own pages."""
+    refused = recording.record_blind(request.user, [(one.tile, one.mark()) for one in given.marks])
+    return {"refused": {str(key): reason for key, reason in refused.items()}}
+
+
+@router.post(f"{TOPIC}/judgments", response=Saved)
+def mark_images(request: Request, study_id: int, topic_id: int, given: ImageMarks) -> dict[str, Any]:
+    """A researcher's judgments on any images of the study, recorded as not blind. All are stored or none."""
+    topic = access.topic_for(request.user, study_id, topic_id)
+    recording.record(topic, [(one.image_id, one.mark()) for one in given.marks], request.user)
+    return {"refused": {}}
+
+
+@router.get("/studies/{int:study_id}/judgments", response=list[JudgmentOut])
+@paged
+def list_judgments(request: Request, study_id: int) -> QuerySet[Judgment, Any]:
+    """The whole history, oldest first."""
+    judgments = Judgment.objects.filter(item__topic__study=access.study_for(request.user, study_id))
+    joined = {"topic_id": F("item__topic"), "image_id": F("item__image"), "image": F("item__image__name")}
+    own = ("id", "verdict", "source", "origin", "note", "criteria_version", "created")
+    return judgments.order_by("pk").values(*own, **joined, username=F("assessor__username"))

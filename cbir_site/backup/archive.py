@@ -1,0 +1,110 @@
+"""A whole site as one zip file."""
+
+import os
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from tqdm import tqdm
+
+from cbir_site.backup import database
+from retrieval.collections.models import Blob, Collection, blob_path
+from retrieval.errors import InputError
+from retrieval.files import replacing
+
+T = TypeVar("T")
+
+DATABASE = "relevue.sqlite3"
+SECRET = "secret-key"
+FOLDERS = ("images", "indexes", "studies")
+"""Thumbnails are made again when they are asked for."""
+
+
+def _progress(items: Iterable[T], title: str) -> Iterable[T]:
+    return tqdm(items, title, unit="file", leave=False, disable=not sys.stderr.isatty())
+
+
+def backup(target: Path) -> None:
+    """The database goes first. A file is always written before its row, so none that it names is missed."""
+    if target.exists():
+        raise InputError(f"{target} exists. Choose a new name, so that no earlier backup is lost.")
+    data = settings.DATA_DIR
+    with tempfile.TemporaryDirectory(dir=data) as scratch, replacing(target) as file:
+        os.fchmod(file.fileno(), 0o600)
+        database.dump(dumped := Path(scratch, DATABASE))
+        with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+            archive.write(dumped, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
+            archive.write(data / SECRET, SECRET)
+            for folder in FOLDERS:
+                for path in _progress(_files_in(data / folder), f"Packing {folder}"):
+                    with suppress(FileNotFoundError):  # an index that was replaced meanwhile is built again
+                        archive.write(path, path.relative_to(data))
+
+
+def _files_in(top: Path) -> list[Path]:
+    found = []
+    for folder, subfolders, files in os.walk(top):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        found += [Path(folder, name) for name in files if not name.startswith(".")]
+    return found
+
+
+def restore(source: Path) -> None:
+    """Nothing is in place until the whole archive has been unpacked and checked."""
+    data = settings.DATA_DIR
+    if (
+        User.objects.exists()
+        or Collection.objects.exists()
+        or any((data / name).exists() for name in FOLDERS)
+    ):
+        raise InputError(
+            f"The site in {data} is not empty. Restore into a new data folder and an empty database."
+        )
+    with tempfile.TemporaryDirectory(dir=data) as name:
+        _unpack(source, scratch := Path(name))
+        moved = []
+        try:
+            with transaction.atomic():
+                database.load(scratch / DATABASE)
+                for folder in filter(Path.exists, (scratch / folder for folder in FOLDERS)):
+                    moved.append(folder.rename(data / folder.name))
+                _check_pictures(source)
+                os.sync()
+        except BaseException:
+            for folder in moved:
+                shutil.rmtree(folder)
+            raise
+        (scratch / SECRET).chmod(0o600)
+        os.replace(scratch / SECRET, data / SECRET)
+
+
+def _unpack(source: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(source) as archive:
+            if not {DATABASE, SECRET} <= set(archive.namelist()):
+                raise InputError(f"{source} is not a Relevue backup.")
+            needed, free = (
+                sum(member.file_size for member in archive.infolist()),
+                shutil.disk_usage(folder).free,
+            )
+            if needed > free:
+                raise InputError(f"{source} unpacks to {needed:,} bytes, and the disk has {free:,} free.")
+            for member in _progress(archive.infolist(), "Unpacking"):
+                archive.extract(member, folder)  # drops any part of a name that would lead out of the folder
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(f"{source} is damaged, or is not a Relevue backup: {error}.") from error
+
+
+def _check_pictures(source: Path) -> None:
+    for digest in Blob.objects.filter(images__isnull=False).values_list("pk", flat=True).iterator():
+        if not blob_path(digest).exists():
+            raise InputError(f"{source} lacks the picture {digest}, so nothing was restored.")

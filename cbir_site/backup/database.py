@@ -1,0 +1,90 @@
+"""Moving every row between the site's database and a SQLite file, which is the form that a backup holds.
+
+A SQLite file can be migrated, so a backup made by one release can be restored by any later one.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+
+from django.apps import apps
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+
+from retrieval.errors import InputError
+
+FILE = "backup"
+ROWS_AT_ONCE = 2000
+
+
+def dump(path: Path) -> None:
+    """One instant of the database, without holding up anybody who writes."""
+    if connection.vendor == "sqlite":
+        connection.ensure_connection()
+        with closing(sqlite3.connect(path)) as target:
+            connection.connection.backup(target)
+            target.execute("PRAGMA journal_mode=DELETE")
+        return
+    with _migrated(path), transaction.atomic():
+        connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        _copy(DEFAULT_DB_ALIAS, FILE)
+
+
+def load(path: Path) -> None:
+    with _migrated(path):
+        _copy(FILE, DEFAULT_DB_ALIAS)
+
+
+@contextmanager
+def _migrated(path: Path) -> Iterator[None]:
+    options = {"init_command": "PRAGMA synchronous=OFF"}
+    described = {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "OPTIONS": options}
+    connections.settings[FILE] = connections.configure_settings({DEFAULT_DB_ALIAS: described})[
+        DEFAULT_DB_ALIAS
+    ]
+    try:
+        loader = MigrationLoader(connections[FILE])
+        if set(loader.applied_migrations) - set(loader.disk_migrations):
+            raise InputError("This backup was made by a later release. Upgrade Relevue, then restore it.")
+        call_command("migrate", database=FILE, verbosity=0, skip_checks=True)
+        yield
+    finally:
+        connections[FILE].close()
+        del connections[FILE], connections.settings[FILE]
+
+
+def _copy(source: str, target: str) -> None:
+    """In one transaction, at whose end the foreign keys are checked, so the order of tables is free."""
+    models = [model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy]
+    operations = connections[target].ops
+    with transaction.atomic(target), connections[target].cursor() as cursor:
+        for statement in operations.sql_flush(no_style(), [model._meta.db_table for model in models]):
+            cursor.execute(statement)
+        for model in models:
+            _copy_rows(model, source, target)
+        for statement in operations.sequence_reset_sql(no_style(), models):
+            cursor.execute(statement)
+
+
+def _copy_rows(model: type[Model], source: str, target: str) -> None:
+    """Plain inserts: saving models would stamp `auto_now` fields anew."""
+    database, fields = connections[target], model._meta.concrete_fields
+    quote = database.ops.quote_name
+    columns = ", ".join(quote(str(field.column)) for field in fields)
+    insert = (
+        f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    )
+    rows = model._base_manager.using(source).order_by().values_list(*(field.attname for field in fields))
+    remaining = rows.iterator(ROWS_AT_ONCE)
+    while some := list(islice(remaining, ROWS_AT_ONCE)):
+        prepared = [
+            [field.get_db_prep_save(value, database) for field, value in zip(fields, row, strict=True)]
+            for row in some
+        ]
+        with database.cursor() as cursor:
+            cursor.executemany(insert, prepared)

@@ -1,0 +1,17 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from cbir_site.backup.archive import backup
+from retrieval.command import SiteCommand
+
+
+class Command(SiteCommand):
+    help = "Write the whole site to one archive. People may go on judging meanwhile."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", metavar="FILE", type=Path)
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        backup(file)
+        self.stderr.write(f"Backed up to {file}.", str)
