@@ -179,7 +179,9 @@ def shown(cell: Cell) -> str:
     """A cell as a reader sees it: four decimals as in trec_eval, and a dash where there is no value."""
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return "–"
-    return f"{cell:.4f}" if isinstance(cell, float) else " ".join(str(cell).split())
+    if isinstance(cell, float):
+        return f"{cell:.1e}" if 0 < abs(cell) < 0.00005 else f"{cell:.4f}"
+    return " ".join(str(cell).split())
 
 
 @dataclass(frozen=True)
@@ -187,6 +189,7 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     caption: str = ""
+    bold: Collection[tuple[int, int]] = ()  # (row, column)
 
     @property
     def numeric(self) -> list[bool]:
@@ -195,25 +198,27 @@ class Table:
     def csv(self) -> str:
         return "".join(csv_chunks(self.header, self.rows))
 
+    def _texts(self, escapes: Mapping[int, str], bold: str) -> list[list[str]]:
+        """The header and the rows, escaped."""
+        texts = [[shown(cell).translate(escapes) for cell in row] for row in [self.header, *self.rows]]
+        for row, column in self.bold:
+            texts[row + 1][column] = bold % texts[row + 1][column]
+        return texts
+
     def latex(self) -> str:
         """Needs the booktabs package."""
-
-        def line(cells: Sequence[Cell]) -> str:
-            return " & ".join(shown(cell).translate(LATEX_ESCAPES) for cell in cells) + r" \\"
-
+        header, *rows = (" & ".join(row) + r" \\" for row in self._texts(LATEX_ESCAPES, r"\textbf{%s}"))
         caption = [rf"\caption{{{shown(self.caption).translate(LATEX_ESCAPES)}}}"] if self.caption else []
         alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
-        lines = [r"\begin{table}", r"\centering", *caption, rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
-        lines += [line(self.header), r"\midrule", *map(line, self.rows), r"\bottomrule"]
-        return "\n".join([*lines, r"\end{tabular}", r"\end{table}", ""])
+        opening = [r"\begin{table}", r"\centering", *caption, rf"\begin{{tabular}}{{{alignment}}}"]
+        body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+        return "\n".join([*opening, *body, r"\end{tabular}", r"\end{table}", ""])
 
     def markdown(self) -> str:
-        def line(cells: Sequence[Cell]) -> str:
-            return "| " + " | ".join(shown(cell).translate(MARKDOWN_ESCAPES) for cell in cells) + " |"
-
+        header, *rows = self._texts(MARKDOWN_ESCAPES, "**%s**")
+        rule = ["---:" if numeric else "---" for numeric in self.numeric]
         caption = [shown(self.caption).translate(MARKDOWN_ESCAPES), ""] if self.caption else []
-        rule = line(["---:" if numeric else "---" for numeric in self.numeric])
-        return "\n".join([*caption, line(self.header), rule, *map(line, self.rows), ""])
+        return "\n".join([*caption, *(f"| {' | '.join(row)} |" for row in [header, rule, *rows]), ""])
 
 
 @dataclass(frozen=True)

@@ -67,8 +67,9 @@ class Across:
         if len(self.runs) == 1:
             return f"These studies share only {_method(self.runs[0])}, so there is nothing to rank."
         if everywhere := [method for method, studies in wins.items() if len(studies) == count]:
+            every = "both" if count == 2 else f"all {count}"
             verb = "has" if len(everywhere) == 1 else "share"
-            return f"{sentences.some(everywhere)} {verb} the best {label} in all {count} studies."
+            return f"{sentences.some(everywhere)} {verb} the best {label} in {every} studies."
         winners = "; ".join(f"{method} in {sentences.some(studies)}" for method, studies in wins.items())
         return f"No method has the best {label} everywhere. The best is {winners}."
 

@@ -15,7 +15,7 @@ from retrieval.templatetags.pages import score
 
 
 class Shown(NamedTuple):
-    """A cell with what only the page shows. Downloads hold `value` alone."""
+    """A cell with what only the page shows. Downloads hold `value`, in bold if `strong`."""
 
     value: Cell
     url: str = ""
@@ -40,9 +40,13 @@ class Listing:
     footer: Sequence[Cell | Shown] = ()
 
     def table(self, caption: str = "") -> Table:
-        rows = [[_shown(cell).value for cell in row] for row in [*self.rows, self.footer] if row]
-        header = [str(_shown(cell).value) for cell in self.header]
-        return Table(header, rows, " ".join(filter(None, [f"{self.title}.", caption, self.note])))
+        cells = [[_shown(cell) for cell in row] for row in [*self.rows, self.footer] if row]
+        return Table(
+            [str(_shown(cell).value) for cell in self.header],
+            [[cell.value for cell in row] for row in cells],
+            " ".join(filter(None, [f"{self.title}.", caption, self.note])),
+            {(at, column) for at, row in enumerate(cells) for column, cell in enumerate(row) if cell.strong},
+        )
 
     @property
     def html(self) -> SafeString:

@@ -1,5 +1,6 @@
 """What a results page is about: an edition of a study, a measure, and perhaps one topic."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -102,6 +103,11 @@ class Scope:
     @property
     def query_label(self) -> str:
         return OF_ONE_QUERY.get(self.measure.name.lower(), self.measure.name)
+
+    @property
+    def definition(self) -> str:
+        text = self.measure.family.definition.replace("`", "")
+        return text + (" R is the number of relevant images." if re.search(r"\bR\b", text) else "")
 
     @property
     def caption(self) -> str:

@@ -67,13 +67,14 @@ def _certainty(scope: Scope, comparison: Comparison, runs: Sequence[object]) -> 
 def duel(scope: Scope, comparison: Comparison, first: int, second: int, gains: np.ndarray) -> str:
     """Two runs. `gains` has one value for each query, positive where the first is better."""
     pair, runs = comparison.among([first, second]), [scope.board.runs[first], scope.board.runs[second]]
-    values = " against ".join(number(scope.shown(value)) for value in pair.values)
+    ahead, behind = pair.order
+    gains = -gains if ahead else gains
+    values = " against ".join(number(scope.shown(pair.values[at])) for at in pair.order)
     opening = f"For {scope.topic}, " if scope.topic else ""
+    verb = "is level with" if pair.lead.tied else "leads"
     tally = f"on {np.sum(gains > 0):,} of {counted(len(gains), 'query')} and worse on {np.sum(gains < 0):,}"
-    sentence = f"{opening}{runs[0]} is better than {runs[1]} {tally}, with {scope.label} {values}."
-    if pair.lead.tied:
-        return sentence
-    return f"{sentence} {runs[pair.lead.best]} leads. {_certainty(scope, pair, runs)}"
+    sentence = f"{opening}{runs[ahead]} {verb} {runs[behind]}, with {scope.label} {values}."
+    return f"{sentence} It is better {tally}. {'' if pair.lead.tied else _certainty(scope, pair, runs)}"
 
 
 def lead_in_short(comparison: Comparison) -> str:

@@ -72,7 +72,7 @@ def leaderboard(scope: Scope, comparison: Comparison) -> Listing:
                 _p(lead.p[at], scope.page_url("results-significance")),
             ]
         )
-    header = ["Run", scope.label, "95% from", "to", "Judged", "p against the best"]
+    header = ["Run", scope.label, "95% low", "95% high", "Judged", "p against the best"]
     note = f"Paired randomisation test with Holm's correction. {sentences.unit_note(comparison)}"
     return Listing("leaderboard", "Leaderboard", header, rows, note)
 

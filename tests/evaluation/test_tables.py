@@ -61,3 +61,9 @@ def test_text_cannot_act_as_latex():
 def test_text_cannot_act_as_markdown_or_html():
     text = Table(["run", "MAP"], [["<b>|![x](y)\n", None]]).markdown()
     assert text == "| run | MAP |\n| --- | ---: |\n| &lt;b&gt;\\|!\\[x\\](y) | – |\n"
+
+
+def test_a_cell_can_be_bold_and_a_tiny_value_does_not_become_zero():
+    table = Table(["p"], [[0.00001], [0.5]], bold=[(0, 0)])
+    assert "\\textbf{1.0e-05} \\\\\n0.5000" in table.latex()
+    assert "| **1.0e-05** |\n| 0.5000 |" in table.markdown()

@@ -115,7 +115,7 @@ def test_every_link_and_download_works_at_every_stage_of_a_study(owner_client, c
 def test_two_runs_are_compared_by_query_down_to_their_images(owner_client, judged):
     good, poor = judged.runs.all()
     asked = {"first": poor.pk, "second": good.pk}
-    assert "poor is better than good on 0 of 18 queries and worse on 18" in page(
+    assert "It is better on 18 of 18 queries and worse on 0." in page(
         owner_client, "results-compare", judged, **asked
     )
     table = rows(fetch(owner_client, "results-compare", judged, download="differences.csv", **asked))
