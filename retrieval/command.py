@@ -33,8 +33,9 @@ def _only_follows_models(migration: Migration) -> bool:
 
 def _create_tables(executor: MigrationExecutor, plan: list[Migration]) -> None:
     """Straight from the models, in one transaction. Replaying every migration takes a second longer."""
+    models: list[Any] = [executor.recorder.Migration, *apps.get_models()]
     with connection.schema_editor() as editor:
-        for model in (executor.recorder.Migration, *apps.get_models()):
+        for model in models:
             if model._meta.can_migrate(connection):
                 editor.create_model(model)
         records = (executor.recorder.Migration(app=step.app_label, name=step.name) for step in plan)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL.Image import Image as Picture
 
 from retrieval.collections.models import Image, blob_path
 from retrieval.distances.searching import distance_parts
@@ -26,8 +27,8 @@ FIT_BYTES = 128 << 20
 def extract(work: Work, collection_id: int, spellings: Sequence[str], first: int, last: int) -> None:
     """Decodes each picture once, for all of this queue's extractors that lack it."""
     in_range = Image.objects.filter(collection=collection_id, pk__range=(first, last)).order_by("pk")
-    images = list(in_range.values_list("pk", "name", "blob"))
-    ids = np.array([image[0] for image in images])
+    images = list(in_range)
+    ids = np.array([image.pk for image in images])
     wanted = extractors_of([methods.parse(spelling) for spelling in spellings])
     extractors = [extractor for extractor in wanted if extractor.queue == work.job.queue]
     stores = {extractor: store.feature_store(collection_id, extractor) for extractor in extractors}
@@ -37,7 +38,7 @@ def extract(work: Work, collection_id: int, spellings: Sequence[str], first: int
     undone = np.flatnonzero(np.any(list(lacking.values()), axis=0))
     for start in range(0, len(undone), PICTURES_AT_ONCE):
         positions = undone[start : start + PICTURES_AT_ONCE]
-        decoded = [_decoded(*images[position][1:], side) for position in positions]
+        decoded = [_decoded(images[position], side) for position in positions]
         shrunk = {
             edge: [picture.shrink(one, edge) for one in decoded] for edge in {e.side for e in extractors}
         }
@@ -49,11 +50,11 @@ def extract(work: Work, collection_id: int, spellings: Sequence[str], first: int
             stores[extractor].add(ids[absent], extracted[extractor.name])
 
 
-def _decoded(name: str, digest: str, side: int) -> Any:
+def _decoded(image: Image, side: int) -> Picture:
     try:
-        return picture.decode(blob_path(digest), side)
+        return picture.decode(blob_path(image.blob_id), side)
     except InputError as error:
-        raise InputError(f"{name} cannot be indexed: {error}.") from error
+        raise InputError(f"{image.name} cannot be indexed: {error}.") from error
 
 
 def _planned(fields: dict[str, Any]) -> tuple[Index, Descriptor, storage.FeatureStore]:

@@ -6,8 +6,8 @@ import tempfile
 import uuid
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from django.core.files.uploadedfile import UploadedFile
@@ -28,7 +28,8 @@ MAX_NAMES_BYTES = 512 << 20
 NUMBERS_AT_ONCE = 1 << 22
 
 
-class Report(NamedTuple):
+@dataclass(frozen=True)
+class Report:
     index: Index
     unused: int
 
