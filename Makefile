@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: run install lint test
+.PHONY: run install lint test test-servers
 
 run: .venv/installed
 	$(BIN)/relevue serve --demo
@@ -16,7 +17,10 @@ lint: install
 	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python -m django makemigrations --check --dry-run
 
 test: lint
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto
+	$(ONE_THREAD) $(BIN)/python -m pytest --numprocesses auto --dist loadgroup
+
+test-servers: install
+	$(ONE_THREAD) $(BIN)/python -m tests.on_servers --numprocesses auto --dist loadgroup
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -2,13 +2,24 @@ import pytest
 from django.contrib.auth.models import Permission, User
 from hypothesis import settings as hypothesis_settings
 
+from benchmarks.servers import Redis, new_database
 from benchmarks.site import Site
 from tests import builders
+from tests.requirements import POSTGRES
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """On PostgreSQL, only what uses a database is run again."""
+    if POSTGRES:
+        uses = {"db", "transactional_db", "site", "lab"}
+        items[:] = [
+            item for item in items if uses & set(item.fixturenames) or item.get_closest_marker("django_db")
+        ]
 
 
 @pytest.fixture
@@ -44,7 +55,11 @@ def study(collection, owner):
 @pytest.fixture
 def site(tmp_path):
     """An empty site for commands. `with site:` serves it."""
-    return Site(tmp_path / "site")
+    if not POSTGRES:
+        yield Site(tmp_path / "site")
+        return
+    with Redis() as redis:
+        yield Site(tmp_path / "site", {"DATABASE_URL": new_database(POSTGRES), "REDIS_URL": redis.url})
 
 
 @pytest.fixture

@@ -7,6 +7,10 @@ from pathlib import Path
 import pytest
 
 from benchmarks.harness import DATA
+from benchmarks.servers import postgres_programs
+
+POSTGRES = os.environ.get("RELEVUE_TEST_POSTGRES")
+"""Set by `tests.on_servers`."""
 
 
 def real_data(name):
@@ -24,3 +28,9 @@ def program(name, how, folders=()):
     if not found:
         missing(name, how)
     return Path(found)
+
+
+def require_servers():
+    program("redis-server", "install it, for example with `apt-get install redis-server`")
+    if not postgres_programs():
+        missing("PostgreSQL", "install it, for example with `apt-get install postgresql`")

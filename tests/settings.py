@@ -6,6 +6,7 @@ import tempfile
 # Importing the settings makes the data folder, which must never be a real one.
 os.environ["RELEVUE_DATA"] = tempfile.mkdtemp(prefix="relevue-tests-")
 atexit.register(shutil.rmtree, os.environ["RELEVUE_DATA"], ignore_errors=True)
+os.environ.update(DATABASE_URL=os.environ.get("RELEVUE_TEST_POSTGRES", ""), REDIS_URL="", RELEVUE_URL="")
 
 from cbir_site.settings import *  # noqa: E402, F403
 

@@ -125,13 +125,15 @@ def add_runs(work: Work, study_id: int, token: str, names: list[str], close_gaps
         if study.last_image_id != preview["last_image_id"]:
             raise InputError("The study has taken in new images since the preview. Upload the runs again.")
         unanswered = dict.fromkeys(runs.active_queries(study).values_list("pk", flat=True), ((), ()))
+        added = []
         for number, (name, about) in enumerate(zip(names, preview["runs"], strict=True)):
             provenance = _provenance(about, close_gaps)
             run = runs.new_run(study, name, work.job.owner, provenance=provenance, finished=timezone.now())
             answers = _answers(draft.arrays(*(f"{column}{number}" for column in COLUMNS)), close_gaps)
             runs.store_rankings(run, {pk: answers.get(pk, nothing) for pk, nothing in unanswered.items()})
+            added.append(run.pk)
         pools.refresh_study(study)
-        work.finish({"summary": f"Added {', '.join(names)}."})
+        work.finish({"summary": f"Added {', '.join(names)}.", "runs": added})
     draft.discard()
 
 

@@ -7,6 +7,7 @@ from django.db import models, transaction
 from django.db.models import QuerySet
 
 from judging.judgments.models import Judgment
+from judging.regions.models import Drawing
 from judging.studies.models import Query, Study
 from retrieval.collections.deletion import release, require_name
 from retrieval.jobs import services as jobs
@@ -14,7 +15,7 @@ from retrieval.jobs import services as jobs
 
 def _peoples_work(study: Study) -> list[QuerySet[models.Model]]:
     """Nothing cascades into these, so they are deleted by name."""
-    return [Judgment.objects.filter(item__topic__study=study)]
+    return [Judgment.objects.filter(item__topic__study=study), Drawing.objects.filter(sheet__study=study)]
 
 
 def losses(study: Study) -> list[tuple[int, str]]:
