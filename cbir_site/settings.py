@@ -57,6 +57,8 @@ COLLECTION_GRANTS = ["judging.studies.access.researched_collections"]
 SEARCH_STEPS = [
     "retrieval.asking.steps.read_query",
     "retrieval.asking.steps.read_filters",
+    "judging.feedback.searching.apply_category",
+    "retrieval.feedback.page.apply_marks",
 ]
 APPROXIMATE_FROM = int(os.environ.get("RELEVUE_APPROXIMATE_FROM", "200000"))
 

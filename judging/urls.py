@@ -9,4 +9,5 @@ urlpatterns = [
     path("", include("judging.exchange.urls")),
     path("", include("judging.team.urls")),
     path("", include("judging.regions.urls")),
+    path("", include("judging.feedback.urls")),
 ]

@@ -10,6 +10,7 @@ from typing import IO
 import numpy as np
 
 from judging.evaluation.rankings import UNJUDGED
+from judging.feedback.models import Training
 from judging.judgments.models import Judgment, verdict_of
 from judging.results.editions import Edition
 from judging.runs.models import Run
@@ -90,10 +91,24 @@ class Exports:
             for name in self.edition.study.images.order_by("name").values_list("name", flat=True)
         )
 
+    def residual(self) -> Iterator[tuple[str, Text]]:
+        """What a residual study learned from, and so leaves out."""
+        if statement := self.edition.statement:
+            trainings = Training.objects.filter(topic__study=self.edition.study).select_related("topic")
+            rows = (
+                (training.topic.title, self.names[image], label)
+                for training in trainings.order_by("topic")
+                for label in ("relevant", "not_relevant", "copies")
+                for image in getattr(training, label)
+            )
+            yield "residual.txt", [statement, "\n"]
+            yield "training.csv", csv_chunks(["topic", "image", "label"], rows)
+
     def task(self) -> Iterator[tuple[str, Text | bytes]]:
         """For an outside team. Each query's picture lies at its id, without the camera's metadata."""
         yield "queries.csv", self.queries()
         yield "images.txt", self.images()
+        yield from self.residual()
         for table in self.board.tables:
             for query_id in table.query_ids:
                 if digest := self.edition.queries[query_id].blob_id:
@@ -105,6 +120,7 @@ class Exports:
     def trec(self) -> Iterator[tuple[str, Text | bytes]]:
         yield "qrels.txt", self.qrels()
         yield "queries.csv", self.queries()
+        yield from self.residual()
         for run in self.board.runs:
             yield f"runs/{run_file_name(run)}", self.run(run)
         notes = [self.edition.statement, *(f"Left out: {reason}" for reason in self.edition.left_out)]

@@ -13,6 +13,7 @@ from django.db.models.functions import Cast
 from numpy.typing import NDArray
 
 from judging.evaluation.rankings import NOT_RELEVANT, NOTHING, RELEVANT, UNJUDGED, Rankings
+from judging.feedback.models import training_images
 from judging.judgments.models import PoolItem
 from judging.runs import pools
 from judging.runs.models import Pool
@@ -130,6 +131,7 @@ def _load(study: Study, topics: Sequence[Topic]) -> list[TopicTable]:
     twice = Cast("image", BigIntegerField()) * 2
     packed = Joined(Case(When(label=True, then=twice + 1), default=twice))
     by_topic = dict(labelled.values_list("topic").annotate(packed=packed))
+    training = training_images(study.pk)
     empty = Pool(
         run_ids=[], incomplete_run_ids=[], query_ids=[], own_images=[], depth=study.depth, images=b""
     )
@@ -137,7 +139,7 @@ def _load(study: Study, topics: Sequence[Topic]) -> list[TopicTable]:
     for topic in topics:
         pool = stored.get(topic.pk, empty)
         labels = np.sort(np.fromstring(by_topic.get(topic.pk, ""), np.int64, sep=","))
-        images, relevant = np.divmod(labels[~np.isin(labels // 2, withdrawn)], 2)
+        images, relevant = np.divmod(labels[~np.isin(labels // 2, withdrawn + training.get(topic.pk, []))], 2)
         ranked = pool.run_ids, pool.incomplete_run_ids, pool.query_ids, pool.own_images, pools.images_of(pool)
         tables.append(TopicTable(topic.pk, *ranked, images, relevant.astype(bool)))
     return tables

@@ -1,6 +1,7 @@
 """Queueing, making, storing and withdrawing runs."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from numpy.typing import ArrayLike
 
+from judging.feedback.models import training_images
 from judging.runs import pools
 from judging.runs.models import RUN_LENGTH, Ranking, Run
 from judging.studies.models import Query, Study
@@ -46,6 +48,7 @@ def new_run(study: Study, name: str, author: User | None, **fields: Any) -> Run:
 
 
 def store_rankings(run: Run, answers: Answers) -> None:
+    answers = _without_training(run.study_id, answers)
     Ranking.objects.bulk_create(
         [
             Ranking(
@@ -59,6 +62,18 @@ def store_rankings(run: Run, answers: Answers) -> None:
         batch_size=200,
         ignore_conflicts=True,
     )
+
+
+def _without_training(study_id: int, answers: Answers) -> Answers:
+    """In a residual study no ranking holds a training image, whichever system made it."""
+    if not (training := training_images(study_id)):
+        return answers
+    topic_of = dict(Query.objects.filter(topic__study=study_id).values_list("pk", "topic"))
+    residual = {}
+    for query_id, (images, scores) in answers.items():
+        kept = ~np.isin(images, training.get(topic_of[query_id], []))
+        residual[query_id] = np.asarray(images)[kept], np.asarray(scores)[kept]
+    return residual
 
 
 def repeatable_methods(study: Study) -> list[str]:
@@ -112,11 +127,13 @@ def make_run(work: Work, run_id: int) -> None:
     if not run.finished:
         with work.transaction():
             run.rankings.all().delete()
-    done = 0
+    done, training = 0, training_images(study.pk)
     while queries := list(_unanswered(run).select_related("blob")):
-        for part in batched(queries, QUERIES_AT_ONCE):
-            _answer(work, run, part, allowed)
-            work.progress(done := done + len(part), max(done, len(queries)))
+        for left_out, alike in groupby(queries, lambda query: training.get(query.topic_id)):
+            searched = np.setdiff1d(allowed, left_out) if left_out else allowed
+            for part in batched(list(alike), QUERIES_AT_ONCE):
+                _answer(work, run, part, searched)
+                work.progress(done := done + len(part), max(done, len(queries)))
     with work.transaction():
         Run.objects.filter(pk=run.pk, finished=None).update(finished=timezone.now())
     pools.refresh_study(study)

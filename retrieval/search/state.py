@@ -1,7 +1,8 @@
 """The Search page's state, all of which is in its address."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from django import forms
@@ -15,12 +16,12 @@ from retrieval.engine import methods
 from retrieval.engine.methods import Method
 from retrieval.errors import InputError
 from retrieval.search.asks import MAX_EXAMPLES, Ask, Region
-from retrieval.search.services import DEFAULT_TOP, Refine
+from retrieval.search.services import DEFAULT_TOP, Hit, Refine
 from retrieval.web import cleaned, whole_numbers
 
 MAX_TOP = 1000
 WEIGHT = "weight."
-QUERY_KEYS = ["image", "picture", "text", "region"]
+QUERY_KEYS = ["image", "picture", "text", "region", "round"]
 """The parameters that belong to one query, and are dropped when another is chosen."""
 
 
@@ -43,6 +44,16 @@ class Shown:
     large_url: str
 
 
+class Section(NamedTuple):
+    title: str
+    hits: list[tuple[int, Hit]]
+    """Each with its rank among all the results."""
+
+
+def one_section(hits: Sequence[Hit]) -> list[Section]:
+    return [Section("", list(enumerate(hits, 1)))]
+
+
 @dataclass
 class State:
     """Each function in the setting SEARCH_STEPS is called with the request and this, and may change it."""
@@ -59,6 +70,7 @@ class State:
     region: Region | None = None
     allowed: NDArray[np.int64] | None = None
     refine: Refine | None = None
+    sections: Callable[[Sequence[Hit]], list[Section]] = one_section
     context: dict[str, Any] = field(default_factory=dict)
     """More for the templates."""
 

@@ -33,6 +33,7 @@ def search_page(request: Request, collection_id: int) -> HttpResponse:
         for step in settings.SEARCH_STEPS:
             import_string(step)(request, state)
         context |= _answer(state)
+        context["sections"] = state.sections(context["hits"]) if context.get("hits") else []
     except NotIndexed as error:
         context["unindexed"] = str(error)
     except InputError as error:

@@ -11,7 +11,7 @@ LETTERS_IN_A_BAR = 25
 
 
 @register.simple_tag
-def share_bar(shares: dict[str, float], colours: dict[str, str]) -> str:
+def share_bar(shares: dict[str, float], colours: dict[str, str], what: str = "Share of the score") -> str:
     """One segment per descriptor, in the order and colours of the sliders."""
     ordered = [(key, shares[key], colour) for key, colour in colours.items() if key in shares]
     words = ", ".join(f"{key} {share:.0%}" for key, share, _ in ordered)
@@ -20,8 +20,8 @@ def share_bar(shares: dict[str, float], colours: dict[str, str]) -> str:
         '<span style="--tone: {}; flex-grow: {}">{}</span>',
         ((colour, f"{share:.3f}", _label(key, share)) for key, share, colour in ordered if share >= 0.005),
     )
-    bar = '<div class="shares" role="img" aria-label="Share of the score: {0}" title="{0}">{1}</div>'
-    return format_html(bar, words, segments)
+    bar = '<div class="shares" role="img" aria-label="{2}: {0}" title="{0}">{1}</div>'
+    return format_html(bar, words, segments, what)
 
 
 def _label(key: str, share: float) -> str:

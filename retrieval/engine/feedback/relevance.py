@@ -14,7 +14,7 @@ from retrieval.engine.feedback.marks import Marks
 from retrieval.engine.feedback.rocchio import centre
 from retrieval.engine.metric.space import DistanceSpace
 from retrieval.engine.search import Query, Search
-from retrieval.engine.spaces import as_floats, stack
+from retrieval.engine.spaces import Matrix, as_floats, space_of, stack
 
 FLEXIBILITY = 30.0
 BACKGROUND = 1000
@@ -36,28 +36,16 @@ class Model:
     relevant: int
     """The number of relevant examples, which decides how far a search trusts the model."""
 
-    def probability(self, query: Query) -> float:
-        vectors = {key: centre(query.vectors[key]) for key in self.weights}
-        return float(_logistic(self.bias + self._inner(vectors, self.directions)))
-
-    def probabilities(self, search: Search) -> NDArray:
-        """Of every row of the search's corpus."""
-        return _logistic(self.bias + Search(search.corpus, self.weights).scores(Query(self.directions)))
-
-    def steer(self, query: Query | None) -> Query:
+    def steer(self, query: Query) -> Query:
         """The query, drawn toward what is relevant to the topic. Search with it under `weights`."""
         pull = PULL * self.relevant / (self.relevant + FEW) / self._length(self.directions)
-        drawn = {key: pull * direction for key, direction in self.directions.items()}
-        if query:
-            drawn = {key: vector + centre(query.vectors[key]) for key, vector in drawn.items()}
+        drawn = {key: centre(query.vectors[key]) + pull * row for key, row in self.directions.items()}
         length = self._length(drawn)
         return Query({key: vector / length for key, vector in drawn.items()})
 
-    def _inner(self, one: Mapping[str, NDArray], other: Mapping[str, NDArray]) -> float:
-        return sum(weight * float(np.vdot(one[key], other[key])) for key, weight in self.weights.items())
-
     def _length(self, vectors: Mapping[str, NDArray]) -> float:
-        return max(self._inner(vectors, vectors) ** 0.5, 1e-9)
+        squares = (weight * float(np.square(vectors[key]).sum()) for key, weight in self.weights.items())
+        return max(sum(squares) ** 0.5, 1e-9)
 
 
 def fit(search: Search, queries: Sequence[Query], marks: Marks) -> Model | None:
@@ -92,12 +80,17 @@ def fit(search: Search, queries: Sequence[Query], marks: Marks) -> Model | None:
     return Model(dict(search.weights), directions, float(fitted.intercept_[0]), int(truth.sum()))
 
 
-def recognise(probabilities: NDArray) -> NDArray[np.intp]:
-    """From (categories, images), each image's category: one that is likely and clearly ahead, or UNSURE."""
-    padded = np.vstack([probabilities, np.zeros((2, probabilities.shape[1]), probabilities.dtype)])
-    second, best = np.partition(padded, -2, axis=0)[-2:]
-    return np.where((best >= SURE) & (best - second >= LEAD), padded.argmax(axis=0), UNSURE)
-
-
-def _logistic(log_odds: NDArray | float) -> NDArray:
+def probabilities(models: Sequence[Model], vectors: Mapping[str, Matrix]) -> NDArray[np.float32]:
+    """(models, pictures), in one pass over the pictures' vectors. The models share their descriptors."""
+    log_odds = np.array([[model.bias] for model in models], np.float32)
+    for key in models[0].weights:
+        directions = np.vstack([model.weights[key] * model.directions[key] for model in models])
+        log_odds = log_odds + space_of(vectors[key]).similarities(directions)
     return (1 + np.tanh(log_odds / 2)) / 2
+
+
+def recognise(chances: NDArray) -> NDArray[np.intp]:
+    """From (categories, pictures), each picture's category: a likely one that is clearly ahead, or UNSURE."""
+    best = chances.max(axis=0, initial=0)
+    close = chances > best - LEAD
+    return np.where((best >= SURE) & (close.sum(axis=0) == 1), np.arange(len(chances)) @ close, UNSURE)

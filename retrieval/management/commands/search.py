@@ -6,7 +6,9 @@ from retrieval.asking import arguments, filters, texts
 from retrieval.collections.services import collection_named
 from retrieval.command import SiteCommand
 from retrieval.engine import methods
+from retrieval.engine.feedback import strategies
 from retrieval.errors import InputError
+from retrieval.feedback.services import Feedback, named_marks
 from retrieval.indexes.services import ensure_indexes
 from retrieval.jobs.local import run_here
 from retrieval.search import output, query_files, services
@@ -36,6 +38,17 @@ class Command(SiteCommand):
         parser.add_argument(
             "--together", action="store_true", help="all the pictures are examples of one query"
         )
+        for verdict in ("relevant", "not relevant"):
+            parser.add_argument(
+                f"--{verdict.replace(' ', '-')}",
+                action="append",
+                default=[],
+                metavar="NAME",
+                help=f"an image of the collection that is {verdict}; may be repeated",
+            )
+        parser.add_argument(
+            "--feedback", choices=strategies.STRATEGIES, default=strategies.DEFAULT, help="how marks are used"
+        )
         arguments.add_ways_of_asking(parser)
 
     def handle(self, *args: Any, paths: list[Path], top: int, **options: Any) -> None:
@@ -44,6 +57,10 @@ class Command(SiteCommand):
         method = methods.parse(options["method"] or default, options["rerank"])
         files, bounds = query_files.listed(paths), arguments.bounds_of(options)
         has_query = bool(paths or options["text"] or options["url"])
+        marks = named_marks(collection, options["relevant"], options["not_relevant"])
+        if marks and not has_query:
+            raise InputError("Marks refine a search, so give a query as well.")
+        refine = Feedback([marks], options["feedback"]) if marks else None
         wanted = [str(method)] * has_query + [filters.TONE] * any(bounds)
         if wanted and (job := ensure_indexes(collection, wanted)):
             run_here(job)
@@ -55,7 +72,7 @@ class Command(SiteCommand):
             answers["filter"] = filters.listing(collection, allowed, top)
         from_files = query_files.asks(files, options["together"], self.stderr.write)
         for asks in arguments.all_asks(from_files, options):
-            results = services.search_each(collection, method, list(asks.values()), top, allowed)
+            results = services.search_each(collection, method, list(asks.values()), top, allowed, refine)
             answers |= zip(asks, results, strict=True)
         if not answers:
             raise InputError("None of the queries is an image that can be read.")

@@ -1,0 +1,1 @@
+"""What a study's labels teach: profiles, categories, weights, and honest measures of the gain."""

@@ -1,0 +1,1 @@
+"""Refining a search with marks, and learning a profile from examples."""

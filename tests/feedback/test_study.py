@@ -1,0 +1,178 @@
+import zipfile
+
+import numpy as np
+import pytest
+from django.urls import reverse
+
+from judging.evaluation.measures import measure
+from judging.exchange.exports import FILES, Exports
+from judging.feedback import residual
+from judging.feedback.models import Profile
+from judging.judgments.recording import Mark, import_labels, record
+from judging.results.editions import Edition
+from judging.results.report import write_report
+from judging.results.scope import Scope
+from judging.results.scores import board_of
+from judging.runs import pools
+from judging.runs import services as runs
+from judging.studies.revisions import notify_followers
+from judging.studies.services import create_study
+from retrieval.errors import InputError
+from retrieval.jobs.models import Job
+from tests import builders
+
+
+def test_saving_judgments_learns_nothing_and_many_of_them_share_one_job(study, owner):
+    topic, before = study.topics.get(title="red"), Job.objects.count()
+    for item in topic.items.filter(image__name__in=["red/2.jpg", "red/3.jpg", "red/4.jpg"]):
+        waiting = Job.objects.count()
+        record(topic, [(item.image_id, Mark("relevant"))], owner)
+        assert Job.objects.count() == waiting
+        notify_followers()
+    assert Job.objects.filter(kind__contains="feedback").count() == 1 <= Job.objects.count() - before
+    builders.run_jobs()
+    assert list(Profile.objects.values_list("version", "relevant", "method")) == [(1, 3, "classic")]
+
+
+def test_a_profile_gets_a_new_version_only_when_what_it_learns_from_changes(judged, owner):
+    topic = judged.topics.get(title="red")
+    pools.refresh(topic)
+    builders.run_jobs()
+    assert topic.profiles.count() == 1
+    record(
+        topic, [(topic.items.filter(label=False).first().image_id, Mark("relevant"))], owner, "adjudication"
+    )
+    builders.run_jobs()
+    first, second = topic.profiles.order_by("version")
+    assert (second.version, second.relevant) == (2, first.relevant + 1)
+
+
+@pytest.fixture
+def with_feedback_runs(owner, owner_client, tmp_path):
+    folder = builders.picture_folder(tmp_path / "hues", each=12)
+    for number in range(12):
+        (folder / "red" / f"copy-{number}.jpg").write_bytes(builders.picture_bytes("red", number))
+    source = builders.make_study(builders.make_collection(folder, owner), owner, ["color"], depth=3)
+    outside = runs.new_run(source, "outside", owner, finished=source.created)
+    everything = list(source.images.values_list("pk", flat=True))
+    runs.store_rankings(outside, {q.pk: (everything, -np.arange(48)) for q in runs.active_queries(source)})
+    pools.refresh_study(source)
+    builders.label_by_folder(source)
+    ticked = {"kinds": list(residual.KINDS), "runs": [run.pk for run in source.runs.all()]}
+    owner_client.post(reverse("feedback-runs", args=[source.pk]), ticked)
+    builders.run_jobs()
+    return source, source.residuals.get().study
+
+
+def test_no_run_of_a_residual_study_is_scored_on_a_training_image_or_a_copy_of_one(with_feedback_runs, owner):
+    source, study = with_feedback_runs
+    runs.queue_runs(study, ["texture/graph"], owner)
+    builders.run_jobs()
+    for topic in study.topics.all():
+        import_labels(topic, {image.pk: image.folder == topic.title for image in study.images}, "everything")
+    board = board_of(study)
+    names = ["profile", "profile weights", "outside", "classic", "color", "texture/graph"]
+    assert [run.name for run in board.runs] == names
+    for topic, table in zip(board.topics, board.tables, strict=True):
+        labelled = source.topics.get(title=topic.title).items.filter(label__isnull=False)
+        seen = set(study.images.filter(blob__in=labelled.values("image__blob")).values_list("pk", flat=True))
+        assert seen == set(topic.training.images)
+        assert seen.isdisjoint([*table.images.ravel(), *table.labelled])
+        assert table.images.all()
+    assert board.overall(measure("P_3"))[0] > 0.9
+    assert board.runs[0].provenance["profiles"]["red"]["version"] == 1
+
+
+def test_a_residual_study_is_judged_afresh_and_everything_it_gives_out_says_what_it_is(
+    with_feedback_runs, owner, owner_client
+):
+    source, study = with_feedback_runs
+    assert (board_of(study).pool_judged, board_of(source).pool_share) == (0, 1)
+    builders.label_by_folder(study)
+    builders.run_jobs()
+    assert not Profile.objects.filter(topic__study=study).exists()
+    scope = Scope(Edition(study), measure("map"))
+    assert "Residual comparison" in write_report(scope)
+    assert "Residual" in scope.caption
+    for name in ("trec.zip", "task.zip"):
+        with zipfile.ZipFile(FILES[name](Exports(scope.edition))) as archive:
+            assert b"Residual comparison" in archive.read("residual.txt")
+            count = sum(len(topic.training.images) for topic in study.topics.all())
+            assert len(archive.read("training.csv").splitlines()) == 1 + count
+    assert (
+        b"Frozen training labels"
+        in owner_client.get(reverse("feedback", args=[study.pk]), follow=True).content
+    )
+    with pytest.raises(InputError, match="residual study already"):
+        residual.queue_feedback_runs(study, ["profile"], [], owner)
+
+
+def findings(client, study):
+    address = reverse("feedback", args=[study.pk])
+    client.get(address)
+    builders.run_jobs()
+    return client.get(address)
+
+
+def test_the_triangles_corners_are_the_runs_scores_and_one_click_pools_the_unjudged_mixes(
+    owner_client, owner, tmp_path
+):
+    collection = builders.make_collection(builders.picture_folder(tmp_path / "hues", each=20), owner)
+    study = builders.make_study(collection, owner, ["color"], depth=5)
+    builders.label_by_folder(study)
+    page = findings(owner_client, study)
+    found = page.context["findings"]
+    corner = found["mixes"].index([1, 0, 0])
+    assert [topic["map"][corner] for topic in found["topics"]] == pytest.approx(
+        board_of(study).per_topic(measure("map"))[0]
+    )
+    assert b"too few labels to say" in page.content
+    assert page.context["unjudged_topics"] == 3
+
+    owner_client.post(reverse("feedback-pool", args=[study.pk]))
+    builders.run_jobs()
+    assert b"They are in the pool" in findings(owner_client, study).content
+    builders.label_by_folder(study)
+    assert findings(owner_client, study).context["unjudged_topics"] == 0
+
+
+def test_the_page_says_plainly_that_shuffled_labels_bring_no_gain(owner_client, owner, tmp_path):
+    collection = builders.make_collection(builders.picture_folder(tmp_path / "hues", each=25), owner)
+    study, random = builders.make_study(collection, owner, []), np.random.default_rng(0)
+    for topic in study.topics.all():
+        import_labels(topic, {image.pk: random.random() < 0.4 for image in study.images}, "chance")
+    page = findings(owner_client, study)
+    assert b"No real gain was found" in page.content
+    assert page.context["findings"]["overall"]["over_equal"]["verdict"] == "none"
+    assert not Job.objects.filter(state="queued").exists()
+
+
+def test_an_experiment_charts_each_strategy_by_round(owner_client, judged):
+    address = reverse("feedback-experiments", args=[judged.pk])
+    owner_client.post(
+        address,
+        {"method": "color:0.1+shape:0.9", "strategies": ["rocchio", "graph"], "rounds": 2, "per_round": 2},
+    )
+    builders.run_jobs()
+    page, found = owner_client.get(address), judged.experiments.get().findings
+    assert np.shape(found["map"]) == (2, 3)
+    assert found["map"][0][0] == found["map"][1][0] == found["unrefined"][0][0]
+    assert found["map"][1][2] > found["unrefined"][1][2]
+    assert b"no gain can be significant" in page.content
+
+
+def test_an_experiment_that_marks_every_image_says_so(owner_client, judged):
+    address = reverse("feedback-experiments", args=[judged.pk])
+    owner_client.post(address, {"method": "color", "strategies": ["auto"], "rounds": 2, "per_round": 60})
+    builders.run_jobs()
+    assert b"Every relevant image had been marked" in owner_client.get(address).content
+
+
+def test_an_empty_study_has_every_page_and_takes_the_template_once(owner_client, collection, owner):
+    study = create_study("empty", collection, owner)
+    for name in ("feedback", "feedback-profiles", "feedback-runs", "feedback-experiments"):
+        assert b'class="empty"' in owner_client.get(reverse(name, args=[study.pk])).content
+    for _ in range(2):
+        owner_client.post(reverse("feedback-template", args=[study.pk]))
+    builders.run_jobs()
+    assert study.topics.filter(criteria__contains="Not relevant:").count() == study.topics.count() == 6
