@@ -8,6 +8,7 @@ from django.db.models import Count, Q
 from django.utils.text import slugify
 
 from judging.exchange.names import query_ids
+from judging.feedback.models import residual_statement
 from judging.judgments.models import Judgment, Source
 from judging.results.scores import Board
 from judging.snapshots.models import Snapshot
@@ -46,7 +47,7 @@ class Edition:
     @cached_property
     def statement(self) -> str:
         """What sets its scores apart from an ordinary study's. Pages, tables and files all carry it."""
-        return ""
+        return residual_statement(self.study)
 
     @cached_property
     def facts(self) -> dict[str, Any]:
