@@ -18,6 +18,27 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Study',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100)),
+                ('description', models.TextField(blank=True, max_length=5000)),
+                ('kind', models.CharField(choices=[('relevance', 'Relevance: which images a search should find'), ('regions', 'Regions: where things are in each image')], default='relevance', max_length=10)),
+                ('last_image_id', models.PositiveBigIntegerField(help_text='Later images of the collection are not in it.')),
+                ('depth', models.PositiveSmallIntegerField(default=34, help_text='How many results of each query and run are pooled and scored.', validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(1000)])),
+                ('label_rule', models.CharField(choices=[('majority', 'Majority: a tie stays unjudged until it is adjudicated'), ('any', 'Any: relevant if any assessor says so'), ('all', 'All: relevant only if every assessor says so')], default='majority', max_length=10)),
+                ('assessors_per_image', models.PositiveSmallIntegerField(default=1, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(50)])),
+                ('overlap_percent', models.PositiveSmallIntegerField(default=100, help_text='The share of images, drawn at random, that get that many assessors. The rest get one.', validators=[django.core.validators.MaxValueValidator(100)], verbose_name='overlap (%)')),
+                ('set_aside', models.JSONField(blank=True, default=list, help_text='Users whose judgments do not count.')),
+                ('created', models.DateTimeField(default=django.utils.timezone.now)),
+                ('collection', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='studies', to='retrieval.collection')),
+                ('withdrawn_images', models.ManyToManyField(blank=True, related_name='+', to='retrieval.image')),
+            ],
+            options={
+                'verbose_name_plural': 'studies',
+            },
+        ),
+        migrations.CreateModel(
             name='Drawing',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -41,30 +62,10 @@ class Migration(migrations.Migration):
                 ('finished', models.DateTimeField(blank=True, null=True)),
                 ('author', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('job', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='retrieval.job')),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='judging.study')),
             ],
             options={
                 'ordering': ['pk'],
-            },
-        ),
-        migrations.CreateModel(
-            name='Study',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=100)),
-                ('description', models.TextField(blank=True, max_length=5000)),
-                ('kind', models.CharField(choices=[('relevance', 'Relevance: which images a search should find'), ('regions', 'Regions: where things are in each image')], default='relevance', max_length=10)),
-                ('last_image_id', models.PositiveBigIntegerField(help_text='Later images of the collection are not in it.')),
-                ('depth', models.PositiveSmallIntegerField(default=34, help_text='How many results of each query and run are pooled and scored.', validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(1000)])),
-                ('label_rule', models.CharField(choices=[('majority', 'Majority: a tie stays unjudged until it is adjudicated'), ('any', 'Any: relevant if any assessor says so'), ('all', 'All: relevant only if every assessor says so')], default='majority', max_length=10)),
-                ('assessors_per_image', models.PositiveSmallIntegerField(default=1, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(50)])),
-                ('overlap_percent', models.PositiveSmallIntegerField(default=100, help_text='The share of images, drawn at random, that get that many assessors. The rest get one.', validators=[django.core.validators.MaxValueValidator(100)], verbose_name='overlap (%)')),
-                ('set_aside', models.JSONField(blank=True, default=list, help_text='Users whose judgments do not count.')),
-                ('created', models.DateTimeField(default=django.utils.timezone.now)),
-                ('collection', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='studies', to='retrieval.collection')),
-                ('withdrawn_images', models.ManyToManyField(blank=True, related_name='+', to='retrieval.image')),
-            ],
-            options={
-                'verbose_name_plural': 'studies',
             },
         ),
         migrations.CreateModel(
@@ -85,13 +86,15 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name='Measurement',
+            name='Learning',
             fields=[
-                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.run')),
-                ('stamp', models.CharField(help_text='The state of the study that it describes.', max_length=100)),
-                ('confidence', models.FloatField()),
-                ('rows', models.JSONField()),
+                ('study', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.study')),
+                ('method', models.CharField(default='classic', help_text='The descriptors that profiles weigh, such as classic or dinov2+color.', max_length=400, verbose_name='start from')),
+                ('shared', models.BooleanField(default=False, help_text="Otherwise only the study's researchers get them. Predictions could sway an assessor.", verbose_name='Offer the categories to everyone who can see the collection')),
             ],
+            options={
+                'verbose_name_plural': 'learning settings',
+            },
         ),
         migrations.CreateModel(
             name='Numbering',
@@ -102,18 +105,51 @@ class Migration(migrations.Migration):
                 ('absent', models.JSONField(default=list, help_text='Id, name and size of each image not in the study.')),
             ],
         ),
-        migrations.AddField(
-            model_name='run',
-            name='study',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='judging.study'),
+        migrations.CreateModel(
+            name='Experiment',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('method', models.CharField(max_length=400)),
+                ('strategies', models.JSONField()),
+                ('rounds', models.PositiveSmallIntegerField()),
+                ('per_round', models.PositiveSmallIntegerField()),
+                ('findings', models.JSONField(blank=True, default=dict)),
+                ('created', models.DateTimeField(default=django.utils.timezone.now)),
+                ('job', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='retrieval.job')),
+                ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='experiments', to='judging.study')),
+            ],
+            options={
+                'ordering': ['-pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Measurement',
+            fields=[
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.run')),
+                ('stamp', models.CharField(help_text='The state of the study that it describes.', max_length=100)),
+                ('confidence', models.FloatField()),
+                ('rows', models.JSONField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Detections',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('shapes', models.TextField(help_text='A JSON list of shapes, in pixels of the upright, full-size picture.')),
+                ('image', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='retrieval.image')),
+                ('run', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='detections', to='judging.run')),
+            ],
+            options={
+                'verbose_name_plural': 'detections',
+            },
         ),
         migrations.CreateModel(
             name='Membership',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('role', models.CharField(choices=[('owner', 'Owner'), ('researcher', 'Researcher'), ('assessor', 'Assessor')], max_length=10)),
-                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to=settings.AUTH_USER_MODEL)),
                 ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to='judging.study')),
+                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to=settings.AUTH_USER_MODEL)),
             ],
         ),
         migrations.CreateModel(
@@ -126,6 +162,16 @@ class Migration(migrations.Migration):
                 ('own_images', models.JSONField(help_text='For each query, the images left out as its own.')),
                 ('depth', models.PositiveSmallIntegerField()),
                 ('images', models.BinaryField(help_text='Image ids by run, query and rank; 0 ends a short ranking.')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Training',
+            fields=[
+                ('topic', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.topic')),
+                ('relevant', models.JSONField()),
+                ('not_relevant', models.JSONField()),
+                ('copies', models.JSONField(help_text='Other images with the bytes of one of these.')),
+                ('profile_version', models.PositiveIntegerField()),
             ],
         ),
         migrations.CreateModel(
@@ -188,6 +234,23 @@ class Migration(migrations.Migration):
                 ('assessor', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to=settings.AUTH_USER_MODEL)),
                 ('topic', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='judging.topic')),
                 ('item', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='judging.poolitem')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Profile',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('version', models.PositiveIntegerField()),
+                ('method', models.CharField(help_text='The learned weights.', max_length=800)),
+                ('relevant', models.PositiveIntegerField()),
+                ('not_relevant', models.PositiveIntegerField()),
+                ('fingerprint', models.CharField(help_text='Of everything that it was learned from.', max_length=64)),
+                ('fits', models.JSONField(help_text='The fit of each index that the model belongs to.')),
+                ('widths', models.JSONField(help_text="The length of each descriptor's direction. Empty without a model.")),
+                ('directions', models.BinaryField(help_text='Little-endian 32-bit floats.')),
+                ('bias', models.FloatField(default=0)),
+                ('created', models.DateTimeField(default=django.utils.timezone.now)),
+                ('topic', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='profiles', to='judging.topic')),
             ],
         ),
         migrations.CreateModel(
@@ -272,17 +335,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name='Detections',
+            name='Analysis',
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('shapes', models.TextField(help_text='A JSON list of shapes, in pixels of the upright, full-size picture.')),
-                ('image', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='retrieval.image')),
-                ('run', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='detections', to='judging.run')),
+                ('study', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.study')),
+                ('asked', models.CharField(blank=True, help_text='The state that the job was queued for.', max_length=64)),
+                ('stamp', models.CharField(blank=True, help_text='The state that the findings describe.', max_length=64)),
+                ('findings', models.JSONField(blank=True, default=dict)),
+                ('job', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='retrieval.job')),
             ],
             options={
-                'verbose_name_plural': 'detections',
-                'constraints': [models.UniqueConstraint(fields=('run', 'image'), name='detections_once')],
+                'verbose_name_plural': 'analyses',
             },
+        ),
+        migrations.CreateModel(
+            name='Residual',
+            fields=[
+                ('study', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.study')),
+                ('source_name', models.CharField(max_length=100)),
+                ('label_count', models.PositiveIntegerField()),
+                ('source', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='residuals', to='judging.study')),
+            ],
         ),
         migrations.AddConstraint(
             model_name='study',
@@ -295,6 +367,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='run',
             constraint=models.UniqueConstraint(fields=('study', 'name'), name='run_name_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='detections',
+            constraint=models.UniqueConstraint(fields=('run', 'image'), name='detections_once'),
         ),
         migrations.AddConstraint(
             model_name='membership',
@@ -339,6 +415,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='assignment',
             constraint=models.UniqueConstraint(fields=('item', 'assessor'), name='assignment_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='profile',
+            constraint=models.UniqueConstraint(fields=('topic', 'version'), name='profile_version_once'),
         ),
         migrations.AddConstraint(
             model_name='query',
