@@ -93,7 +93,7 @@ class Exports:
 
     def residual(self) -> Iterator[tuple[str, Text]]:
         """What a residual study learned from, and so leaves out."""
-        if statement := self.edition.statement:
+        if self.edition.statement:
             trainings = Training.objects.filter(topic__study=self.edition.study).select_related("topic")
             rows = (
                 (training.topic.title, self.names[image], label)
@@ -101,7 +101,6 @@ class Exports:
                 for label in ("relevant", "not_relevant", "copies")
                 for image in getattr(training, label)
             )
-            yield "residual.txt", [statement, "\n"]
             yield "training.csv", csv_chunks(["topic", "image", "label"], rows)
 
     def task(self) -> Iterator[tuple[str, Text | bytes]]:
