@@ -2,8 +2,8 @@
 
 Ten nearest neighbours among `rgb` histograms. A tenth of each set is held out as queries and the rest is
 indexed; each cell is the mean of three such splits. A cell gives the share of the scan's distance
-computations, pivots included, then recall. The index's settings were chosen on UKBench and flowers.
-The baseline is FP alone with 32 random pivots and uniform triplets.
+computations, pivots included, then recall. The index's settings were chosen on other splits of these
+sets. The baseline is FP alone with 32 random pivots and uniform triplets.
 """
 
 import numpy as np

@@ -4,7 +4,8 @@ Jeffrey divergence, ten nearest neighbours among the `rgb` histograms of 100,000
 flowers and UKBench photos, one query at a time on one core. The queries are crops of 100 further photos, of
 which the index holds nothing. Speed-ups are against the faster of two scans: Relevue's own, and one written
 for this distance alone, which stores the bins as columns, reads only those that the query fills, and takes
-one logarithm per value by keeping x·log x in a second matrix.
+one logarithm per value by keeping x·log x in a second matrix. The index's settings for large collections
+were chosen on another draw of crops and queries from the same photos.
 """
 
 import tempfile
@@ -26,7 +27,8 @@ from retrieval.engine.picture import decode
 
 ROWS, QUERIES, NEIGHBOURS = 100_000, 100, 10
 TOLERANCES = (0.001, 0.01, 0.03, 0.1, 0.3)
-CACHE = Path(tempfile.gettempdir()) / "relevue-trigen-crops.npz"
+SEED = 1
+CACHE = Path(tempfile.gettempdir()) / f"relevue-trigen-crops-{SEED}.npz"
 
 
 def crops(photos: Sequence[Path], count: int, generator: np.random.Generator) -> Floats:
@@ -42,7 +44,7 @@ def crops(photos: Sequence[Path], count: int, generator: np.random.Generator) ->
 
 def histograms() -> tuple[Floats, Floats]:
     if not CACHE.exists():
-        generator = np.random.default_rng(0)
+        generator = np.random.default_rng(SEED)
         scenes = [*labelled_sets.paths("corel1k"), *labelled_sets.paths("flowers")]
         scenes = [scenes[number] for number in generator.permutation(len(scenes))]
         # UKBench shows each object four times, so none of its photos could be called unseen.
