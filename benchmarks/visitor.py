@@ -51,7 +51,7 @@ class Visitor:
     def get(self, path: str) -> bytes:
         return self.request("GET", path)
 
-    def submit(self, path: str, **fields: object) -> bytes:
+    def submit(self, path: str, /, **fields: object) -> bytes:
         kind = {"Content-Type": "application/x-www-form-urlencoded"}
         return self.request("POST", path, urlencode(fields, doseq=True).encode(), **kind)
 

@@ -24,6 +24,11 @@ class Channel(sqlalchemy.Channel):
         self.session.commit()
         return message
 
+    def close(self) -> None:
+        super().close()
+        if self._session:  # kombu leaves it open, and the pool would run dry
+            self._session.close()
+
 
 class Transport(sqlalchemy.Transport):
     Channel = Channel

@@ -15,6 +15,6 @@ urlpatterns = [
     path("", include("retrieval.urls")),
     path("", include("cbir_site.accounts.urls")),
     path("api/", api.urls),
-    path("admin/login/", RedirectView.as_view(pattern_name="home")),
+    path("admin/login/", RedirectView.as_view(pattern_name="home"), name="admin-sign-in"),
     path("admin/", admin.site.urls),
 ]

@@ -26,7 +26,7 @@ def dump(path: Path) -> None:
     """One instant of the database, without holding up anybody who writes."""
     if connection.vendor == "sqlite":
         connection.ensure_connection()
-        with closing(sqlite3.connect(path)) as target:
+        with connection.wrap_database_errors, closing(sqlite3.connect(path)) as target:
             connection.connection.backup(target)
             target.execute("PRAGMA journal_mode=DELETE")
         return

@@ -57,7 +57,7 @@ class Lab(SimpleNamespace):
         with closing(database):
             return database.execute(query).fetchall()
 
-    def ask(self, path, **fields):
+    def ask(self, path, /, **fields):
         """As a person would, it tries again after an outage."""
         eventually(lambda: succeeds(lambda: self.administrator.submit(path, **fields)))
 
@@ -113,11 +113,13 @@ class Lab(SimpleNamespace):
 
         (thread := threading.Thread(target=work, daemon=True)).start()
         eventually(lambda: acknowledged)
-        yield
-        before = len(acknowledged)
-        eventually(lambda: len(acknowledged) > before + 1)
-        stop.set()
-        thread.join()
+        try:
+            yield
+            before = len(acknowledged)
+            eventually(lambda: len(acknowledged) > before + 1)
+        finally:
+            stop.set()
+            thread.join()
         stored = [
             uuid.UUID(str(key)).hex for (key,) in self.rows("SELECT key FROM judging_judgment ORDER BY id")
         ]

@@ -1,0 +1,73 @@
+"""Who may use each URL. A URL that is not listed here fails the walk in test_access."""
+
+from django.urls import get_resolver
+
+ADMINISTRATOR = {"administrator"}
+OWNER = ADMINISTRATOR | {"owner"}
+RESEARCHER = OWNER | {"researcher"}
+MEMBER = RESEARCHER | {"assessor"}
+SIGNED_IN = MEMBER | {"outsider"}
+ANYONE = SIGNED_IN | {"stranger"}
+FOUNDER = OWNER | {"outsider"}
+"""Those who may make collections and studies."""
+HOLDER = {"assessor"}
+"""The person that the image was put before, and not even an administrator."""
+
+_NAMES = [
+    (ANYONE, "healthz sign-in invitation api:openapi-json api:openapi-view"),
+    (set(), "api:api-root"),
+    (
+        SIGNED_IN,
+        """home admin-sign-in studies judge-queue collections sign-out account token-create
+        api:list_collections api:list_studies api:list_jobs judge-marks api:mark_tiles""",
+    ),
+    (FOUNDER, "study-new collections:post api:create_collection"),
+    (HOLDER, "judge-tile api:get_tile regions-sheet regions-drawings regions-box-to-mask regions-sheet-file"),
+    ({"owner"}, "token-revoke"),
+    (
+        MEMBER,
+        """study judge judge-study judge-page judge-renew judge-history topic-example
+        regions-draw regions-next api:list_topics api:next_page""",
+    ),
+    (
+        RESEARCHER,
+        """study-revision topics topics-upload query-change topic topic-revise topic-delete topic-ask
+        topic-upload topic-marks topic-rulings runs run-withdraw run-distances
+        results results-topic results-side-by-side results-ranking results-curves results-compare
+        results-significance results-across results-report results-snapshots
+        exchange exchange-runs exchange-labels exchange-folders exchange-preview exchange-export-run
+        exchange-export team team-workload team-agreement team-adjudication team-gold team-gold-marks
+        team-audit regions-score regions-score-suppress regions-score-measure regions-measurements
+        regions-scale regions-look regions-look-image regions-outcomes regions-truth regions-choose-all
+        regions-audit regions-truth-image regions-choose regions-draw-on regions-runs regions-files
+        regions-import regions-export regions-classes regions-class
+        collection collection-revision collection-skipped collection-indexes image image-file
+        search search-upload search-picture search-fetch search-region search-matches distances keywords
+        api:get_collection api:list_images api:get_picture api:search api:get_study api:create_topic
+        api:list_queries api:add_queries api:list_runs api:queue_runs api:submit_runs api:mark_images
+        api:list_judgments api:get_scores api:get_export""",
+    ),
+    (
+        OWNER,
+        """study-settings study-delete study-take-in study-withdraw-image team-role team-set-aside
+        team-invite team-revoke results-snapshot-delete job-cancel job-retry
+        collection-upload collection-sharing collection-delete collection-index-build
+        collection-index-import keywords-import keywords-forget
+        api:add_images api:build_indexes api:create_study api:get_job api:cancel_job api:retry_job""",
+    ),
+    # The world's assessor was not invited by its owner, who therefore may not reset the password.
+    (ADMINISTRATOR, "people person-change collection-folder hosts team-reset"),
+]
+RULES = {name: people for people, names in _NAMES for name in names.split()}
+
+
+def routes(patterns=None, namespace="", parameters=()):
+    """Every URL outside the admin panel, as (name, parameters)."""
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        own = (*parameters, *pattern.pattern.regex.groupindex)
+        if not hasattr(pattern, "url_patterns"):
+            yield f"{namespace}{pattern.name}", own
+        elif pattern.namespace != "admin":
+            yield from routes(
+                pattern.url_patterns, f"{pattern.namespace}:" if pattern.namespace else namespace, own
+            )

@@ -1,0 +1,79 @@
+import re
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
+from django.test import Client
+from django.urls import reverse
+
+from cbir_site.api.root import api
+from tests.api.conftest import client_for
+from tests.whole.rules import ANYONE, RULES, routes
+from tests.whole.world import build_world
+
+
+def api_methods():
+    paths = api.get_openapi_schema()["paths"].values()
+    return {
+        re.sub(r"^cbir_site_api_[a-z]+_", "api:", one["operationId"]): method
+        for path in paths
+        for method, one in path.items()
+    }
+
+
+def request(world, client, person, name, method, url):
+    """Well-formed enough to get past validation and reach the access check."""
+    if method == "get":
+        return client.get(url, {"image": world.arguments["image_id"]} if name.startswith("search") else {})
+    if name in ("api:add_images", "api:add_queries", "api:submit_runs", "api:search"):
+        return client.post(url, {"files": SimpleUploadedFile("a.jpg", b"x")})
+    user = world.people.get(person)
+    body = {"user": user and user.pk, "marks": [], "name": "new", "title": "new", "methods": ["color"]}
+    if name.startswith("api:") or "marks" in name or name in ("topic-rulings", "regions-drawings"):
+        return client.post(
+            url, body | {"collection_id": world.arguments["collection_id"]}, "application/json"
+        )
+    return client.post(url, {})
+
+
+def is_refusal(response):
+    to_sign_in = response.status_code == 302 and response.url.startswith("/sign-in/?next=")
+    return to_sign_in or response.status_code in (401, 403, 404)
+
+
+def test_every_url_has_a_rule_and_every_rule_a_url():
+    assert {name for name, _ in routes()} == {name.removesuffix(":post") for name in RULES}
+
+
+def test_every_url_lets_in_exactly_those_whom_its_rule_names(db, data_folder, tmp_path):
+    world, methods, wrong = build_world(tmp_path), api_methods(), []
+    for person in sorted(ANYONE):
+        user, pages = world.people.get(person), Client(raise_request_exception=False)
+        scripts = client_for(user) if user else pages
+        if user:
+            pages.force_login(user)
+        for name, parameters in routes():
+            arguments = world.arguments_for(name)
+            url = reverse(name, kwargs={key: arguments[key] for key in parameters})
+            for method in [methods[name]] if name in methods else ["get", "post"]:
+                with transaction.atomic():
+                    cookie = pages.cookies.get("sessionid")
+                    session = cookie and cookie.value
+                    response = request(
+                        world, scripts if name in methods else pages, person, name, method, url
+                    )
+                    transaction.set_rollback(True)
+                if session:
+                    pages.cookies["sessionid"] = session
+                allowed = person in RULES.get(f"{name}:{method}", RULES[name])
+                broken = response.status_code >= 500 and name != "healthz"
+                if broken or (response.status_code != 405 and is_refusal(response) == allowed):
+                    wrong.append(f"{person} {method} {name}: {response.status_code}")
+                if "html" in response.get("Content-Type", "") and b"<i id=hostile" in response.getvalue():
+                    wrong.append(f"{person} {method} {name}: markup is not escaped")
+                assert response["Content-Security-Policy"].startswith("default-src 'self'")
+    assert not wrong, "\n".join(wrong)
+
+
+def test_only_administrators_reach_the_admin_panel(owner_client, admin_client):
+    assert admin_client.get("/admin/judging/judgment/").status_code == 200
+    assert owner_client.get("/admin/judging/judgment/", follow=True).redirect_chain[-1][0] == "/studies/"
