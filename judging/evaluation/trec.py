@@ -108,7 +108,7 @@ def read_run(file: Path | IO[bytes], source: str = "", limit: int | None = None)
 def _ranks(lines: Lines, lengths: np.ndarray) -> np.ndarray:
     """By score, then by id, both descending. Most files are in that order already, but for their ties."""
     query, score = lines.query, lines.value
-    order = np.arange(len(query), dtype=np.int32)
+    order: np.ndarray = np.arange(len(query), dtype=np.int32)
     in_order = order + 1 - np.repeat(np.cumsum(lengths, dtype=np.int32) - lengths, lengths)
     if (query[1:] < query[:-1]).any() or ((score[1:] > score[:-1]) & _same(query)).any():
         order = np.argsort(-score)

@@ -192,7 +192,7 @@ def _values(fields: pl.DataFrame, source: str, layout: Layout) -> pl.Series:
         place = bad.arg_true()[0]
         expected = f"“{' '.join(layout.fields)}” is expected"
         if short[place]:
-            cause = f"there are too few fields: {expected}."
+            cause = f"there are too few fields: {expected}, or CSV headed query, image and {layout.value}."
         elif long[place]:
             cause = f"there are too many fields: {expected}. A space in an id is written %20."
         else:

@@ -28,6 +28,7 @@ from retrieval.tables import NoHeaderError, Row, line_error, read_table
 MAX_BYTES = 256 << 20
 MAX_LABELS = 1_000_000
 QUICK_UP_TO = 20_000
+ARRAYS = ("topic", "image", "relevant")
 COLUMNS = {
     "topic": ("category", "class", "query", *QUERY_HEADINGS),
     "image": (*ID_HEADINGS, "file name", "path", "name", "id"),
@@ -66,9 +67,7 @@ def stage_label_file(
         cause = f"an earlier line gives “{clash['id']}” the other label. A topic's queries share labels."
         raise line_error(source, clash["line"], cause)
     about = {"queries": topic_summary, "images": image_summary, "unjudged": len(lines) - len(given)}
-    return _stage(
-        study, source, *(distinct[column].to_numpy() for column in ("topic", "image", "relevant")), about
-    )
+    return _stage(study, source, [distinct[name].to_numpy() for name in ARRAYS], about)
 
 
 def _read(data: bytes, source: str, topic: Topic | None, level: int) -> pl.DataFrame:
@@ -128,7 +127,7 @@ def stage_folders(study: Study, folders: Mapping[int, str], pooled_only: bool = 
             )
         kept = inside | np.isin(ids, table.pool) if pooled_only else np.ones(len(ids), bool)
         parts.append((np.full(kept.sum(), topic.pk), ids[kept], inside[kept]))
-    return _stage(study, "folder names", *map(np.concatenate, zip(*parts, strict=True)), {})
+    return _stage(study, "folder names", [np.concatenate(part) for part in zip(*parts, strict=True)], {})
 
 
 def _check_count(count: int, advice: str = "") -> None:
@@ -136,26 +135,21 @@ def _check_count(count: int, advice: str = "") -> None:
         raise InputError(f"That makes {count:,} labels, and one import may hold {MAX_LABELS:,}.{advice}")
 
 
-def _stage(
-    study: Study,
-    source: str,
-    topic_ids: np.ndarray,
-    images: np.ndarray,
-    relevant: np.ndarray,
-    about: dict[str, Any],
-) -> Draft:
+def _stage(study: Study, source: str, arrays: list[np.ndarray], about: dict[str, Any]) -> Draft:
+    topic_ids, images, relevant = arrays
     _check_count(len(images))
     if not len(images):
         raise InputError(f"No line of {source} has both a topic and an image of this study.")
     topics = list(study.topics.filter(pk__in=np.unique(topic_ids).tolist()))
-    rows = []
+    rows, disagreeing = [], 0
     for topic, table in zip(topics, tables_of(study, topics), strict=True):
         given, present = relevant[topic_ids == topic.pk], table.codes(images[topic_ids == topic.pk])
         counts = given, ~given, present == given, present == ~given
         rows.append([topic.title, *(int(count.sum()) for count in counts)])
+        disagreeing += int(counts[-1].sum())
     preview = {"kind": "labels", "source": source, "size": len(images), "topics": rows}
-    preview["disagreeing"] = sum(row[-1] for row in rows)
-    return Draft.save(study.pk, preview | about, {"topic": topic_ids, "image": images, "relevant": relevant})
+    preview["disagreeing"] = disagreeing
+    return Draft.save(study.pk, preview | about, dict(zip(ARRAYS, arrays, strict=True)))
 
 
 def accept_labels(study: Study, draft: Draft, origin: str, user: User) -> Job:
@@ -172,7 +166,7 @@ def accept_labels(study: Study, draft: Draft, origin: str, user: User) -> Job:
 
 def add_labels(work: Work, study_id: int, token: str, origin: str) -> None:
     draft, added = Draft(study_id, token), 0
-    topic_ids, images, relevant = draft.arrays("topic", "image", "relevant")
+    topic_ids, images, relevant = draft.arrays(*ARRAYS)
     with work.transaction():
         for topic in Topic.objects.filter(study=study_id, pk__in=np.unique(topic_ids).tolist()):
             given = zip(

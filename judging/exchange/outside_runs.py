@@ -42,7 +42,8 @@ def stage_runs(study: Study, files: Sequence[tuple[str, IO[bytes]]]) -> Draft:
         raise InputError("The study has no queries yet. Add some under Topics first.")
     queries, images = query_names(study), image_names(study)
     length = RUN_LENGTH + max(len(query.own_images) for query in active)
-    previews, arrays, total = [], {}, 0
+    arrays: dict[str, np.ndarray] = {}
+    previews, total = [], 0
     for number, (source, file) in enumerate(files):
         results, preview = _matched(read_run(file, source, MAX_BYTES), queries, images, length)
         if (total := total + len(results)) > MAX_RESULTS:

@@ -11,7 +11,7 @@ from judging.evaluation.comparison import Comparison
 from judging.results import figures, sentences
 from judging.results.listings import Listing, Shown, named
 from judging.results.scope import Scope
-from judging.results.summaries import Row, share_cell
+from judging.results.summaries import Header, Row, share_cell
 from judging.runs.models import Run
 from judging.studies import access
 from judging.studies.models import Study
@@ -91,7 +91,7 @@ class Across:
             ]
             for at in np.argsort(places.mean(axis=0), kind="stable")
         ]
-        header = ["Method", *(Shown(scope.edition.title) for scope in self.scopes), "Mean place"]
+        header: Header = ["Method", *(Shown(scope.edition.title) for scope in self.scopes), "Mean place"]
         note = "Compare places, not scores, between studies: each has its own images, topics and depth."
         return Listing("studies", f"{self.scopes[0].label} by study", header, rows, note)
 

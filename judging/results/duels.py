@@ -45,6 +45,6 @@ class Duel:
             ]
             for at in (range(len(self.queries)) if part is None else part)
         ]
-        header = ["Query", "Topic", *map(named, self.runs), "Gain"]
+        header: summaries.Header = ["Query", "Topic", *map(named, self.runs), "Gain"]
         note = f"The gain is positive where {self.runs[0]} is better."
         return Listing("differences", f"{scope.query_label} by query", header, rows, note)

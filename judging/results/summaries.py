@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from django.template.loader import get_template
@@ -22,6 +23,7 @@ FOUND = measure("num_rel_ret")
 PROVISIONAL = mark_safe('<span class="badge warning">provisional</span> ')
 
 Row = list[Cell | Shown]
+Header = list[str | Shown]
 
 
 def share_cell(share: float, flagged: bool = False) -> Shown:
@@ -50,7 +52,9 @@ def picture(scope: Scope, query: Query) -> SafeString:
 
 def leaderboard(scope: Scope, comparison: Comparison) -> Listing:
     board, lead, (low, high) = scope.board, comparison.lead, comparison.interval
-    empty = np.hstack([~table.images.any(axis=2)[board.rows(table)] for table in board.tables]).sum(axis=1)
+    empty: Any = np.hstack([~table.images.any(axis=2)[board.rows(table)] for table in board.tables]).sum(
+        axis=1
+    )
     rows: list[Row] = []
     for at in comparison.order:
         run, other = board.runs[at], lead.runner_up if at == lead.best else lead.best
@@ -186,5 +190,5 @@ def all_pairs(scope: Scope, comparison: Comparison) -> Listing:
     note = (
         f"p-values of the randomised Tukey HSD test on {scope.label}, which corrects for all pairs at once."
     )
-    header = ["Run", *(named(runs[at]) for at in order)]
+    header: Header = ["Run", *(named(runs[at]) for at in order)]
     return Listing("pairs", "All pairs", header, rows, f"{note} {sentences.unit_note(comparison)}")

@@ -3,6 +3,7 @@ import re
 
 import pytest
 from django.db import connection
+from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
@@ -156,6 +157,7 @@ def test_methods_are_compared_across_the_studies_that_the_user_may_see(
 def test_the_number_of_database_queries_does_not_grow_with_the_study(owner_client, collection, owner):
     def counts(study):
         found = []
+        study.topics.update(revision=F("revision") + 1)
         for name in ("results", "results-curves", "results-compare", "results-significance"):
             with CaptureQueriesContext(connection) as queries:
                 page(owner_client, name, study)
