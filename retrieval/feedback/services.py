@@ -34,6 +34,8 @@ class Feedback:
     weights: dict[int, Mapping[str, float]] = field(default_factory=dict, init=False)
     """At the start, which is round 0, and after each of the latest rounds."""
 
+    do_not_call_in_templates = True
+
     def __post_init__(self) -> None:
         strategies.get(self.strategy)
         if sum(map(len, self.rounds)) > MAX_MARKS:

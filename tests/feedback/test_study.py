@@ -91,7 +91,7 @@ def test_a_residual_study_is_judged_afresh_and_everything_it_gives_out_says_what
     builders.label_by_folder(study)
     builders.run_jobs()
     assert not Profile.objects.filter(topic__study=study).exists()
-    scope = Scope(Edition(study), measure("map"))
+    scope = Scope(Edition(study, board_of(study)), measure("map"))
     assert "Residual comparison" in write_report(scope)
     assert "Residual" in scope.caption
     for name in ("trec.zip", "task.zip"):
