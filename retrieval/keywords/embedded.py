@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 from io import BytesIO
+from typing import cast
 
 from defusedxml import ElementTree
 from PIL import ExifTags, Image, IptcImagePlugin
+from PIL.ImageFile import ImageFile
 
 from retrieval.engine import picture
 
@@ -31,7 +33,7 @@ def _xmp(image: Image.Image) -> list[str]:
 
 
 def _iptc(image: Image.Image) -> list[str]:
-    fields = IptcImagePlugin.getiptcinfo(image) or {}
+    fields = IptcImagePlugin.getiptcinfo(cast(ImageFile, image)) or {}
     words = fields.get(IPTC_KEYWORDS) or []
     encoding = "utf-8" if fields.get(IPTC_CHARACTER_SET) == IPTC_UTF8 else "latin-1"
     return [word.decode(encoding) for word in ([words] if isinstance(words, bytes) else words) if word]

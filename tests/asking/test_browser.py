@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests import builders
+from tests.asking.test_addresses import serving
 from tests.browser import open_page
 
 
@@ -15,10 +16,10 @@ def drag(page, selector, *places):
     page.mouse.up()
 
 
-def test_a_sketch_is_painted_cropped_and_filtered(site, browser, tmp_path):
+def test_asking_by_sketch_region_keywords_and_address(site, browser, tmp_path):
     site.run("ingest", "hues", builders.picture_folder(tmp_path / "hues"))
     site.run("index", "hues", "color-layout")
-    with site, open_page(browser, site, site.session()) as page:
+    with site, serving() as host, open_page(browser, site, site.session()) as page:
         best = page.locator("#results .tile[data-image] .caption").first
         page.goto("/collections/1/search/")
         page.get_by_role("button", name="Sketch", exact=True).click()
@@ -40,3 +41,13 @@ def test_a_sketch_is_painted_cropped_and_filtered(site, browser, tmp_path):
         page.get_by_label("Keywords").fill("NOT (red OR green)")
         page.keyboard.press("Enter")
         expect(best).to_contain_text("blue/")
+
+        page.goto("/image-hosts/")
+        page.get_by_label("Host", exact=True).fill(host.address)
+        page.get_by_role("button", name="Add host").click()
+        expect(page.get_by_role("cell", name=host.address, exact=True)).to_be_visible()
+        page.goto("/collections/1/search/?method=color-layout")
+        page.get_by_role("button", name="Web address").click()
+        page.get_by_label("The image's address").fill(f"{host.url}/a.jpg")
+        page.keyboard.press("Enter")
+        expect(best).to_contain_text("red/0.jpg")
