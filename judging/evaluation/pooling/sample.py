@@ -1,0 +1,128 @@
+"""The record of a random judging order, from which each image's chance of having been drawn follows.
+
+Every image waits for an exponential clock to ring, and is judged in order of ringing. A plan sets the
+clocks' rates from some moment on. The clocks have no memory, so a new plan may restart those that have not
+rung. By time t an image has been drawn with probability 1 − exp(−∫ rate).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .pool import UNJUDGED, Flags, Floats, Integers, Pool
+
+NEGLIGIBLE = 0.02
+"""An image with less than this share of a single uniform draw's chance could not really have come up."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    starts: Floats
+    """(plans,) when each plan took over."""
+    rates: Floats
+    """(plans, size), 0 before an image entered the pool."""
+    rings: Floats
+    """(size,) when each image is drawn. Infinite if it is in no draw."""
+    left: Floats
+    """(size,) when it was taken out of the draw for having been judged out of turn, or infinite."""
+
+    @classmethod
+    def empty(cls, size: int) -> "Sample":
+        return cls(np.zeros(0), np.zeros((0, size), np.float32), np.full(size, np.inf), np.full(size, np.inf))
+
+    def moved(self, old_ids: Integers, new_ids: Integers) -> "Sample":
+        """The same record for a pool that has gained or lost images."""
+        _, old, new = np.intersect1d(old_ids, new_ids, assume_unique=True, return_indices=True)
+        blank = Sample.empty(len(new_ids))
+        rates = np.zeros((len(self.starts), len(new_ids)), np.float32)
+        rates[:, new], blank.rings[new], blank.left[new] = self.rates[:, old], self.rings[old], self.left[old]
+        return Sample(self.starts, rates, blank.rings, blank.left)
+
+    def replanned(
+        self, rates: Floats, labels: Integers, handed_out: int, rng: np.random.Generator
+    ) -> "Sample":
+        """Draw again at new rates. The next `handed_out` unjudged images keep their places."""
+        unjudged = labels == UNJUDGED
+        waiting = np.append(np.sort(self.rings[unjudged]), np.inf)
+        kept = self.rings < waiting[min(handed_out, len(waiting) - 1)]
+        now = max(self.rings[kept].max(initial=0), self.starts.max(initial=0))
+        kept |= self.rings <= now
+        rings = np.where(unjudged, now + rng.exponential(size=len(rates)) / rates, np.inf)
+        left = np.where(kept | unjudged, np.inf, np.minimum(self.left, now))
+        # An image that left the draw and then lost its label comes back like a new one.
+        history = self.rates * ~(unjudged & np.isfinite(self.left))
+        lasted = self.starts < now
+        return Sample(
+            np.append(self.starts[lasted], now),
+            np.vstack([history[lasted], rates.astype(np.float32)]),
+            np.where(kept, self.rings, rings),
+            left,
+        )
+
+    def reached(self, labels: Integers) -> float:
+        """The time before which every drawn image has its label.
+
+        Labels beyond the first gap are no random sample: assessors mark the relevant tiles of a page first.
+        """
+        waiting = self.rings[labels == UNJUDGED].min(initial=np.inf)
+        return float(min(waiting, np.nextafter(self.rings[np.isfinite(self.rings)].max(initial=0), np.inf)))
+
+    def drawn(self, labels: Integers) -> Flags:
+        return self.rings < self.reached(labels)
+
+    def draws_from_whole_pool(self, labels: Integers) -> int:
+        """How many draws were made while every image that is still unjudged could have come up."""
+        unjudged = labels == UNJUDGED
+        complete = (self.rates[:, unjudged] > 0).all(axis=1)
+        if not (unjudged.any() and complete.any()) or np.isinf(self.rings[unjudged]).any():
+            return 0
+        if self.hazard(self.reached(labels))[unjudged].min() * unjudged.sum() < NEGLIGIBLE:
+            return 0
+        return int((self.drawn(labels) & (self.rings > self.starts[complete.argmax()])).sum())
+
+    def hazard(self, until: Floats | float) -> Floats:
+        ends = np.append(self.starts[1:], np.inf)[: len(self.starts), None]
+        return (self.rates * np.maximum(np.minimum(until, ends) - self.starts[:, None], 0)).sum(axis=0)
+
+    def _own_place(self, now: float) -> Floats:
+        """What to add to a drawn image's hazard, since its ring made its plan end one draw early.
+
+        Without it, that plan would have lasted one more gap between rings, and the present plan one fewer.
+        """
+        drawn, extra = np.flatnonzero(self.rings < now), np.zeros(len(self.rings))
+        if len(drawn):
+            plan, present = (
+                np.searchsorted(self.starts, self.rings[drawn]) - 1,
+                np.searchsorted(self.starts, now) - 1,
+            )
+            gaps = np.diff(self.starts, append=now) / np.maximum(
+                np.bincount(plan, minlength=len(self.starts)), 1
+            )
+            gaps[present] = now - self.rings[drawn].max()
+            extra[drawn] = self.rates[plan, drawn] * gaps[plan] - self.rates[present, drawn] * gaps[present]
+        return extra
+
+    def weights(self, labels: Integers) -> Floats:
+        """How many unjudged images each judged one stands for: (1 − π) / π if drawn with probability π.
+
+        An image judged out of turn was chosen by somebody, perhaps for being relevant. It gets the negative
+        weight that makes its expected weight zero, so earlier draws no longer stand for it.
+        """
+        now = self.reached(labels)
+        odds = np.expm1(np.clip(self.hazard(now) + self._own_place(now), 1e-12, 50))
+        odds_on_leaving = np.expm1(np.minimum(self.hazard(np.minimum(self.left, now)), 50))
+        return np.where(self.rings < now, 1, -odds_on_leaving) / odds * (labels != UNJUDGED)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where the judging of one topic stands."""
+
+    pool: Pool
+    labels: Integers
+    sample: Sample
+    undecided: Flags | bool = False
+    """Images that had their turn and got no label. `labels` has them as not relevant, as scoring does."""
+
+    def bounds(self) -> tuple[Floats, Floats]:
+        return self.pool.bounds(np.where(self.undecided, UNJUDGED, self.labels))

@@ -1,0 +1,47 @@
+"""Three draws mixed: to tell close runs apart, to narrow the intervals, and to check the classifier."""
+
+import numpy as np
+
+from ..classifier import Guesses
+from ..pool import UNJUDGED, Floats
+from ..sample import Progress
+from .base import Strategy
+
+TELLING, NARROWING, CHECKING = 0.5, 0.35, 0.15
+GREED = 3
+
+
+def weigh(topic: Progress, guesses: Guesses | None) -> Floats:
+    assert guesses
+    unjudged = topic.labels == UNJUDGED
+    mixture = (
+        (TELLING, _telling(topic, guesses) ** GREED),
+        (NARROWING, guesses.stakes),
+        (CHECKING, np.sqrt(topic.pool.weight)),
+    )
+    return np.sum(
+        [share * weights / max(weights[unjudged].sum(), 1e-200) for share, weights in mixture], axis=0
+    )
+
+
+def _telling(topic: Progress, guesses: Guesses) -> Floats:
+    """An image's share in the doubt about each pair of runs, summed over the pairs that might still swap."""
+    unjudged, influence = topic.labels == UNJUDGED, guesses.influence
+    doubt = guesses.chance * (1 - guesses.chance)
+    covariance = (influence * (doubt * unjudged)) @ influence.T
+    variances = np.maximum(np.add.outer(*[covariance.diagonal()] * 2) - 2 * covariance, 1e-12)
+    pairs = np.exp(-(np.subtract.outer(guesses.scores, guesses.scores) ** 2) / (4 * variances)) / variances
+    pairs[variances <= 1e-12] = 0
+    laplacian = np.diag(pairs.sum(axis=1)) - pairs
+    return np.maximum((influence * (laplacian @ influence)).sum(axis=0), 0) * doubt
+
+
+STRATEGY = Strategy(
+    "assisted",
+    "Assisted",
+    "A classifier picks the images that best tell the runs apart, mixed with random ones. Gives intervals.",
+    weigh,
+    random=True,
+    adaptive=True,
+    guided=True,
+)
