@@ -41,7 +41,7 @@ def main(argv: list[str]) -> None:
     paths = list(dict.fromkeys(options.runs))
     with ThreadPoolExecutor(min(RUNS_AT_ONCE, os.cpu_count() or 1)) as threads:
         scored = threads.map(lambda path: _score(qrels, path, selection, options), paths)
-        outcomes = dict(zip(_names(paths), scored, strict=True))
+        outcomes = dict(zip(file_names(paths), scored, strict=True))
     for name, outcome in outcomes.items():
         sys.stderr.writelines(f"{name}: {notice}\n" for notice in outcome.notices)
     if options.format == "trec":
@@ -76,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _names(paths: list[Path]) -> list[str]:
+def file_names(paths: list[Path]) -> list[str]:
     names = [path.name for path in paths]
     return [path.name if names.count(path.name) == 1 else str(path) for path in paths]
 

@@ -1,0 +1,105 @@
+"""Judge a share of the runs' pool by a pooling strategy, with the qrels answering as the assessor."""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from judging.commands.evaluate import file_names
+from judging.evaluation.pooling import strategies
+from judging.evaluation.pooling.files import topics_of
+from judging.evaluation.pooling.pool import Floats
+from judging.evaluation.pooling.replay import full_scores, kendall_tau, replay
+from judging.evaluation.trec import read_qrels, read_run
+from retrieval.errors import InputError
+from retrieval.tables import Table
+
+LIMITS = {"exact": "the pool is fully judged", "interval": "a 95% interval", "bounds": "bounds"}
+
+
+def main(argv: list[str]) -> None:
+    options = _parser().parse_intermixed_args(argv)
+    strategy, budget = strategies.get(options.strategy), _share(options.budget)
+    if options.depth < 1:
+        raise InputError(f"--depth must be 1 or more, not {options.depth}.")
+    if options.seed < 0:
+        raise InputError(f"--seed must be 0 or more, not {options.seed}.")
+    describe = _describer(options.collection) if options.collection else None
+    paths = list(dict.fromkeys(options.runs))
+    qrels, runs = read_qrels(options.qrels), [read_run(path) for path in paths]
+    topics = topics_of(qrels, runs, options.depth, options.by_folder)
+    pools, truth = [topic.pool for topic in topics], [topic.truth for topic in topics]
+    if describe and strategy.guided:
+        pools = [replace(topic.pool, looks=describe(topic.names)) for topic in topics]
+    if not any(relevant.any() for relevant in truth):
+        print(
+            "No pooled result is relevant. Are the ids spelled alike in the runs and the qrels?",
+            file=sys.stderr,
+        )
+
+    (look,) = replay(strategy, pools, truth, [budget], options.seed)
+    mean, lead, (_, full) = look.estimates.mean, look.estimates.lead, full_scores(pools, truth)
+    names, size, tau = file_names(paths), sum(pool.size for pool in pools), kendall_tau(mean.estimate, full)
+    columns = {"estimate": mean.estimate, "low": mean.low, "high": mean.high, "full": full}
+    rows = {
+        name: {key: float(values[at]) for key, values in columns.items()} for at, name in enumerate(names)
+    }
+    settled = names[lead.leader] if lead and lead.settled else None
+    if options.json:
+        facts = {"strategy": strategy.name, "limits": mean.kind, "tau": tau, "settled_leader": settled}
+        print(json.dumps({"pool": size, "judged": look.judged, "runs": rows, **facts}))
+        return
+    best_first = sorted(rows, key=lambda name: -rows[name]["estimate"])
+    print(Table(["run", *columns], [[name, *rows[name].values()] for name in best_first]).markdown())
+    print(f"{strategy.name}: {look.judged:,} of {size:,} judged. Low and high: {LIMITS[mean.kind]}.")
+    if lead:
+        print(
+            f"Kendall's tau {tau:.3f}. The leader is {f'settled: {settled}' if settled else 'not settled'}."
+        )
+
+
+def _parser() -> argparse.ArgumentParser:
+    known = "\n".join(f"  {name:9} {strategy.summary}" for name, strategy in strategies.STRATEGIES.items())
+    parser = argparse.ArgumentParser(
+        "relevue replay",
+        description=__doc__,
+        epilog=f"strategies:\n{known}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("qrels", type=Path, metavar="QRELS", help="complete labels: an id that is absent is not relevant")
+    add("runs", type=Path, metavar="RUN", nargs="+", help="TREC runs")
+    add("--budget", required=True, metavar="SHARE", help="how much of the pool to judge: 0.15 or 15%%")
+    add("--depth", type=int, default=34, metavar="K", help="runs are cut here (34)")
+    add("--strategy", default=strategies.BEST, metavar="S", help=f"see below ({strategies.BEST})")
+    add("--collection", metavar="C", help="holds the images that the ids name, for `assisted` to look at")
+    add(
+        "--by-folder",
+        action="store_true",
+        help="queries such as cats/1.jpg and cats/2.jpg share their labels",
+    )
+    add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same replay (0)")
+    add("--json", action="store_true", help="print JSON in place of a table")
+    return parser
+
+
+def _share(text: str) -> float:
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = 0
+    if not 0 < share <= 1:
+        raise InputError(f"--budget must be a share above 0 and up to 1, such as 0.15 or 15%, not “{text}”.")
+    return share
+
+
+def _describer(collection: str) -> Callable[[Sequence[str]], Floats | None]:
+    """The one option that needs the database."""
+    import django
+
+    django.setup()
+    from judging.pooling.descriptors import describer
+
+    return describer(collection)

@@ -1,0 +1,58 @@
+"""Handing the classifier what a collection's indexes know about its images."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from django.conf import settings
+
+from judging.evaluation.pooling.looks import describe
+from judging.evaluation.pooling.pool import Floats, Integers
+from retrieval.collections.services import collection_named
+from retrieval.command import migrate
+from retrieval.errors import InputError
+from retrieval.indexes import store
+from retrieval.indexes.models import Index
+from retrieval.indexes.services import ensure_indexes
+from retrieval.jobs.local import run_here
+from retrieval.trec_ids import decode_id
+
+
+def usable_indexes(collection_id: int) -> list[Index]:
+    return [
+        index
+        for index in Index.objects.filter(collection=collection_id).order_by("descriptor")
+        if store.is_usable(index)
+    ]
+
+
+def looks_of(indexes: Sequence[Index], image_ids: Integers) -> Floats | None:
+    """From each index that has all of the images. None if there is none."""
+    vectors = []
+    for index in indexes:
+        ids, space = store.mapped_vectors(index.vectors_folder)
+        rows = np.searchsorted(ids, image_ids).clip(max=len(ids) - 1)
+        if len(rows) and (ids[rows] == image_ids).all():
+            vectors.append((space, rows))
+    return describe((space.floats(rows) for space, rows in vectors), len(image_ids)) if vectors else None
+
+
+def describer(collection_name: str) -> Callable[[Sequence[str]], Floats | None]:
+    """For a command: looks by TREC id. A collection without an up-to-date index is indexed first."""
+    settings.JOB_SENDER = ""
+    migrate()
+    collection = collection_named(collection_name)
+    last = store.last_image(collection.pk)
+    current = any(index.last_image == last for index in usable_indexes(collection.pk))
+    if not current and (job := ensure_indexes(collection, "classic")):
+        run_here(job)
+    indexes, ids = usable_indexes(collection.pk), dict(collection.images.values_list("name", "pk"))
+
+    def looks(trec_ids: Sequence[str]) -> Floats | None:
+        names = [decode_id(trec_id) for trec_id in trec_ids]
+        if unknown := [name for name in names if name not in ids]:
+            raise InputError(
+                f"A run names “{unknown[0]}”, which is no image of the collection “{collection}”."
+            )
+        return looks_of(indexes, np.array([ids[name] for name in names], np.int64))
+
+    return looks
