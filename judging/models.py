@@ -2,6 +2,7 @@
 
 import judging.feedback.models
 import judging.judgments.models
+import judging.pooling.models
 import judging.regions.models
 import judging.runs.models
 import judging.snapshots.models

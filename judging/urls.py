@@ -6,6 +6,7 @@ urlpatterns = [
     path("", include("judging.distances.urls")),
     path("", include("judging.judgments.urls")),
     path("", include("judging.results.urls")),
+    path("", include("judging.pooling.urls")),
     path("", include("judging.exchange.urls")),
     path("", include("judging.team.urls")),
     path("", include("judging.regions.urls")),

@@ -54,7 +54,9 @@ def _available(user: User, topics: Sequence[Topic]) -> QuerySet[PoolItem]:
             "count"
         )
     )
-    wanting = PoolItem.objects.filter(topic__in=topics, pooled=True, needed__gt=0)
+    wanting = PoolItem.objects.filter(
+        topic__in=topics, pooled=True, needed__gt=0, priority__lt=F("topic__cutoff")
+    )
     return _unseen_by(user, wanting).alias(leased=leased).filter(leased__lt=F("needed"))
 
 

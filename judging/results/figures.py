@@ -60,14 +60,17 @@ def _format(scope: Scope) -> str:
 
 
 def leaderboard(scope: Scope, comparison: Comparison) -> Figure:
-    order, (low, high) = comparison.order, comparison.interval
+    return ranked_bars(scope, comparison.order, comparison.values, *comparison.interval)
+
+
+def ranked_bars(scope: Scope, order: Any, values: Scores, low: Scores, high: Scores) -> Figure:
     runs = [scope.board.runs[at] for at in order]
     trace = {
         "type": "bar",
         "orientation": "h",
-        "x": comparison.values[order],
+        "x": values[order],
         "y": list(range(len(runs))),
-        "error_x": error_bars(comparison.values[order], low[order], high[order]),
+        "error_x": error_bars(values[order], low[order], high[order]),
         "marker": {"color": [run.colour for run in runs]},
         "hovertext": [plain(run.name) for run in runs],
         "hovertemplate": f"%{{hovertext}}: %{{x:{_format(scope)}}}<extra></extra>",
@@ -103,8 +106,8 @@ def by_topic(scope: Scope) -> Figure:
     return figure(traces, xaxis=axis_of(board.topics), yaxis=_titled(title))
 
 
-def heat_map(scope: Scope, comparison: Comparison) -> Figure:
-    runs, values = [scope.board.runs[at] for at in comparison.order], scope.per_topic[comparison.order].T
+def heat_map(scope: Scope, order: Any, per_topic: Scores) -> Figure:
+    runs, values = [scope.board.runs[at] for at in order], per_topic[order].T
     trace = {
         "type": "heatmap",
         "z": values,

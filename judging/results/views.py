@@ -10,6 +10,7 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 
 from judging.judgments import labels
 from judging.judgments.models import Judgment, verdict_of
+from judging.pooling import results as estimated
 from judging.results import figures, sentences, summaries
 from judging.results.listings import download, number
 from judging.results.scope import Scope, scope_for
@@ -26,19 +27,20 @@ def standing(scope: Scope) -> dict[str, Any]:
     if comparison := scope.comparison:
         context["leaderboard"] = summaries.leaderboard(scope, comparison)
         context["leaderboard_chart"] = figures.leaderboard(scope, comparison)
-    return context
+    return estimated.standing(scope, context)
 
 
 def by_topic(scope: Scope) -> dict[str, Any]:
     """The context of results/by_topic.html."""
     if not scope.board.runs:
         return {}
-    return {
+    context = {
         "topics": summaries.topics(scope),
         "topic_chart": figures.by_topic(scope),
         "found_chart": figures.by_topic(replace(scope, measure=summaries.FOUND)),
-        "heat_map": scope.comparison and figures.heat_map(scope, scope.comparison),
+        "heat_map": scope.comparison and figures.heat_map(scope, scope.comparison.order, scope.per_topic),
     }
+    return estimated.by_topic(scope, context)
 
 
 def overview(request: Request, study_id: int, topic_id: int | None = None) -> HttpResponse:
@@ -46,6 +48,7 @@ def overview(request: Request, study_id: int, topic_id: int | None = None) -> Ht
     files = {"topics": partial(summaries.topics, scope), "queries": partial(summaries.queries, scope)}
     if scope.comparison:
         files["leaderboard"] = partial(summaries.leaderboard, scope, scope.comparison)
+        files |= estimated.downloads(scope)
     if file := download(request, scope.caption, **(files if scope.board.runs else {})):
         return file
     context = standing(scope)

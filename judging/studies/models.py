@@ -9,6 +9,7 @@ from retrieval.collections.models import Blob, Collection, Image
 
 MAX_DEPTH = 1000
 MAX_ASSESSORS = 50
+NO_CUTOFF = 1e18
 
 
 class Kind(models.TextChoices):
@@ -50,6 +51,8 @@ class Study(models.Model):
         validators=[MaxValueValidator(100)],
         help_text="The share of images, drawn at random, that get that many assessors. The rest get one.",
     )
+    strategy = models.CharField(max_length=30, default="full", help_text="The pooling strategy's name.")
+    budget_percent = models.PositiveSmallIntegerField(default=100, help_text="How much of the pool to judge.")
     set_aside = models.JSONField(default=list, blank=True, help_text="Users whose judgments do not count.")
     created = models.DateTimeField(default=timezone.now)
 
@@ -57,6 +60,7 @@ class Study(models.Model):
         verbose_name_plural = "studies"
         constraints = [
             models.CheckConstraint(name="study_depth_in_range", condition=Q(depth__range=(1, MAX_DEPTH))),
+            models.CheckConstraint(name="study_budget_in_range", condition=Q(budget_percent__range=(1, 100))),
             models.CheckConstraint(name="study_has_assessors", condition=Q(assessors_per_image__gte=1)),
         ]
 
@@ -101,6 +105,7 @@ class Topic(models.Model):
     counts_from = models.PositiveIntegerField(
         default=1, help_text="Judgments made under earlier criteria than this version no longer count."
     )
+    cutoff = models.FloatField(default=NO_CUTOFF, help_text="The priority at which the budget ends.")
     revision = models.PositiveBigIntegerField(default=0)
     followed_revision = models.PositiveBigIntegerField(default=0)
     created = models.DateTimeField(default=timezone.now)

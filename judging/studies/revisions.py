@@ -7,7 +7,7 @@ from django.utils.module_loading import import_string
 from judging.studies.models import Study, Topic
 from retrieval.jobs import services as jobs
 
-FOLLOWERS: list[str] = ["judging.feedback.following.follow"]
+FOLLOWERS: list[str] = ["judging.pooling.planning.follow", "judging.feedback.following.follow"]
 """Functions of a topic, called about a second after it changes. They only queue jobs, and quickly."""
 
 

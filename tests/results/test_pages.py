@@ -164,9 +164,9 @@ def test_the_number_of_database_queries_does_not_grow_with_the_study(owner_clien
             found.append(len(queries))
         return found
 
-    small = judged_study(collection, owner, folders=["red"], queries=1)
+    small = counts(judged_study(collection, owner, folders=["red"], queries=1))
     large = judged_study(collection, owner, [(f"run {n}", n) for n in range(5)], queries=4)
-    assert counts(small) == counts(large)
+    assert small == counts(large)
 
 
 def test_names_stay_text_in_pages_charts_and_the_report(owner_client, collection, owner):

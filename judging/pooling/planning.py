@@ -1,0 +1,149 @@
+"""The job that turns a study's strategy and budget into what the queue hands out next."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from django.db import connection
+
+from judging.evaluation.pooling import planning, strategies
+from judging.evaluation.pooling.classifier import Guesses, guess
+from judging.evaluation.pooling.pool import UNJUDGED, Flags
+from judging.evaluation.pooling.strategies.base import Strategy
+from judging.judgments.models import PoolItem
+from judging.pooling import descriptors, estimating
+from judging.pooling.models import Plan, TopUp
+from judging.pooling.state import Record, State, digest, states_of
+from judging.results.scores import Board, board_of
+from judging.studies.models import NO_CUTOFF, Kind, Study, Topic
+from retrieval.jobs import services as jobs
+from retrieval.jobs.work import Work
+
+AHEAD_OF_ALL = -1.0
+
+
+def follow(topic: Topic) -> None:
+    if topic.study.kind == Kind.RELEVANCE:
+        queue_planning(topic.study)
+
+
+def queue_planning(study: Study, listed: bool = False) -> None:
+    """A `listed` job shows on the study's pages, which reload when it ends."""
+    scope, key = study.scope if listed else "", f"plan:{study.pk}:{listed}"
+    jobs.enqueue(plan_study, "Plan what is judged next", {"study_id": study.pk}, scope=scope, key=key)
+
+
+def plan_study(work: Work, study_id: int) -> None:
+    study = Study.objects.filter(pk=study_id).first()
+    if not study or not (board := board_of(study)).runs:
+        return
+    strategy, states = strategies.get(study.strategy), states_of(board)
+    urgent = _urgent(study, board, states)
+    indexes = descriptors.usable_indexes(study.collection_id) if strategy.guided else []
+    setting = study.strategy, [index.vectors_folder.parts[-3:] for index in indexes]
+    recipes = [
+        digest([setting, state.progress.pool.rankings, state.image_ids, first])
+        for state, first in zip(states, urgent, strict=True)
+    ]
+    for number, (state, recipe) in enumerate(zip(states, recipes, strict=True)):
+        if not state.plan or state.plan.recipe != recipe:
+            pool = replace(state.progress.pool, looks=descriptors.looks_of(indexes, state.image_ids))
+            states[number] = replace(state, progress=replace(state.progress, pool=pool))
+    due = [number for number, state in enumerate(states) if _is_due(state, recipes[number])]
+    guesses: Sequence[Guesses | None] = [None] * len(states)
+    if strategy.guided and (due or study.budget_percent < 100):
+        guesses = guess([state.progress for state in states])
+    for number in due:
+        with work.transaction():
+            planned = _replan(
+                board.topics[number],
+                strategy,
+                states[number],
+                guesses[number],
+                urgent[number],
+                recipes[number],
+            )
+        if not planned:
+            queue_planning(study)
+            return
+        states[number] = planned
+    cutoffs = _cutoffs(study, states, guesses, urgent)
+    with work.transaction():
+        for topic, cutoff in zip(board.topics, cutoffs, strict=True):
+            if topic.cutoff != cutoff:
+                Topic.objects.filter(pk=topic.pk).update(cutoff=cutoff)
+    estimating.keep_if_large(work, study, board, states)
+
+
+def _urgent(study: Study, board: Board, states: Sequence[State]) -> list[Flags]:
+    topped_up = set(TopUp.objects.filter(run__study=study).values_list("run", flat=True))
+    return [
+        np.isin(state.image_ids, table.images[[run_id in topped_up for run_id in table.run_ids]])
+        for state, table in zip(states, board.tables, strict=True)
+    ]
+
+
+def _is_due(state: State, recipe: str) -> bool:
+    plan, record = state.plan, state.record
+    if not (plan and record) or plan.recipe != recipe:
+        return True
+    unjudged = np.flatnonzero(state.progress.labels == UNJUDGED)
+    lost_labels = not np.isin(unjudged, record.order).all()
+    return lost_labels or (
+        len(unjudged) > 0 and state.judged >= plan.judged + planning.round_length(plan.judged)
+    )
+
+
+def _replan(
+    topic: Topic, strategy: Strategy, state: State, guesses: Guesses | None, urgent: Flags, recipe: str
+) -> State | None:
+    """None if another job has planned the topic meanwhile."""
+    # The queue takes the same lock, so no page is handed out between reading the leases and reordering.
+    list(Topic.objects.select_for_update(no_key=True).filter(pk=topic.pk).values("pk"))
+    version = state.plan.version if state.plan else 0
+    if (Plan.objects.filter(topic=topic).values_list("version", flat=True).first() or 0) != version:
+        return None
+    progress, ids = state.progress, state.image_ids
+    unjudged = np.flatnonzero(progress.labels == UNJUDGED)
+    waiting = ids[unjudged[np.argsort(progress.sample.rings[unjudged])]]
+    served = np.isin(waiting, list(topic.assignments.values_list("item__image", flat=True)))
+    new = planning.plan(
+        strategy, progress, guesses, np.random.default_rng(), int(np.cumprod(served).sum()), urgent
+    )
+    record = Record(ids, new.order, new.sample, progress.pool.looks)
+    plan = Plan(topic=topic, version=version + 1, recipe=recipe, judged=state.judged, arrays=record.packed())
+    plan.save()
+
+    # Images that have a label and want more assessors come first, so that each page is finished.
+    topic.items.filter(label__isnull=False, needed__gt=0).update(priority=AHEAD_OF_ALL)
+    with connection.cursor() as cursor:  # bulk_update takes a hundred times as long
+        cursor.executemany(
+            f"UPDATE {PoolItem._meta.db_table} SET priority = %s WHERE topic_id = %s AND image_id = %s",
+            [(place, topic.pk, image_id) for place, image_id in enumerate(ids[new.order].tolist())],
+        )
+    return State(ids, replace(progress, sample=new.sample), plan, record)
+
+
+def _cutoffs(
+    study: Study, states: Sequence[State], guesses: Sequence[Guesses | None], urgent: Sequence[Flags]
+) -> list[float]:
+    """For each topic, the priority at which its share of the budget ends."""
+    if study.budget_percent == 100:
+        return [NO_CUTOFF] * len(states)
+    topics = [state.progress for state in states]
+    budget = round(sum(topic.pool.size for topic in topics) * study.budget_percent / 100)
+    left = max(0, budget - sum(state.judged for state in states))
+    shares = np.bincount(planning.turns_of(topics, guesses)[:left], minlength=len(topics))
+    cutoffs = []
+    for state, share, first in zip(states, shares, urgent, strict=True):
+        assert state.record
+        order = state.record.order
+        places = np.flatnonzero(state.progress.labels[order] == UNJUDGED)
+        released = [
+            *places[: max(share, planning.draws_missing(state.progress))],
+            *places[first[order[places]]],
+        ]
+        # Images judged since the plan may still want a second assessor, so the cutoff stays beyond them.
+        held = places[places > max(released, default=-1)]
+        cutoffs.append(float(held[0]) if len(held) else NO_CUTOFF)
+    return cutoffs

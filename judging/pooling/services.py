@@ -1,0 +1,153 @@
+"""What people do on the Pooling pages."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from judging.evaluation.pooling import curves, reusability
+from judging.evaluation.pooling.pool import UNJUDGED
+from judging.evaluation.pooling.strategies import STRATEGIES
+from judging.pooling import descriptors
+from judging.pooling.models import TopUp
+from judging.pooling.planning import queue_planning
+from judging.pooling.state import pool_of
+from judging.results.scores import Board, board_of
+from judging.results.tables import TopicTable
+from judging.runs.models import Run
+from judging.studies.models import Study
+from judging.studies.services import change_settings
+from retrieval.errors import InputError
+from retrieval.jobs import services as jobs
+from retrieval.jobs.models import Job, State
+from retrieval.jobs.work import Work
+
+REPLAY_SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
+
+
+@transaction.atomic
+def choose_strategy(study: Study, strategy: str, budget_percent: int = 100) -> None:
+    change_settings(study, strategy=strategy, budget_percent=budget_percent)
+    queue_planning(study, listed=True)
+
+
+@transaction.atomic
+def top_up(run: Run, wanted: bool = True) -> None:
+    if wanted:
+        TopUp.objects.get_or_create(run=run)
+    else:
+        TopUp.objects.filter(run=run).delete()
+    queue_planning(run.study, listed=True)
+
+
+@dataclass(frozen=True)
+class Reuse:
+    run: Run
+    score: float
+    left_out: float
+    unique_relevant: int
+    unjudged: int
+    place: int
+    place_left_out: int
+    topped_up: bool
+
+    @property
+    def fall(self) -> float:
+        return self.score - self.left_out
+
+
+def reuse_of(board: Board) -> list[Reuse]:
+    """Each run's MAP on the labels so far, with and without those that it alone brought in. Best first."""
+
+    def measure(table: TopicTable) -> np.ndarray:
+        pool, labels = pool_of(board, table), table.codes(table.pool)
+        unjudged = ((pool.exposure > 0) & (labels == UNJUDGED)).sum(axis=1)
+        return np.array([pool.scores(labels == 1), *reusability.left_out(pool, labels), unjudged])
+
+    queries = [len(table.query_ids) * bool(len(table.labelled)) for table in board.tables]
+    if not (board.runs and any(queries)):
+        return []
+    key = "reuse", *(run.pk for run in board.runs)
+    measured = np.array([table.remember(key, partial(measure, table)) for table in board.tables])
+    scores, left_out = np.average(measured[:, :2], axis=0, weights=queries)
+    unique, unjudged = measured[:, 2:].sum(axis=0).astype(int)
+    topped_up = set(TopUp.objects.filter(run__in=board.runs).values_list("run", flat=True))
+
+    def place(at: int, score: float) -> int:
+        return 1 + int((np.delete(scores, at) > score + 1e-12).sum())
+
+    rows = [
+        Reuse(
+            run,
+            scores[at],
+            left_out[at],
+            unique[at],
+            unjudged[at],
+            place(at, scores[at]),
+            place(at, left_out[at]),
+            run.pk in topped_up,
+        )
+        for at, run in enumerate(board.runs)
+    ]
+    return sorted(rows, key=lambda row: row.place)
+
+
+def replayable(board: Board) -> list[TopicTable]:
+    """Topics whose labels are complete, but for a stray image that nobody could judge."""
+    tables = board.tables if len(board.runs) > 1 else []
+    return [
+        table for table in tables if table.relevant_count and table.pool_judged >= 0.98 * len(table.pool) > 0
+    ]
+
+
+def _require_replayable(board: Board) -> list[TopicTable]:
+    if tables := replayable(board):
+        return tables
+    raise InputError("A replay needs two runs, and a topic whose pool is fully judged.")
+
+
+def queue_replay(study: Study, repeats: int, user: User | None) -> Job:
+    _require_replayable(board_of(study))
+    params, key = {"study_id": study.pk, "repeats": repeats}, f"replay:{study.pk}"
+    return jobs.enqueue(
+        replay_study,
+        "Replay the pooling strategies",
+        params,
+        queue="bulk",
+        scope=study.scope,
+        owner=user,
+        key=key,
+    )
+
+
+def replay_study(work: Work, study_id: int, repeats: int) -> dict[str, Any]:
+    study = Study.objects.get(pk=study_id)
+    board, indexes = board_of(study), descriptors.usable_indexes(study.collection_id)
+    tables = _require_replayable(board)
+    blind = [pool_of(board, table) for table in tables]
+    seeing = [
+        replace(pool, looks=descriptors.looks_of(indexes, table.pool))
+        for pool, table in zip(blind, tables, strict=True)
+    ]
+    truth = [table.codes(table.pool) == 1 for table in tables]
+    found = {}
+    for number, strategy in enumerate(STRATEGIES.values()):
+        traces = []
+        for seed in range(repeats):
+            work.progress(number * repeats + seed, len(STRATEGIES) * repeats)
+            traces.append(
+                curves.trace(strategy, seeing if strategy.guided else blind, truth, REPLAY_SHARES, seed)
+            )
+        found[strategy.name] = {
+            name: values.tolist() for name, values in vars(curves.Curves.mean(traces)).items()
+        }
+    sizes = {"topics": len(tables), "runs": len(board.runs), "pool": sum(pool.size for pool in blind)}
+    return {"shares": REPLAY_SHARES, "curves": found, "repeats": repeats, **sizes}
+
+
+def last_replay(study: Study) -> Job | None:
+    done = Job.objects.filter(scope=study.scope, kind=jobs.kind_of(replay_study), state=State.DONE)
+    return done.order_by("pk").last()

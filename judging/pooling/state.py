@@ -1,0 +1,99 @@
+"""A study's pools, labels and plans, as the arrays that `judging.evaluation.pooling` takes."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+
+from judging.evaluation.pooling.pool import UNJUDGED, Floats, Integers, Pool
+from judging.evaluation.pooling.sample import Progress, Sample
+from judging.judgments.models import PoolItem
+from judging.pooling.models import Plan
+from judging.results.scores import Board
+from judging.results.tables import TopicTable
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a Plan row holds."""
+
+    image_ids: Integers
+    order: Integers
+    """Positions in `image_ids`. An image's place here is its priority."""
+    sample: Sample
+    looks: Floats | None
+
+    def packed(self) -> bytes:
+        looks = {} if self.looks is None else {"looks": self.looks.astype(np.float16)}
+        np.savez(
+            buffer := BytesIO(), image_ids=self.image_ids, order=self.order, **vars(self.sample), **looks
+        )  # type: ignore[arg-type]
+        return buffer.getvalue()
+
+    @classmethod
+    def unpacked(cls, data: bytes | memoryview) -> "Record":
+        with np.load(BytesIO(data)) as arrays:
+            sample = Sample(*(arrays[field.name] for field in fields(Sample)))
+            return cls(arrays["image_ids"], arrays["order"], sample, arrays.get("looks"))
+
+
+@dataclass(frozen=True)
+class State:
+    image_ids: Integers
+    progress: Progress
+    plan: Plan | None
+    record: Record | None
+
+    @property
+    def judged(self) -> int:
+        return int(np.count_nonzero(self.progress.labels != UNJUDGED))
+
+
+def digest(parts: Iterable[Any]) -> str:
+    hashed = hashlib.sha256()
+    for part in parts:
+        hashed.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
+    return hashed.hexdigest()[:12]
+
+
+def pool_of(board: Board, table: TopicTable, looks: Floats | None = None) -> Pool:
+    ids, rows = table.pool, board.rows(table)
+
+    def rankings() -> Integers:
+        images = table.images[rows]
+        return np.where(images > 0, np.searchsorted(ids, images), -1)
+
+    outside = np.setdiff1d(table.labelled[table.relevant], ids)
+    return Pool(
+        table.remember(("positions", *rows), rankings),
+        len(ids),
+        np.array([len(outside) - np.isin(own, outside).sum() for own in table.own_images]),
+        np.array([np.isin(ids, own) for own in table.own_images]) if any(table.own_images) else None,
+        looks,
+    )
+
+
+def states_of(board: Board) -> list[State]:
+    """One for each topic of a board that has runs, in two queries."""
+    plans = Plan.objects.in_bulk([topic.pk for topic in board.topics])
+    undecided = defaultdict(list)
+    passed_over = PoolItem.objects.filter(topic__in=board.topics, label=None, needed=0)
+    for topic_id, image_id in passed_over.values_list("topic", "image"):
+        undecided[topic_id].append(image_id)
+    return [
+        _state(board, table, plans.get(table.topic_id), undecided[table.topic_id]) for table in board.tables
+    ]
+
+
+def _state(board: Board, table: TopicTable, plan: Plan | None, undecided_ids: list[int]) -> State:
+    ids, labels = table.pool, table.codes(table.pool)
+    undecided = np.isin(ids, undecided_ids) & (labels == UNJUDGED)
+    labels[undecided] = 0
+    record = Record.unpacked(plan.arrays) if plan else None
+    sample = record.sample.moved(record.image_ids, ids) if record else Sample.empty(len(ids))
+    looks = record.looks if record and np.array_equal(record.image_ids, ids) else None
+    return State(ids, Progress(pool_of(board, table, looks), labels, sample, undecided), plan, record)

@@ -1,0 +1,93 @@
+from django.contrib import messages
+from django.db.models import Count, F
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from judging.evaluation.pooling import strategies
+from judging.judgments.models import PoolItem
+from judging.pooling import descriptors, figures, results, services
+from judging.pooling.estimating import outlook_of
+from judging.pooling.forms import ReplayForm, StrategyForm
+from judging.results.scores import board_of
+from judging.studies import access
+from judging.studies.models import Role
+from judging.studies.revisions import study_revision
+from retrieval.web import Request, cleaned
+
+
+def strategy(request: Request, study_id: int) -> HttpResponse:
+    study = access.study_for(
+        request.user, study_id, Role.OWNER if request.method == "POST" else Role.RESEARCHER
+    )
+    form = StrategyForm(request.POST or None, initial=vars(study))
+    if form.is_valid():
+        services.choose_strategy(study, **form.cleaned_data)
+        messages.success(request, "Saved. Pages that are already handed out stay as they are.")
+        return redirect("pooling", study.pk)
+    revision, board = study_revision(study), board_of(study)
+    outlook = outlook_of(board)
+    queued = PoolItem.objects.filter(
+        topic__study=study, pooled=True, needed__gt=0, priority__lt=F("topic__cutoff")
+    )
+    waiting = dict(queued.values_list("topic").annotate(count=Count("*")))
+    scores = dict(zip(outlook.topics, outlook.estimates.topics, strict=True)) if outlook else {}
+    rows = [
+        {
+            "topic": topic,
+            "pool": len(table.pool),
+            "share": table.pool_judged / max(len(table.pool), 1),
+            "waiting": waiting.get(topic.pk, 0),
+            "kind": (one := scores.get(topic)) and one.kind,
+            "width": one and (one.high - one.low).mean(),
+        }
+        for topic, table in zip(board.topics, board.tables, strict=True)
+    ]
+    chosen = strategies.get(study.strategy)
+    context = {
+        "study": study,
+        "revision": revision,
+        "board": board,
+        "form": form,
+        "strategy": chosen,
+        "indexes": descriptors.usable_indexes(study.collection_id) if chosen.guided else [],
+        "rows": rows,
+        "waiting": sum(waiting.values()),
+        "outlook": outlook,
+        "verdict": outlook and results.verdict(outlook),
+    }
+    return render(request, "pooling/strategy.html", context)
+
+
+def reusability(request: Request, study_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id)
+    revision, board = study_revision(study), board_of(study)
+    rows = services.reuse_of(board) if len(board.runs) > 1 else []
+    context = {
+        "study": study,
+        "revision": revision,
+        "board": board,
+        "rows": rows,
+        "worst": max(rows, key=lambda row: row.fall, default=None),
+        "chart": figures.falls(rows),
+    }
+    return render(request, "pooling/reusability.html", context)
+
+
+@require_POST
+def top_up(request: Request, study_id: int, run_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id)
+    services.top_up(get_object_or_404(study.runs, pk=run_id), wanted="cancel" not in request.POST)
+    return redirect("pooling-reusability", study.pk)
+
+
+def replay(request: Request, study_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id)
+    if request.method == "POST":
+        services.queue_replay(study, cleaned(ReplayForm(request.POST))["repeats"], request.user)
+        return redirect("pooling-replay", study.pk)
+    context = {"study": study, "revision": study_revision(study), "form": ReplayForm()}
+    context["replayable"] = len(services.replayable(board_of(study)))
+    if job := services.last_replay(study):
+        context |= {"job": job, **figures.of_replay(job.result)}
+    return render(request, "pooling/replay.html", context)
