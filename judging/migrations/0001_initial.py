@@ -29,6 +29,8 @@ class Migration(migrations.Migration):
                 ('label_rule', models.CharField(choices=[('majority', 'Majority: a tie stays unjudged until it is adjudicated'), ('any', 'Any: relevant if any assessor says so'), ('all', 'All: relevant only if every assessor says so')], default='majority', max_length=10)),
                 ('assessors_per_image', models.PositiveSmallIntegerField(default=1, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(50)])),
                 ('overlap_percent', models.PositiveSmallIntegerField(default=100, help_text='The share of images, drawn at random, that get that many assessors. The rest get one.', validators=[django.core.validators.MaxValueValidator(100)], verbose_name='overlap (%)')),
+                ('strategy', models.CharField(default='full', help_text="The pooling strategy's name.", max_length=30)),
+                ('budget_percent', models.PositiveSmallIntegerField(default=100, help_text='How much of the pool to judge.')),
                 ('set_aside', models.JSONField(blank=True, default=list, help_text='Users whose judgments do not count.')),
                 ('created', models.DateTimeField(default=django.utils.timezone.now)),
                 ('collection', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='studies', to='retrieval.collection')),
@@ -76,6 +78,7 @@ class Migration(migrations.Migration):
                 ('criteria', models.TextField(blank=True, help_text='What makes an image relevant, and what does not.', max_length=5000)),
                 ('criteria_version', models.PositiveIntegerField(default=1)),
                 ('counts_from', models.PositiveIntegerField(default=1, help_text='Judgments made under earlier criteria than this version no longer count.')),
+                ('cutoff', models.FloatField(default=1e+18, help_text='The priority at which the budget ends.')),
                 ('revision', models.PositiveBigIntegerField(default=0)),
                 ('followed_revision', models.PositiveBigIntegerField(default=0)),
                 ('created', models.DateTimeField(default=django.utils.timezone.now)),
@@ -84,6 +87,16 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['pk'],
             },
+        ),
+        migrations.CreateModel(
+            name='KeptEstimates',
+            fields=[
+                ('study', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.study')),
+                ('shape', models.CharField(help_text='A digest of the runs and pools they are about.', max_length=12)),
+                ('labels', models.CharField(help_text='A digest of the labels they were made from.', max_length=12)),
+                ('judged', models.PositiveIntegerField()),
+                ('values', models.JSONField()),
+            ],
         ),
         migrations.CreateModel(
             name='Learning',
@@ -132,6 +145,12 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='TopUp',
+            fields=[
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='top_up', serialize=False, to='judging.run')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Detections',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -150,6 +169,16 @@ class Migration(migrations.Migration):
                 ('role', models.CharField(choices=[('owner', 'Owner'), ('researcher', 'Researcher'), ('assessor', 'Assessor')], max_length=10)),
                 ('study', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to='judging.study')),
                 ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='memberships', to=settings.AUTH_USER_MODEL)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Plan',
+            fields=[
+                ('topic', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.topic')),
+                ('version', models.PositiveIntegerField(default=0)),
+                ('recipe', models.CharField(help_text='A digest of the strategy, pool and top-ups it is for.', max_length=12)),
+                ('judged', models.PositiveIntegerField(help_text='Labels in the pool when it was made.')),
+                ('arrays', models.BinaryField(help_text='Image ids, their order, their sample and their looks, as .npz.')),
             ],
         ),
         migrations.CreateModel(
@@ -359,6 +388,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='study',
             constraint=models.CheckConstraint(condition=models.Q(('depth__range', (1, 1000))), name='study_depth_in_range'),
+        ),
+        migrations.AddConstraint(
+            model_name='study',
+            constraint=models.CheckConstraint(condition=models.Q(('budget_percent__range', (1, 100))), name='study_budget_in_range'),
         ),
         migrations.AddConstraint(
             model_name='study',
