@@ -20,8 +20,8 @@ from retrieval.engine.spaces import Dense, Rows
 MIN_RECALL = 0.99
 _TUNED_RECALL = 0.996
 """Above MIN_RECALL, since other queries than the sampled ones have to reach that."""
-_DEPTHS = (40, 200, 1100)
-_SAMPLE = 128
+_TUNING_QUERIES = {40: 512, 200: 128, 1100: 64}
+"""By depth. Misses come from a few unlucky queries, which a small sample would not hold."""
 _BLOCK = 32_768
 
 
@@ -107,21 +107,38 @@ def _trained(search: Search) -> Any:
     lists = max(1, int(2 * np.sqrt(len(search.corpus))))
     sample = _vectors(search, _sample(search, 64 * lists))
     index = faiss.index_factory(sample.shape[1], f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
-    index.cp.min_points_per_centroid = 1
-    index.cp.spherical = True
+    index.quantizer.add(_centres(sample, lists))
     index.train(sample)
     return index
 
 
+def _centres(sample: NDArray[np.float32], count: int) -> NDArray[np.float32]:
+    """K-means from random starts leaves small clusters without a centre, and their members strewn over all
+    the lists. So a quarter of the centres are placed later, among the vectors that are served worst."""
+    import faiss
+
+    def k_means(points: NDArray, size: int, rounds: int, start: NDArray | None = None) -> Any:
+        model = faiss.Kmeans(points.shape[1], size, niter=rounds, spherical=True, min_points_per_centroid=1)
+        model.train(points, init_centroids=start)
+        return model
+
+    later = count // 4
+    first = k_means(sample, count - later, 6)
+    if not later:
+        return first.centroids
+    worst = np.argsort(first.assign(sample)[0])[: max(len(sample) // 8, later)]
+    start = np.vstack([first.centroids, k_means(sample[worst], later, 10).centroids])
+    return k_means(sample, count, 2, start).centroids
+
+
 def _tuned(search: Search, index: Any) -> list[Setting]:
     """The fewest lists to visit for each depth. Visiting all still reads a quarter of a scan's bytes."""
-    queries = [search.corpus.query([row]) for row in _sample(search, _SAMPLE)]
-    exact = search.rank(queries, max(_DEPTHS))
     # Fewer lists than this would save no time worth having, and leave no margin.
-    settings, probes = [], index.nlist // 200 + 1
-    for depth in _DEPTHS:
+    settings, probes = [], index.nlist // 100 + 1
+    for depth, count in _TUNING_QUERIES.items():
+        queries = [search.corpus.query([row]) for row in _sample(search, count)]
         # The first result is the query itself, which is always found and would flatter the figure.
-        truth = [Ranking(ranking.rows[1:depth], ranking.scores[1:depth]) for ranking in exact]
+        truth = [Ranking(rows[1:], scores[1:]) for rows, scores in search.rank(queries, depth)]
         while True:
             trial = FaissShortlist(index, search.weights, [Setting(depth, probes, 0)])
             found = trial(search, queries, depth) or [np.empty(0, np.int64)] * len(queries)

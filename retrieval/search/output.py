@@ -1,35 +1,33 @@
-"""Search results by query id, as text."""
+"""Search results as text, a query at a time, since a folder of queries can yield millions of lines."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from retrieval.search.services import Results
 from retrieval.trec_ids import encode_id
 
-Answers = Mapping[str, Results]
+Answers = Iterable[tuple[str, Results]]
+"""With the id of each query."""
 
 
-def as_table(answers: Answers) -> str:
-    blocks = []
-    for query_id, results in answers.items():
+def as_table(answers: Answers) -> Iterator[str]:
+    for number, (query_id, results) in enumerate(answers):
         width = max((len(hit.image.name) for hit in results.hits), default=0)
         lines = [f"{query_id} by {results.provenance['method']}"]
         for rank, (image, score, shares) in enumerate(results.hits, 1):
-            parts = (
-                "  ".join(f"{key} {share:4.0%}" for key, share in shares.items()) if len(shares) > 1 else ""
-            )
-            lines.append(f"{rank:5}  {score:7.4f}  {image.name:{width}}  {parts}".rstrip())
-        blocks.append("\n".join(lines))
-    return "\n\n".join(blocks)
+            parts = [f"{key} {share:4.0%}" for key, share in shares.items() if len(shares) > 1]
+            lines.append("  ".join([f"{rank:5}  {score:7.4f}  {image.name:{width}}", *parts]).rstrip())
+        yield "\n" * bool(number) + "\n".join(lines) + "\n"
 
 
-def as_trec(answers: Answers) -> str:
-    return "\n".join(
-        f"{encode_id(query_id)} Q0 {encode_id(image.name)} {rank} {score:.9f} {results.provenance['method']}"
-        for query_id, results in answers.items()
-        for rank, (image, score, _) in enumerate(results.hits, 1)
-    )
+def as_trec(answers: Answers) -> Iterator[str]:
+    for query_id, results in answers:
+        query, tag = encode_id(query_id), results.provenance["method"]
+        yield "".join(
+            f"{query} Q0 {encode_id(image.name)} {rank} {score:.9f} {tag}\n"
+            for rank, (image, score, _) in enumerate(results.hits, 1)
+        )
 
 
 def plain(results: Results) -> list[dict[str, Any]]:
@@ -38,17 +36,17 @@ def plain(results: Results) -> list[dict[str, Any]]:
             "rank": rank,
             "name": image.name,
             "score": score,
-            "shares": {k: round(v, 4) for k, v in shares.items()},
+            "shares": {key: round(share, 4) for key, share in shares.items()},
         }
         for rank, (image, score, shares) in enumerate(results.hits, 1)
     ]
 
 
-def as_json(answers: Answers) -> str:
-    provenance = next(iter(answers.values())).provenance
-    return json.dumps(
-        provenance | {"queries": {query_id: plain(found) for query_id, found in answers.items()}}
-    )
+def as_json(answers: Answers) -> Iterator[str]:
+    queries = {}
+    for query_id, results in answers:
+        queries[query_id] = plain(results)
+    yield json.dumps(results.provenance | {"queries": queries}) + "\n"
 
 
-FORMATS: dict[str, Callable[[Answers], str]] = {"table": as_table, "trec": as_trec, "json": as_json}
+FORMATS: dict[str, Callable[[Answers], Iterator[str]]] = {"table": as_table, "trec": as_trec, "json": as_json}

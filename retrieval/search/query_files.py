@@ -43,6 +43,10 @@ def listed(paths: Sequence[Path]) -> list[QueryFile]:
 def asks(
     files: Sequence[QueryFile], together: bool, notify: Callable[[str], None]
 ) -> Iterator[dict[str, Ask]]:
+    # A named file that cannot be read is an error, which has to come before any output.
+    for file in files[FILES_AT_ONCE:]:
+        if file.named:
+            _read(file, notify)
     step = max(len(files), 1) if together else FILES_AT_ONCE
     for start in range(0, len(files), step):
         read = {file.query_id: one for file in files[start : start + step] if (one := _read(file, notify))}

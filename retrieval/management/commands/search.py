@@ -1,4 +1,6 @@
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +53,14 @@ class Command(SiteCommand):
         )
         arguments.add_ways_of_asking(parser)
 
-    def handle(self, *args: Any, paths: list[Path], top: int, **options: Any) -> None:
+    def handle(self, *args: Any, **options: Any) -> None:
+        answers = self.answers(**options)
+        if not (first := next(answers, None)):
+            raise InputError("None of the queries is an image that can be read.")
+        for text in output.FORMATS[options["format"]](chain([first], answers)):
+            self.stdout.write(text, ending="")
+
+    def answers(self, paths: list[Path], top: int, **options: Any) -> Iterator[tuple[str, services.Results]]:
         collection = collection_named(options["collection"])
         default = texts.TEXT_METHOD if options["text"] else methods.DEFAULT
         method = methods.parse(options["method"] or default, options["rerank"])
@@ -65,15 +74,11 @@ class Command(SiteCommand):
         if wanted and (job := ensure_indexes(collection, wanted)):
             run_here(job)
         allowed = filters.allowed_ids(collection, options["keywords"], bounds)
-        answers: dict[str, services.Results] = {}
         if not has_query:
             if allowed is None:
                 raise InputError("Give a query image, or --text, --url, --keywords or a bound such as --hue.")
-            answers["filter"] = filters.listing(collection, allowed, top)
+            yield "filter", filters.listing(collection, allowed, top)
         from_files = query_files.asks(files, options["together"], self.stderr.write)
         for asks in arguments.all_asks(from_files, options):
             results = services.search_each(collection, method, list(asks.values()), top, allowed, refine)
-            answers |= zip(asks, results, strict=True)
-        if not answers:
-            raise InputError("None of the queries is an image that can be read.")
-        self.stdout.write(output.FORMATS[options["format"]](answers))
+            yield from zip(asks, results, strict=True)
