@@ -8,10 +8,10 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import QuerySet
 
+from judging.judgments import statements
 from judging.judgments.models import Judgment, PoolItem, Source, Verdict, verdict_of
-from judging.studies.models import LabelRule, Topic
+from judging.studies.models import LabelRule
 from judging.studies.revisions import raise_revision
-from retrieval.batches import batched
 
 Judge = int | str
 """A user's id, or the origin of imported labels."""
@@ -27,8 +27,7 @@ class Rules(NamedTuple):
 
     @classmethod
     def of(cls, topic_id: int) -> "Rules":
-        fields = (name if hasattr(Topic, name) else f"study__{name}" for name in cls._fields)
-        return cls(*Topic.objects.values_list(*fields).get(pk=topic_id))
+        return cls(*statements.rules(topic_id))
 
     def wanted(self, overlap_draw: float) -> int:
         return self.assessors_per_image if overlap_draw * 100 < self.overlap_percent else 1
@@ -77,38 +76,35 @@ def by_rule(rule: str, yes: int, no: int) -> bool | None:
 
 def standings(judgments: QuerySet[Judgment], rules: Rules) -> defaultdict[int, Standing]:
     """By item id."""
+    columns = "item", "assessor", "origin", "verdict", "source", "criteria_version"
+    return _standings(judgments.order_by("pk").values_list(*columns), rules)
+
+
+def _standings(rows: Iterable[statements.Row], rules: Rules) -> defaultdict[int, Standing]:
     found: defaultdict[int, Standing] = defaultdict(Standing)
-    rows = judgments.order_by("pk").values_list(
-        "item", "assessor", "origin", "verdict", "source", "criteria_version"
-    )
     for item_id, assessor, origin, verdict, source, version in rows:
         if version >= rules.counts_from and (origin or assessor not in rules.set_aside):
             found[item_id].add(origin or assessor, verdict, source)
     return found
 
 
-def _relabel(items: QuerySet[PoolItem], judgments: QuerySet[Judgment], rules: Rules) -> None:
-    standing = standings(judgments, rules)
-    changed = defaultdict(list)
-    for item_id, draw, *stored in items.values_list("pk", "overlap_draw", "label", "needed", "disputed"):
-        if (outcome := standing[item_id].outcome(rules, draw)) != tuple(stored):
-            changed[outcome].append(item_id)
-    for (label, needed, disputed), item_ids in changed.items():
-        for part in batched(item_ids):
-            PoolItem.objects.filter(pk__in=part).update(label=label, needed=needed, disputed=disputed)
-
-
 def relabel_items(item_ids: Sequence[int], rules: Rules) -> None:
     """The caller holds the topic's lock."""
-    for part in batched(item_ids):
-        _relabel(PoolItem.objects.filter(pk__in=part), Judgment.objects.filter(item__in=part), rules)
+    standing = _standings(statements.judgments(item_ids), rules)
+    changed = defaultdict(list)
+    for item_id, draw, *stored in statements.outcomes(item_ids):
+        if (outcome := standing[item_id].outcome(rules, draw)) != tuple(stored):
+            changed[outcome].append(item_id)
+    for outcome, ids in changed.items():
+        statements.set_outcome(ids, outcome)
 
 
 @transaction.atomic
 def relabel_topic(topic_id: int) -> None:
     raise_revision(topic_id)
-    items, judgments = PoolItem.objects.filter(topic=topic_id), Judgment.objects.filter(item__topic=topic_id)
-    _relabel(items, judgments, Rules.of(topic_id))
+    relabel_items(
+        list(PoolItem.objects.filter(topic=topic_id).values_list("pk", flat=True)), Rules.of(topic_id)
+    )
 
 
 def create_items(topic_id: int, image_ids: Iterable[int], *, pooled: bool) -> list[PoolItem]:

@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.utils import timezone
 
-from judging.judgments import labels
-from judging.judgments.models import Assignment, Judgment, Source, Verdict
-from judging.studies import access
+from judging.judgments import labels, statements
+from judging.judgments.models import Judgment, Source, Verdict
 from judging.studies.models import Topic
 from judging.studies.revisions import raise_revision
 from retrieval.batches import batched
@@ -34,9 +32,8 @@ def _append(
     """Takes (item id, mark) pairs and returns the new judgments. The caller holds the topic's lock."""
     rules = labels.Rules.of(topic_id)
     by_key = {mark.key: (item_id, mark) for item_id, mark in marks}
-    for keys in batched(list(by_key)):
-        for known in Judgment.objects.filter(key__in=keys).values_list("key", flat=True):
-            del by_key[known]
+    for known in statements.known_keys(by_key):
+        del by_key[known]
     judgments = [
         Judgment(
             key=mark.key,
@@ -64,9 +61,7 @@ def _close_assignments(user_id: int, judgments: Iterable[Judgment]) -> None:
     for item_id, verdict in {judgment.item_id: judgment.verdict for judgment in judgments}.items():
         by_verdict["" if verdict == Verdict.UNDONE else verdict].append(item_id)
     for verdict, item_ids in by_verdict.items():
-        Assignment.objects.filter(assessor=user_id, item__in=item_ids).update(
-            verdict=verdict, judged=timezone.now()
-        )
+        statements.set_verdict(user_id, item_ids, verdict)
 
 
 def record_blind(user: User, marks: Sequence[tuple[uuid.UUID, Mark]]) -> dict[uuid.UUID, str]:
@@ -74,19 +69,14 @@ def record_blind(user: User, marks: Sequence[tuple[uuid.UUID, Mark]]) -> dict[uu
 
     A mark whose lease has run out is still taken: it is a person's work.
     """
-    assigned = Assignment.objects.filter(assessor=user, token__in={token for token, _ in marks})
-    tiles = {
-        row[0]: row[1:] for row in assigned.values_list("token", "item", "topic", "topic__study", "audit")
-    }
-    roles = {study_id: access.role_in(user, study_id) for study_id in {tile[2] for tile in tiles.values()}}
+    tiles = statements.tiles(user.pk, {token for token, _ in marks})
     refused = {}
     groups = defaultdict(list)
     for token, mark in marks:
-        if token not in tiles or not roles[tiles[token][2]]:
-            refused[mark.key] = "This image is not in your queue. You may have left the study."
+        if (tile := tiles.get(token)) and (tile.is_member or user.is_superuser):
+            groups[tile.topic_id, Source.AUDIT if tile.audit else Source.BLIND].append((tile.item_id, mark))
         else:
-            item_id, topic_id, _, audit = tiles[token]
-            groups[topic_id, Source.AUDIT if audit else Source.BLIND].append((item_id, mark))
+            refused[mark.key] = "This image is not in your queue. You may have left the study."
     for (topic_id, source), group in groups.items():
         with transaction.atomic():
             raise_revision(topic_id)
