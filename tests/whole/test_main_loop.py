@@ -5,10 +5,15 @@ import zipfile
 
 from playwright.sync_api import expect
 
+from benchmarks.site import eventually
 from tests.browser import open_page
 from tests.builders import picture_bytes, picture_folder
 
 PASSWORD = "a long phrase 1"
+VERDICTS = """
+from judging.judgments.models import Judgment
+print(*Judgment.objects.order_by("pk").values_list("verdict", flat=True))
+"""
 
 
 def make_account(page, link, name):
@@ -177,12 +182,13 @@ def test_from_an_empty_site_to_a_better_search(site, browser, tmp_path):
             results.filter(has_text="blue/").nth(at).locator("[data-mark=not_relevant]").click()
         press(owner, "Refine")
         expect(results.first).to_contain_text("green/")
-        owner.goto(search)
-        owner.get_by_label("Category").select_option(label="red")
+        eventually(
+            lambda: owner.goto(search) and owner.locator("#topic option", has_text="red").count(), pause=1
+        )
+        owner.select_option("#topic", label="red")
         expect(owner.locator("#feedback")).to_contain_text("color")
 
-    sources = "from judging.judgments.models import Judgment as J; print(*J.objects.values_list('verdict', flat=True))"
-    verdicts = site.python(sources).split()
+    verdicts = site.python(VERDICTS).split()
     assert verdicts[:6] == ["relevant", "not_relevant", "cannot_judge", "undone", "undone", "undone"]
     assert verdicts.count("undone") == 3
     assert "Traceback" not in site.log.read_text()
