@@ -55,8 +55,8 @@ def run_jobs():
     assert list(Job.objects.filter(pk__in=ran, state="failed").values_list("error", flat=True)) == []
 
 
-def make_study(collection, owner, methods=("color", "texture"), queries=2, folders=None, **settings):
-    """A topic for each folder, its first images as queries, and a finished run for each method."""
+def bare_study(collection, owner, queries=2, folders=None, **settings):
+    """A topic for each folder, with its first images as queries. No job has run yet."""
     study = create_study(collection.name, collection, owner, **settings)
     images = list(collection.images.order_by("name"))
     drafts = []
@@ -65,6 +65,12 @@ def make_study(collection, owner, methods=("color", "texture"), queries=2, folde
         examples = [image for image in images if image.folder == folder][:queries]
         drafts += [Query(topic=topic, name=image.name, blob_id=image.blob_id) for image in examples]
     add_queries(study, drafts, owner)
+    return study
+
+
+def make_study(collection, owner, methods=("color", "texture"), queries=2, folders=None, **settings):
+    """A bare study with a finished run for each method."""
+    study = bare_study(collection, owner, queries, folders, **settings)
     if methods:
         queue_runs(study, methods, owner)
     run_jobs()

@@ -155,8 +155,8 @@ def differences(
             "x": places + 1,
             "y": gains[places],
             "marker": {"color": run.colour},
-            "hovertext": [plain(names[at]) for at in places],
-            "customdata": [{"url": urls[at]} for at in places],
+            "hovertext": [plain(names[at]) for at in places.tolist()],
+            "customdata": [{"url": urls[at]} for at in places.tolist()],
             "hovertemplate": f"%{{hovertext}}: %{{y:+{_format(scope)}}}<extra></extra>",
         }
         for run, places in zip(runs, [np.flatnonzero(gains > 0), np.flatnonzero(gains < 0)], strict=True)

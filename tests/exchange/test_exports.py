@@ -65,7 +65,7 @@ def test_exported_labels_can_be_imported_again(owner_client, collection, owner, 
 
 
 def test_every_judgment_is_exported_and_a_note_is_no_formula(owner_client, collection, owner):
-    study = builders.make_study(collection, owner, ())
+    study = builders.bare_study(collection, owner)
     image = study.images.first()
     for mark in (Mark("cannot_judge", note="=SUM(A1)"), Mark("relevant")):
         record(study.topics.first(), [(image.pk, mark)], owner)

@@ -21,7 +21,7 @@ LABELS = (
 
 @pytest.fixture
 def bare(collection, owner):
-    return builders.make_study(collection, owner, (), queries=1, folders=["red", "blue"], depth=10)
+    return builders.bare_study(collection, owner, queries=1, folders=["red", "blue"], depth=10)
 
 
 @pytest.fixture
@@ -40,7 +40,8 @@ def send(owner_client, bare):
 
 def confirm(preview, **form):
     preview.client.post(preview.redirect_chain[-1][0], form)
-    builders.run_jobs()
+    for job in Job.objects.filter(key__startswith="import:", state="queued"):
+        execute(job.pk)
 
 
 def labels_of(study):
@@ -107,7 +108,7 @@ def test_an_import_that_fails_halfway_changes_nothing(send, bare, owner_client, 
     preview = send("exchange-runs", "files", {"a.txt": RUN})
     owner_client.post(preview.redirect_chain[-1][0], {"names": ["one"]})
     monkeypatch.setattr(pools, "refresh_study", lambda study: 1 / 0)
-    execute(Job.objects.get(state="queued").pk)
+    execute(Job.objects.get(key__startswith="import:").pk)
     assert (bare.runs.count(), Job.objects.filter(state="failed").count()) == (0, 1)
 
 

@@ -28,7 +28,7 @@ def add_run(study, name, misses=0, method=""):
 
 
 def judged_study(collection, owner, runs=(("good", 0), ("poor", 2)), **settings):
-    study = builders.make_study(collection, owner, (), **{"depth": 10} | settings)
+    study = builders.bare_study(collection, owner, **{"depth": 10} | settings)
     for name, misses in runs:
         add_run(study, name, misses)
     builders.label_by_folder(study)

@@ -86,9 +86,7 @@ def test_an_unknown_measure_is_explained(owner_client, judged):
 
 @pytest.mark.parametrize("stage", ["no topics", "no runs", "no labels", "one label", "one run", "judged"])
 def test_every_link_and_download_works_at_every_stage_of_a_study(owner_client, collection, owner, stage):
-    study = builders.make_study(
-        collection, owner, (), queries=int(stage != "no topics"), folders=["red", "blue"]
-    )
+    study = builders.bare_study(collection, owner, queries=int(stage != "no topics"), folders=["red", "blue"])
     if stage not in ("no topics", "no runs"):
         for misses in range(1 if stage == "one run" else 2):
             add_run(study, f"run {misses}", misses)

@@ -49,7 +49,7 @@ def test_a_snapshot_stays_still_whatever_happens_to_the_study(owner_client, coll
 
 def test_a_snapshot_needs_labels_and_a_name_of_its_own(collection, owner):
     with pytest.raises(InputError, match="nothing to freeze"):
-        freeze(builders.make_study(collection, owner, ()), "first", owner)
+        freeze(builders.bare_study(collection, owner), "first", owner)
     freeze(study := judged_study(collection, owner), "first", owner)
     with pytest.raises(InputError, match="already has a snapshot “first”"):
         freeze(study, "first", owner)
