@@ -43,13 +43,10 @@ def triangle(findings: Findings, topic: Findings) -> Figure:
     ]
     if "single" in findings:
         data.insert(2, points(np.array(findings["single"]), "best single set", {"size": 10} | edged))
-    bare = {"showticklabels": False, "ticks": "", "showgrid": False, "showline": False}
-    axes = {
-        f"{corner}axis": bare | {"title": {"text": text}}
-        for corner, text in zip(
-            "abc", (f"{names[0]}<br> ", f" <br>{names[1]}", f" <br>{names[2]}"), strict=True
-        )
-    }
+    # Unseen ticks push each corner's name clear of its cell.
+    bare = {"showticklabels": False, "showgrid": False, "showline": False}
+    spaced = bare | {"ticks": "outside", "ticklen": 16, "tickcolor": "rgba(0,0,0,0)"}
+    axes = {f"{at}axis": spaced | {"title": {"text": name}} for at, name in zip("abc", names, strict=True)}
     legend = {"y": -0.24, "yanchor": "top", "x": 0.5, "xanchor": "center"}
     margin = {"l": 36, "r": 20, "t": 56, "b": 92}
     return {"data": data, "layout": {"ternary": axes, "height": 385, "legend": legend, "margin": margin}}

@@ -99,7 +99,7 @@ class Training(models.Model):
     topic = models.OneToOneField(Topic, models.CASCADE, primary_key=True)
     relevant = models.JSONField()
     not_relevant = models.JSONField()
-    copies = models.JSONField(help_text="Other images with the bytes of one of these.")
+    copies = models.JSONField(help_text="The queries' own images, and copies of any of these.")
     profile_version = models.PositiveIntegerField()
 
     @property

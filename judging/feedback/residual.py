@@ -96,11 +96,14 @@ def _copies(study: Study) -> list[list[int]]:
 
 def _training(examples: Examples, profile: Profile, copies: list[list[int]]) -> Training:
     labels = examples.labels
-    seen = (images for images in copies if not labels.keys().isdisjoint(images))
+    # The model takes every query as a relevant example, so the other queries must not find it.
+    shown = {image for query in examples.queries for image in query.copies + (query.near_copies or [])}
+    shown.update(labels)
+    shown.update(*[images for images in copies if not shown.isdisjoint(images)])
     return Training(
         relevant=[image for image, label in labels.items() if label],
         not_relevant=[image for image, label in labels.items() if not label],
-        copies=[image for images in seen for image in images if image not in labels],
+        copies=sorted(shown - labels.keys()),
         profile_version=profile.version,
     )
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from judging.evaluation.measures import measure
 from judging.evaluation.rankings import NOT_RELEVANT, NOTHING, RELEVANT, Rankings
-from judging.evaluation.significance import ALPHA, fewest_units, holm, margin_of_error, randomisation
+from judging.evaluation.significance import ALPHA, holm, margin_of_error, paired_t
 from retrieval.engine.feedback import simulation
 from retrieval.engine.search import Query, Search
 
@@ -47,12 +47,11 @@ def summarise(by_topic: NDArray) -> dict[str, Any]:
     kept = [[some[~np.isnan(some)] for some in strategy] for strategy in gains]
     margins = [[margin_of_error(some[None])[0] for some in strategy] for strategy in kept]
     last = [strategy[-1] for strategy in kept]
-    p = holm(np.array([randomisation(some)[0] if len(some) else np.nan for some in last]))
+    p = holm(np.array([paired_t(some)[0] for some in last]))
     findings = {"map": refined, "unrefined": unrefined, "found": found, "margin": margins, "p": p}
     return {name: plain(np.array(values)) for name, values in findings.items()} | {
         "significant": (p < ALPHA).tolist(),
         "topics": len(by_topic),
-        "fewest_topics": fewest_units(len(gains)),
     }
 
 

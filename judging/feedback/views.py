@@ -21,6 +21,8 @@ from retrieval import charts
 from retrieval.engine import methods
 from retrieval.engine.feedback.holdout import FEWEST_OF_EACH, FOLDS
 from retrieval.engine.feedback.strategies import STRATEGIES
+from retrieval.jobs.models import Job
+from retrieval.jobs.services import kind_of
 from retrieval.web import Request, back, cleaned, page_of, whole_numbers
 
 TRIANGLES_A_PAGE = 12
@@ -49,6 +51,7 @@ def what_matters(request: Request, study_id: int) -> HttpResponse:
         "matters",
         revision,
         analysis=stored,
+        jobs=[stored.job],
         findings=findings,
         single=list(zip(findings.get("descriptors", ()), findings.get("single", ()), strict=False)),
         gains=figures.gains(findings) if "overall" in findings else None,
@@ -113,6 +116,7 @@ def feedback_runs(request: Request, study_id: int) -> HttpResponse:
         "runs",
         revision,
         runs=runs,
+        jobs=Job.objects.filter(scope=study.scope, kind=kind_of(residual.make)).order_by("-pk")[:1],
         kinds=residual.KINDS,
         start=following.learning_of(study).method,
         residuals=study.residuals.filter(study__in=access.studies_of(request.user)).select_related("study"),
@@ -128,7 +132,7 @@ def experiment_list(request: Request, study_id: int) -> HttpResponse:
     listed = study.experiments.select_related("job")
     chosen = whole_numbers(request.GET.getlist("experiment"))
     shown = get_object_or_404(listed, pk=chosen[0]) if chosen else listed.first()
-    outcome = _outcome(shown) if shown and shown.findings else {}
+    outcome = _outcome(shown) if shown and shown.findings else {"jobs": [shown.job] if shown else []}
     return _render(
         request, study, "experiments", revision, form=form, listed=listed[:20], shown=shown, **outcome
     )

@@ -15,6 +15,8 @@ from judging.results.scope import Scope
 from judging.results.scores import board_of
 from judging.runs import pools
 from judging.runs import services as runs
+from judging.studies.models import Query
+from judging.studies.queries import add_queries
 from judging.studies.revisions import notify_followers
 from judging.studies.services import create_study
 from retrieval.errors import InputError
@@ -58,6 +60,10 @@ def with_feedback_runs(owner, owner_client, tmp_path):
     runs.store_rankings(outside, {q.pk: (everything, -np.arange(48)) for q in runs.active_queries(source)})
     pools.refresh_study(source)
     builders.label_by_folder(source)
+    late = source.images.exclude(pk__in=source.topics.last().items.values("image")).last()
+    add_queries(source, [Query(topic=source.topics.last(), name="unlabelled", blob=late.blob)], owner)
+    runs.store_rankings(outside, {Query.objects.last().pk: (everything, -np.arange(48))})
+    builders.run_jobs()
     ticked = {"kinds": list(residual.KINDS), "runs": [run.pk for run in source.runs.all()]}
     owner_client.post(reverse("feedback-runs", args=[source.pk]), ticked)
     builders.run_jobs()
@@ -76,6 +82,7 @@ def test_no_run_of_a_residual_study_is_scored_on_a_training_image_or_a_copy_of_o
     for topic, table in zip(board.topics, board.tables, strict=True):
         labelled = source.topics.get(title=topic.title).items.filter(label__isnull=False)
         seen = set(study.images.filter(blob__in=labelled.values("image__blob")).values_list("pk", flat=True))
+        seen.update(*(query.own_images for query in topic.queries.all()))
         assert seen == set(topic.training.images)
         assert seen.isdisjoint([*table.images.ravel(), *table.labelled])
         assert table.images.all()
@@ -87,7 +94,7 @@ def test_a_residual_study_is_judged_afresh_and_everything_it_gives_out_says_what
     with_feedback_runs, owner, owner_client
 ):
     source, study = with_feedback_runs
-    assert (board_of(study).pool_judged, board_of(source).pool_share) == (0, 1)
+    assert board_of(study).pool_judged == 0 < board_of(source).pool_judged
     builders.label_by_folder(study)
     builders.run_jobs()
     assert not Profile.objects.filter(topic__study=study).exists()
@@ -158,7 +165,7 @@ def test_an_experiment_charts_each_strategy_by_round(owner_client, judged):
     assert np.shape(found["map"]) == (2, 3)
     assert found["map"][0][0] == found["map"][1][0] == found["unrefined"][0][0]
     assert found["map"][1][2] > found["unrefined"][1][2]
-    assert b"no gain can be significant" in page.content
+    assert b"gains most" in page.content
 
 
 def test_an_experiment_that_marks_every_image_says_so(owner_client, judged):
