@@ -199,7 +199,7 @@ class Migration(migrations.Migration):
                 ('topic', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='judging.topic')),
                 ('relevant', models.JSONField()),
                 ('not_relevant', models.JSONField()),
-                ('copies', models.JSONField(help_text='Other images with the bytes of one of these.')),
+                ('copies', models.JSONField(help_text="The queries' own images, and copies of any of these.")),
                 ('profile_version', models.PositiveIntegerField()),
             ],
         ),
