@@ -91,7 +91,7 @@ class ImportForm(forms.Form):
 class ExportForm(forms.Form):
     source = forms.ChoiceField(label="What")
     format = forms.ChoiceField(
-        choices=[(key, f"{writer.title}: {writer.holds}") for key, writer in WRITERS.items()],
+        choices=[(key, f"{writer.title} ({writer.holds})") for key, writer in WRITERS.items()],
         widget=forms.RadioSelect,
         initial="coco",
     )

@@ -85,10 +85,14 @@ class Total:
 
     @property
     def cells(self) -> list[tuple[str, str]]:
-        """Area and then length: the truth's, and the run's by mask and by box with their errors."""
+        """Area and then length: the truth's and the run's, by mask and by box, with their errors."""
         return [
-            *_with_errors(self.truth.mask_area, self.found.mask_area, self.found.box_area),
-            *_with_errors(self.truth.mask_length, self.found.mask_length, self.found.box_length),
+            *_with_errors(
+                self.truth.mask_area, self.truth.box_area, self.found.mask_area, self.found.box_area
+            ),
+            *_with_errors(
+                self.truth.mask_length, self.truth.box_length, self.found.mask_length, self.found.box_length
+            ),
         ]
 
 

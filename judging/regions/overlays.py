@@ -18,11 +18,12 @@ def scene(image_id: int, picture: Picture, size: str, shapes: Sequence[Overlay] 
     return {"url": url, "width": picture.width, "height": picture.height, "shapes": list(shapes)}
 
 
-def plain(catalogue: Catalogue, regions: Regions) -> list[Overlay]:
+def plain(catalogue: Catalogue, regions: Regions, masks: bool = True) -> list[Overlay]:
+    """Without `masks` only boxes are drawn, so that what is seen is what an IoU of boxes was taken on."""
     return [
         {
             "box": region.box,
-            "mask": region.mask,
+            "mask": region.mask if masks else None,
             "name": catalogue.classes[region.category].name,
             "position": region.category,
             "score": region.score,
@@ -64,7 +65,7 @@ def gallery_tile(
     shapes = []
     for (name, regions, side, _), rows in ((own, np.array([row])), (other, partner)):
         told = verdicts(Verdicts(side.outcome[rows], side.iou[rows]))
-        drawn = plain(comparison.catalogue, regions[rows])
+        drawn = plain(comparison.catalogue, regions[rows], comparison.protocol.masks)
         shapes += [shape | verdict | {"side": name} for shape, verdict in zip(drawn, told, strict=True)]
     image = own[1].image[row]
     image_id, picture = board.layout.image_ids[image], comparison.catalogue.images[image]

@@ -55,10 +55,11 @@ function useTool(name) {
   one("#advice").textContent = ADVICE[name];
 }
 
+// Choosing the next object's class must not relabel the one just drawn.
 function useClass(topic) {
+  if (editor.shape && editor.picked) return editor.put({ topic: (editor.currentClass = topic) });
   editor.currentClass = topic;
-  if (editor.shape && editor.shape.topic !== topic) editor.put({ topic });
-  else show();
+  editor.select(null);
 }
 
 function shapeButton(shape, index) {

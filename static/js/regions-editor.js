@@ -4,6 +4,8 @@ import { render, rings, svg } from "./regions-shapes.js";
 // Dispatches "edit" when the drawing has changed and should be saved, and "view" after anything shown has.
 export class Editor extends EventTarget {
   selected = null;
+  // Whether the selection was picked on purpose, and is not just the shape drawn last.
+  picked = false;
   #past = [];
   #future = [];
   #shown = new WeakMap();
@@ -36,6 +38,7 @@ export class Editor extends EventTarget {
 
   select(index) {
     this.selected = index;
+    this.picked = true;
     this.currentClass = this.shape?.topic ?? this.currentClass;
     this.draw();
   }
@@ -61,6 +64,7 @@ export class Editor extends EventTarget {
 
   put(change, index = this.selected) {
     this.selected = index ?? this.shapes.length;
+    this.picked &&= index !== null;
     this.commit(this.#with(change, index));
   }
 

@@ -3,6 +3,10 @@ import { classColour, render } from "./regions-shapes.js";
 import { Viewport } from "./regions-viewport.js";
 import { notify } from "./requests.js";
 
+const OUTCOMES = ["miss", "false alarm", "duplicate", "hit", "ignored", "unjudged"];
+// With more captions than this they hide the picture, so each is shown only under the pointer.
+const CAPTIONS = 14;
+
 const styleOf = ({ outcome }) => `outcome ${outcome.replace(" ", "-")}`;
 const judged = (shape, caption) => render(shape, `${shape.side} ${styleOf(shape)}`, caption);
 
@@ -48,18 +52,23 @@ function inspect(stage) {
         ? scene[key].map((shape, index) => ({ ...shape, side: name, outcome: "unjudged", ...verdicts?.[key][index] }))
         : [];
     const least = sliders?.elements.confidence.valueAsNumber;
-    const shapes = [...side("truth", "truth"), ...side("detections", "detection").filter(({ score }) => score >= least)];
+    const hidden = [...document.querySelectorAll("[data-outcome]:not(:checked)")].map(({ dataset }) => dataset.outcome);
+    const shapes = [...side("truth", "truth"), ...side("detections", "detection").filter(({ score }) => score >= least)]
+      .filter(({ outcome }) => !hidden.includes(outcome))
+      .sort((a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome));
     const groups = shapes.map((shape) => {
       const caption = shape.iou === undefined ? shape.name : `${shape.name} ${shape.outcome} ${shape.iou.toFixed(2)}`;
       return judged(shape, shape.side === "truth" && shape.outcome === "hit" ? "" : caption);
     });
-    viewport.layer.replaceChildren(...groups);
+    const areas = new Map(groups.map((group, index) => [group, shapes[index].box[2] * shapes[index].box[3]]));
+    viewport.layer.replaceChildren(...groups.toSorted((a, b) => areas.get(b) - areas.get(a)));
+    stage.classList.toggle("crowded", stage.querySelectorAll("text").length > CAPTIONS);
     document.querySelector("#listing").replaceChildren(...shapes.map((shape, index) => listed(shape, groups[index])));
   }
 
   async function ask() {
     const query = new URLSearchParams(location.search);
-    for (const slider of sliders.querySelectorAll("input")) {
+    for (const slider of sliders.querySelectorAll("[type=range]")) {
       query.set(slider.name, slider.value);
       sliders.querySelector(`output[for=${slider.id}]`).value = slider.valueAsNumber.toFixed(2);
     }
@@ -78,8 +87,8 @@ function inspect(stage) {
   }
 
   viewport.listen();
-  for (const toggle of document.querySelectorAll("#show-truth, #show-detections")) toggle.addEventListener("change", draw);
-  sliders?.addEventListener("input", ask);
+  for (const toggle of document.querySelectorAll("#show-truth, #show-detections, [data-outcome]")) toggle.addEventListener("change", draw);
+  sliders?.addEventListener("input", ({ target }) => target.type === "range" && ask());
   if (sliders) ask();
   else draw();
 }

@@ -64,7 +64,7 @@ function paths(shape) {
 }
 
 // Neighbouring classes are far apart on the colour wheel.
-export const classColour = (position) => `hsl(${(50 + position * 137.5) % 360} 95% 58%)`;
+export const classColour = (position) => `oklch(0.8 0.2 ${(95 + position * 137.5) % 360})`;
 
 export function render(shape, className, caption, colour) {
   const { inside, edge } = paths(shape);

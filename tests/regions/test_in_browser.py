@@ -67,7 +67,7 @@ def test_regions_drawn_on_a_rotated_photo_stay_on_their_pixels(live_server, owne
         page.get_by_role("button", name="Draw").click()
         expect(page.locator("#state")).to_have_text("Draft")
         drag(page, (100, 200), (500, 500))
-        for key in ("Escape", "2", "m"):
+        for key in ("2", "m"):
             page.keyboard.press(key)
         drag(page, (700, 1300), (900, 1300))
         page.keyboard.press("p")

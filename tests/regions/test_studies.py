@@ -144,7 +144,7 @@ def test_areas_are_in_real_units_where_an_image_has_a_scale(scored):
     scored.client.post(scored.url("score-measure") + "?confidence=0.85")
     builders.run_jobs()
     in_pixels, scaled = scored.get("score-measure", confidence=0.85).context["totals"]
-    assert (scaled.unit, scaled.cells[0], scaled.cells[2]) == ("mm", ("100", ""), ("200", "+100%"))
+    assert (scaled.unit, scaled.cells[0], scaled.cells[3]) == ("mm", ("100", ""), ("200", "+100%"))
     assert (in_pixels.truth.count, in_pixels.found.count, in_pixels.miscounted) == (2, 1, 1)
     assert (
         '"red/0.jpg","<b>blot</b>","mm",1,100.0'

@@ -64,15 +64,17 @@ def image_page(request: Request, study_id: int, image_id: int) -> HttpResponse:
     image, lens = image_in(study, image_id), lens_of(study, request.GET)
     comparison = compare_image(study, image, lens.run, lens.protocol, lens.author)
     catalogue, scores = comparison.catalogue, comparison.detections.score
+    outlined = lens.protocol.masks or not lens.run
     scene = overlays.scene(image.pk, catalogue.images[0], "full") | {
-        "truth": overlays.plain(catalogue, comparison.truth),
-        "detections": overlays.plain(catalogue, comparison.detections),
+        "truth": overlays.plain(catalogue, comparison.truth, outlined),
+        "detections": overlays.plain(catalogue, comparison.detections, outlined),
     }
     context = {
         "study": study,
         "lens": lens,
         "image": image,
         "scene": scene,
+        "outcomes": [outcome.label for outcome in Outcome if outcome != Outcome.IGNORED],
         "outline": truth.counting(truth.outlines_of(study, image), lens.author).get(image.pk),
         "least": float(scores.min(initial=0) // 1),
         "most": float(scores.max(initial=1)),

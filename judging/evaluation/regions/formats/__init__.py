@@ -24,7 +24,7 @@ def _write_coco(dataset: Dataset, scored: bool) -> Files:
 
 
 WRITERS = {
-    "coco": Writer("COCO JSON", "everything: boxes, polygons, brush masks, crowds and flags", _write_coco),
+    "coco": Writer("COCO JSON", "boxes, polygons, brush masks, crowds and flags", _write_coco),
     "voc": Writer("VOC", "boxes and the difficult flag; a crowd is written as difficult", voc.write),
     "yolo": Writer("YOLO boxes", "boxes, with no flags and no crowds", yolo.write),
     "yolo-outlines": Writer(
