@@ -39,7 +39,8 @@ def outlines_of(study: Study, image: Image | None = None) -> list[Outline]:
         "pk", "image", "assessor__username", "origin", "drawing__shapes", "blind", "audits"
     )
     return [
-        Outline(pk, image_id, author_name(name, origin), *rest) for pk, image_id, name, origin, *rest in rows
+        Outline(pk, image_id, author_name(name, origin), shapes, blind, audits)
+        for pk, image_id, name, origin, shapes, blind, audits in rows
     ]
 
 

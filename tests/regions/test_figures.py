@@ -77,3 +77,10 @@ def test_grabcut_finds_a_disc_in_a_box(around):
     found = library.decode(grabcut.propose(pixels, around))
     assert (found & disc).sum() / (found | disc).sum() > 0.97
     assert grabcut.propose(pixels, (5, 5, 1, 1)) is None
+
+
+def test_grabcut_leaves_the_middle_of_a_ring_empty():
+    rows, columns = np.mgrid[-100:100, -100:100]
+    ring = abs(np.hypot(rows, columns) - 60) < 12
+    pixels = np.where(ring[..., None], [200, 30, 30], [220, 220, 220]).astype(np.uint8)
+    assert (library.decode(grabcut.propose(pixels, (25, 25, 150, 150))) == ring).all()

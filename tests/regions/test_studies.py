@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from judging.evaluation.regions.formats import files
 from judging.regions.classes import add_classes
 from judging.regions.models import Drawing, Measurement
+from judging.studies.deletion import delete_study
 from judging.studies.services import create_study
 from retrieval.engine import detector
 from tests import builders
@@ -152,6 +153,12 @@ def test_areas_are_in_real_units_where_an_image_has_a_scale(scored):
     )
     scored.post("scale", where="red", per_pixel=2, unit="cm")
     assert scored.get("score-measure", confidence=0.85).context["stale"]
+
+
+def test_a_region_study_can_be_deleted_with_all_that_it_holds(region_study, scored):
+    scored.save(scored.next_sheet(), [1, 1, 5, 5])
+    delete_study(region_study, region_study.name)
+    assert not Drawing.objects.exists()
 
 
 def test_detr_finds_the_cats_of_a_real_photo_and_outlines_them(owner, tmp_path):

@@ -32,7 +32,7 @@ class Pairs(NamedTuple):
     iou: Floats
 
     def where(self, which: Flags | Ints) -> "Pairs":
-        return Pairs(*(column[which] for column in self))
+        return Pairs(self.detection[which], self.object[which], self.iou[which])
 
 
 class Verdicts(NamedTuple):

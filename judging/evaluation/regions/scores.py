@@ -63,7 +63,7 @@ def ratio(part: float, whole: float) -> float | None:
 
 
 def mean(values: Floats) -> float | None:
-    return ratio(np.nansum(values), np.count_nonzero(~np.isnan(values)))
+    return ratio(np.nansum(values), int(np.count_nonzero(~np.isnan(values))))
 
 
 def score(comparison: Comparison, sweep: Sequence[float] = ()) -> Scores:

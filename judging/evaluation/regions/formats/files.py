@@ -79,9 +79,10 @@ def _wanted(name: str) -> bool:
 @contextmanager
 def naming(place: str, *also: type[Exception]) -> Iterator[None]:
     """Puts the file or line in front of whatever is wrong inside it."""
+    caught: tuple[type[Exception], ...] = (InputError, *also)
     try:
         yield
-    except (InputError, *also) as error:
+    except caught as error:
         raise InputError(f"{place}: {error}") from error
 
 

@@ -34,7 +34,7 @@ def _folder(name: str) -> str:
 class Finder:
     """Positions by id, else by name. Letter case, extensions and outer folders may differ."""
 
-    def __init__(self, things: Sequence[Picture] | Sequence[Category], kind: str) -> None:
+    def __init__(self, things: Sequence[Picture | Category], kind: str) -> None:
         self.things, self.kind = things, kind
         self.ids = {str(thing.id): position for position, thing in enumerate(things)}
         self.names = {thing.name: position for position, thing in enumerate(things)}

@@ -26,7 +26,8 @@ _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True
 
 
 def read_truth(files: Files) -> Dataset:
-    images, objects = [], []
+    images: list[Picture] = []
+    objects = []
     for name, data in sorted(with_suffix(files, ".xml").items()):
         with naming(name, ParseError, DefusedXmlException, LookupError, ValueError):
             root = fromstring(data.lstrip())
