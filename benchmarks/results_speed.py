@@ -29,7 +29,7 @@ if __name__ == "__main__":
             "",
         ],
         *(
-            [f"Page: {name}", f"{ms:.0f} ms", "≤ 300 ms" if name == "Results" else ""]
+            [f"Page: {name}", f"{ms:.0f} ms", "≤ 300 ms" if "Results" in name else ""]
             for name, ms in got["pages"].items()
         ),
         [

@@ -10,6 +10,7 @@ import numpy as np
 import pytrec_eval
 from django.contrib.auth.models import User
 from django.db import connection, transaction
+from django.db.models import F
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
@@ -125,4 +126,9 @@ def main() -> None:
     board = board_of(large)
     figures = {"cold": cold, "pages": pages, "queries": [query_count(small), query_count(large)]}
     figures["reloading"] = milliseconds(lambda: board_of(large).per_query(MAP), judge)
-    print(json.dumps(figures | rescoring(board) | {"labels": board.pool_judged}))
+    figures |= rescoring(board) | {"labels": board.pool_judged}
+    PoolItem.objects.filter(topic__study=large, priority__gt=0.5).update(label=None, needed=1)
+    large.topics.update(revision=F("revision") + 1)
+    get(large)
+    pages["Results, half of the pool judged"] = milliseconds(lambda: get(large), judge)
+    print(json.dumps(figures))
