@@ -19,6 +19,7 @@ from django.utils import timezone
 from judging.evaluation.measures import measure
 from judging.judgments.models import PoolItem
 from judging.judgments.recording import Mark, record
+from judging.pooling.planning import queue_planning
 from judging.results.scores import Board, board_of
 from judging.runs import pools
 from judging.runs.services import new_run, store_rankings
@@ -26,6 +27,8 @@ from judging.studies.models import Query, Study
 from judging.studies.services import create_study
 from judging.studies.topics import create_topic
 from retrieval.collections.models import Blob, Collection, Image
+from retrieval.jobs.models import Job
+from retrieval.jobs.work import execute
 
 IMAGES, QUERIES, CANDIDATES = 20_000, 12, 2500
 MAP = measure("MAP")
@@ -130,5 +133,12 @@ def main() -> None:
     PoolItem.objects.filter(topic__study=large, priority__gt=0.5).update(label=None, needed=1)
     large.topics.update(revision=F("revision") + 1)
     get(large)
-    pages["Results, half of the pool judged"] = milliseconds(lambda: get(large), judge)
+    pages["Results, half judged, until the worker has made its first estimates"] = milliseconds(
+        lambda: get(large), judge, 3
+    )
+    queue_planning(large)
+    while job := Job.objects.filter(state="queued").first():
+        execute(job.pk)
+    get(large)
+    pages["Results, half judged, with estimates"] = milliseconds(lambda: get(large), judge)
     print(json.dumps(figures))

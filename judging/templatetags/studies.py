@@ -17,3 +17,14 @@ def leads(user: User, study: Study) -> bool:
 def researches(user: User) -> bool:
     """False for somebody who only assesses, and so sees nothing but their queue."""
     return user.has_perm(RESEARCH_PERMISSION) or visible_to(user).exists()
+
+
+@register.filter
+def spelled_out(value: object) -> str:
+    """A value of a run's provenance, without the braces and quotes of JSON."""
+    if isinstance(value, dict):
+        return ", ".join(
+            f"{name} ({spelled_out(item)})" if isinstance(item, dict | list) else f"{name} {item}"
+            for name, item in value.items()
+        )
+    return ", ".join(map(spelled_out, value)) if isinstance(value, list) else str(value)
