@@ -6,8 +6,8 @@ The first table adds Corel-1k to an empty data folder with `relevue ingest`, whi
 database, and indexes it with `relevue index`. The yardstick is one process that opens each file with Pillow
 and decodes it to RGB.
 
-The second runs `relevue index` confined to one core and to two, on 6,000 images (Corel-1k and UKBench, each
-under three names) and on Corel-1k alone, where start-up is a larger part. It has one round.
+The second runs `relevue index` confined to one core and to two, on 4,000 images (Corel-1k and UKBench, each
+under two names) and on Corel-1k alone, where start-up is a larger part. It has one round.
 """
 
 import os
@@ -66,11 +66,11 @@ def on_one_core_and_two(scratch: Path, name: str, folder: Path) -> list[str]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        for copy in range(3):
+        for copy in range(2):
             for name in ("corel1k", "ukbench"):
                 shutil.copytree(DATA / name, scratch / "mixed" / f"{name}-{copy}", copy_function=os.symlink)
         first = against_decoding(scratch)
-        sets = {"6,000 images": scratch / "mixed", "Corel-1k": COREL}
+        sets = {"4,000 images": scratch / "mixed", "Corel-1k": COREL}
         rows = [on_one_core_and_two(scratch, name, images) for name, images in sets.items()]
     publish(__file__, __doc__, first, table(["`index`", "One core", "Two cores", "Speed-up", "Target"], rows))
 

@@ -7,7 +7,7 @@ from retrieval.collections.models import Collection
 
 register = template.Library()
 
-LETTERS_IN_A_BAR = 25
+LETTERS_IN_A_BAR = 27
 
 
 @register.simple_tag
@@ -26,7 +26,7 @@ def share_bar(shares: dict[str, float], colours: dict[str, str], what: str = "Sh
 
 def _label(key: str, share: float) -> str:
     labels = (f"{key} {share:.0%}", f"{share:.0%}")
-    return next((label for label in labels if len(label) <= share * LETTERS_IN_A_BAR), "")
+    return next((label for label in labels if len(label) + 0.5 <= share * LETTERS_IN_A_BAR), "")
 
 
 @register.simple_tag
