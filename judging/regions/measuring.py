@@ -102,7 +102,7 @@ def _with_errors(true: float, *measured: float) -> list[tuple[str, str]]:
 
     return [
         (shown(true), ""),
-        *((shown(each), f"{each / true - 1:+.0%}" if true else "") for each in measured),
+        *((shown(each), f"{each / true - 1:+z.0%}" if true else "") for each in measured),
     ]
 
 

@@ -93,7 +93,7 @@ export function createTools(editor) {
     },
     extend(points) {
       this.points = points;
-      if (editor.shape) editor.select(null);
+      if (this.busy && editor.shape) editor.select(null);
       this.hover();
     },
     hover(point) {

@@ -78,6 +78,8 @@ def test_regions_drawn_on_a_rotated_photo_stay_on_their_pixels(live_server, owne
         drag(page, (560, 1060), (1040, 1540))
         page.keyboard.press("g")
         expect(page.locator(".region.mask")).to_have_count(2)
+        page.keyboard.press("e")
+        drag(page, (800, 1200), (800, 1200))
         expect(page.locator("[data-save-state]")).to_have_text("✓ All saved")
 
         # The last change is made while the server refuses it, and must outlive the reload.
@@ -105,4 +107,5 @@ def test_regions_drawn_on_a_rotated_photo_stay_on_their_pixels(live_server, owne
     assert (columns.mean(), rows.mean(), stroke["category_id"]) == pytest.approx((800, 1300, 2), rel=0.003)
     assert triangle["segmentation"][0] == pytest.approx([100, 900, 400, 900, 250, 1200], abs=3)
     assert (triangle["difficult"], disc["iscrowd"]) == (1, 1)
-    assert disc["area"] == pytest.approx(np.pi * 200**2, rel=0.03)
+    assert disc["area"] == pytest.approx(np.pi * 200**2, rel=0.04)
+    assert peer_masks.decode(disc["segmentation"])[[1200, 1300], 800].tolist() == [0, 1]
