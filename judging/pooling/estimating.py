@@ -1,6 +1,5 @@
 """The estimates that pages show in place of MAP while a pool is partly judged."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,15 +8,17 @@ import numpy as np
 from judging.evaluation.pooling.estimates import Estimates, Scores, estimate
 from judging.evaluation.pooling.stopping import Lead
 from judging.pooling.models import KeptEstimates, Plan
-from judging.pooling.state import State, digest, states_of
-from judging.results.scores import Board
+from judging.pooling.state import digest, states_of
+from judging.results.scores import Board, board_of
 from judging.runs.models import Run
 from judging.studies.models import Study, Topic
 from judging.studies.revisions import raise_revision
+from retrieval.jobs import services as jobs
 from retrieval.jobs.work import Work
 
 MOST_RESULTS_WHILE_WAITING = 80_000
-"""Runs × queries × depth. Beyond this the planning job estimates, and pages show its latest answer."""
+"""Runs × queries × depth. Beyond this a job estimates, and pages show its latest answer."""
+PAUSE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -80,10 +81,17 @@ def outlook_of(board: Board) -> Outlook | None:
     return Outlook(board.runs, topics, board.tables[0].remember(key, compute), unstarted)
 
 
-def keep_if_large(work: Work, study: Study, board: Board, states: Sequence[State]) -> None:
-    started = _started(board)
-    if not (_is_large(board) and board.provisional and started):
+def follow_if_large(study: Study, board: Board) -> None:
+    if _is_large(board) and board.provisional:
+        params, key = {"study_id": study.pk}, f"estimate:{study.pk}"
+        jobs.enqueue(keep_estimates, "Estimate MAP", params, queue="bulk", key=key, delay=PAUSE_SECONDS)
+
+
+def keep_estimates(work: Work, study_id: int) -> None:
+    study = Study.objects.filter(pk=study_id).first()
+    if not study or not (board := board_of(study)).runs or not (started := _started(board)):
         return
+    states = states_of(board)
     topics = [states[at].progress for at in started]
     facts = (
         part

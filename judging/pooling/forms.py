@@ -11,7 +11,7 @@ class StrategyForm(forms.Form):
         choices=[
             (
                 name,
-                format_html('<span><b>{}</b> <span class="muted">{}</span></span>', one.title, one.summary),
+                format_html('<span><b>{}.</b> <span class="muted">{}</span></span>', one.title, one.summary),
             )
             for name, one in STRATEGIES.items()
         ],

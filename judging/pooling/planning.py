@@ -1,6 +1,6 @@
 """The job that turns a study's strategy and budget into what the queue hands out next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -37,42 +37,46 @@ def plan_study(work: Work, study_id: int) -> None:
     study = Study.objects.filter(pk=study_id).first()
     if not study or not (board := board_of(study)).runs:
         return
-    strategy, states = strategies.get(study.strategy), states_of(board)
+    states = states_of(board)
     urgent = _urgent(study, board, states)
-    indexes = descriptors.usable_indexes(study.collection_id) if strategy.guided else []
-    setting = study.strategy, [index.vectors_folder.parts[-3:] for index in indexes]
-    recipes = [
-        digest([setting, state.progress.pool.rankings, state.image_ids, first])
-        for state, first in zip(states, urgent, strict=True)
-    ]
-    for number, (state, recipe) in enumerate(zip(states, recipes, strict=True)):
+    indexes = descriptors.usable_indexes(study.collection_id) if strategies.get(study.strategy).guided else []
+    setting = study.strategy, study.budget_percent, [index.vectors_folder.parts[-3:] for index in indexes]
+    due = {}
+    for at, state in enumerate(states):
+        recipe = digest([setting, state.progress.pool.rankings, state.image_ids, urgent[at]])
         if not state.plan or state.plan.recipe != recipe:
             pool = replace(state.progress.pool, looks=descriptors.looks_of(indexes, state.image_ids))
-            states[number] = replace(state, progress=replace(state.progress, pool=pool))
-    due = [number for number, state in enumerate(states) if _is_due(state, recipes[number])]
-    guesses: Sequence[Guesses | None] = [None] * len(states)
-    if strategy.guided and (due or study.budget_percent < 100):
-        guesses = guess([state.progress for state in states])
-    for number in due:
+            states[at], due[at] = replace(state, progress=replace(state.progress, pool=pool)), recipe
+        elif _has_moved_on(state):
+            due[at] = recipe
+    # A job that died between its plans and its cutoffs leaves nothing due.
+    if due or work.job.attempt > 1:
+        _plan(work, study, board, states, urgent, due)
+    estimating.follow_if_large(study, board)
+
+
+def _plan(
+    work: Work,
+    study: Study,
+    board: Board,
+    states: list[State],
+    urgent: Sequence[Flags],
+    due: Mapping[int, str],
+) -> None:
+    """`due` holds the recipe of each topic that needs a new order."""
+    strategy = strategies.get(study.strategy)
+    guesses = guess([state.progress for state in states]) if strategy.guided else [None] * len(states)
+    for at, recipe in due.items():
         with work.transaction():
-            planned = _replan(
-                board.topics[number],
-                strategy,
-                states[number],
-                guesses[number],
-                urgent[number],
-                recipes[number],
-            )
+            planned = _replan(board.topics[at], strategy, states[at], guesses[at], urgent[at], recipe)
         if not planned:
             queue_planning(study)
             return
-        states[number] = planned
+        states[at] = planned
     cutoffs = _cutoffs(study, states, guesses, urgent)
     with work.transaction():
         for topic, cutoff in zip(board.topics, cutoffs, strict=True):
-            if topic.cutoff != cutoff:
-                Topic.objects.filter(pk=topic.pk).update(cutoff=cutoff)
-    estimating.keep_if_large(work, study, board, states)
+            Topic.objects.filter(pk=topic.pk).exclude(cutoff=cutoff).update(cutoff=cutoff)
 
 
 def _urgent(study: Study, board: Board, states: Sequence[State]) -> list[Flags]:
@@ -83,10 +87,9 @@ def _urgent(study: Study, board: Board, states: Sequence[State]) -> list[Flags]:
     ]
 
 
-def _is_due(state: State, recipe: str) -> bool:
+def _has_moved_on(state: State) -> bool:
     plan, record = state.plan, state.record
-    if not (plan and record) or plan.recipe != recipe:
-        return True
+    assert plan and record
     unjudged = np.flatnonzero(state.progress.labels == UNJUDGED)
     lost_labels = not np.isin(unjudged, record.order).all()
     return lost_labels or (

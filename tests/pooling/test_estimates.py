@@ -7,7 +7,7 @@ from scipy.stats import kendalltau
 from judging.evaluation.pooling.classifier import guess
 from judging.evaluation.pooling.curves import Curves, share_needed, trace
 from judging.evaluation.pooling.estimates import estimate
-from judging.evaluation.pooling.planning import plan
+from judging.evaluation.pooling.planning import plan, turns_of
 from judging.evaluation.pooling.pool import Pool
 from judging.evaluation.pooling.replay import full_scores, kendall_tau, replay
 from judging.evaluation.pooling.stopping import margin
@@ -121,3 +121,10 @@ def test_tau_equals_scipys_with_ties():
 def test_the_share_needed_is_where_tau_stays_good():
     assert share_needed([0.1, 0.2, 0.3], [0.95, 0.8, 1]) == pytest.approx(0.25)
     assert share_needed([0.1, 0.2], [0.95, 0.8]) is None
+
+
+def test_a_topic_that_is_far_ahead_waits_for_the_others():
+    pools, truth = made_up_study(6, topics=3)
+    topics = [unjudged(pool) for pool in pools]
+    topics[0].labels[:30] = truth[0][:30]
+    assert 0 not in turns_of(topics, guess(topics))[:20]

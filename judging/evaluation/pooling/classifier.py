@@ -10,12 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import exprel, log_ndtr, ndtr
 
+from .looks import standardised
 from .pool import UNJUDGED, Floats, Integers, Pool
 from .sample import Progress
 
 # Prior standard deviations per group of features. Those between topics are refitted to the labels.
 SHARED = {"level": 1.0, "consensus": 1.0, "runs": 0.25}
-BETWEEN_TOPICS = {"level": 0.6, "consensus": 0.25, "runs": 0.5, "queries": 0.5, "looks": 0.7, "chosen": 3.0}
+BETWEEN_TOPICS = {"level": 0.6, "consensus": 0.25, "runs": 0.5, "queries": 0.5, "looks": 1.3, "chosen": 3.0}
 PRIOR_LEVEL, PRIOR_SLOPE = -1.2, 0.8
 PRIOR_STRENGTH = 10
 SWEEPS = 10
@@ -43,19 +44,14 @@ class Guesses:
         return np.sqrt((self.influence**2).mean(axis=0) * self.chance * (1 - self.chance))
 
 
-def _unit(columns: Floats) -> Floats:
-    centred = columns - columns.mean(axis=0)
-    return centred / max(np.sqrt((centred**2).sum(axis=1).mean()), 1e-6)
-
-
 def _features(pool: Pool) -> dict[str, Floats]:
     by_query = Pool(pool.rankings.swapaxes(0, 1), pool.size).exposure
     weight = pool.weight[:, None]
     return {
         "level": np.ones((pool.size, 1)),
-        "consensus": np.hstack([_unit(np.log(weight)), _unit(np.sqrt(weight))]),
-        "runs": _unit(np.sqrt(pool.exposure.T)),
-        "queries": _unit(np.sqrt(by_query.T)),
+        "consensus": np.hstack([standardised(np.log(weight)), standardised(np.sqrt(weight))]),
+        "runs": standardised(np.sqrt(pool.exposure.T)),
+        "queries": standardised(np.sqrt(by_query.T)),
         "looks": np.zeros((pool.size, 0)) if pool.looks is None else pool.looks,
         "chosen": np.zeros((pool.size, 1)),
     }

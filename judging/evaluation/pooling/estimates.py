@@ -22,6 +22,8 @@ FEWEST_DRAWS = 4
 TRUST_IN_CORRECTION = 0.5
 # However wrong the classifier is, an interval's centre is within this many standard errors of that.
 MOST_WITHHELD = 0.5
+# And an estimate is within this many of its interval's centre.
+MOST_OFF = 1.5
 
 Kind = Literal["exact", "interval", "bounds"]
 
@@ -99,10 +101,11 @@ def estimate(topics: Sequence[Progress], bounds_only: bool = False) -> Estimates
     # Only the level is corrected, by one factor for all runs, so that noise does not reorder them.
     level = total.correction.mean() / max((shares * doubt) @ values.mean(axis=1), 1e-30)
     values *= 1 + TRUST_IN_CORRECTION * level * doubt[:, None]
-    # A run that the sample shows to be misjudged by more than a standard error is pulled back to that.
+    # A run that the sample shows to be misjudged is pulled back.
     centre, error = total.along(runs)
     off = (shares * (doubt > 0)) @ values - centre
-    values -= np.outer(doubt / max(shares @ doubt, 1e-30), off - np.clip(off, -error, error))
+    excess = off - np.clip(off, -MOST_OFF * error, MOST_OFF * error)
+    values -= np.outer(doubt / max(shares @ doubt, 1e-30), excess)
 
     per_topic = [_within(*row) for row in zip(kinds, values, intervals + slack, limits, strict=True)]
     slack, limits = np.tensordot(shares, slack, 1), np.tensordot(shares, limits, 1)

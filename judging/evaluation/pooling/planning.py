@@ -58,18 +58,15 @@ def draws_missing(topic: Progress) -> int:
 def turns_of(topics: Sequence[Progress], guesses: Sequence[Guesses | None], page: int = 1) -> Integers:
     """The topic of each further label, in pages. Topics that still lack an interval come first.
 
-    With guesses, topics share the labels by what is at stake in them (Neyman's allocation). Without, each
-    has the same share of its pool judged.
+    With guesses, topics share all labels, those so far included, by what is at stake in them (Neyman's
+    allocation). Without, each has the same share of its pool judged.
     """
     dues = []
     for topic, guessed in zip(topics, guesses, strict=True):
         unjudged = topic.labels == UNJUDGED
         step = np.arange(unjudged.sum()) // page * page
-        if guessed:
-            stakes = guessed.stakes[unjudged].sum() * topic.pool.rankings.shape[1]
-            due = (step + page / 2) / max(stakes, 1e-12)
-        else:
-            due = (step + page / 2 + np.count_nonzero(~unjudged)) / max(topic.pool.size, 1)
+        claim = guessed.stakes.sum() * topic.pool.rankings.shape[1] if guessed else topic.pool.size
+        due = (np.count_nonzero(~unjudged) + step + page / 2) / max(claim, 1e-12)
         missing = draws_missing(topic)
         due[:missing] = np.arange(-missing, 0)
         dues.append(due)
