@@ -13,7 +13,7 @@ these three sets, so the seeds here start at 100: the queries are fresh, but the
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -29,9 +29,9 @@ from judging.evaluation.trec import read_qrels, read_run
 DEPTH, QUERIES, FIRST_SEED = 34, 12, 100
 DESCRIPTORS = ("color", "texture", "shape", "rgb")
 METHODS = [mixture for size in (1, 2, 3) for mixture in itertools.combinations(DESCRIPTORS, size)]
-SHARES = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7)
+SHARES = (0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6, 0.8)
 FEW_SHARES = (0.05, 0.15, 0.3)
-MANY_LOOKS = [step / 40 for step in range(1, 40)]
+MANY_LOOKS = [step / 20 for step in range(1, 20)]
 
 Study = tuple[Sequence[Pool], Sequence[Flags]]
 
@@ -47,7 +47,7 @@ def robust03(_seed: int) -> Study:
     return _robust03()
 
 
-@cache
+@lru_cache(maxsize=64)
 def images(data_set: str, seed: int, sight: Sequence[str] = DESCRIPTORS) -> Study:
     """`sight` is what the classifier sees: descriptors, or "noise"."""
     rng, folders = np.random.default_rng(seed), labelled_sets.labels(data_set)
@@ -122,7 +122,7 @@ def details(label: Sequence[str], curves: Curves, shares: Sequence[float]) -> It
 
 
 def main() -> None:
-    seeds, fewer = 30, 20
+    seeds, fewer = 20, 12
     studies = {
         "robust03": robust03,
         "Corel-1k": partial(images, "corel1k"),
@@ -142,9 +142,9 @@ def main() -> None:
         (title, "48 at a time"): replays(study, "assisted", FEW_SHARES, fewer, 48)
         for title, study in studies.items()
     }
-    stops = {"flowers, all runs": replays(studies["flowers"], "assisted", MANY_LOOKS, fewer)}
+    stops = {"flowers, all runs": replays(studies["flowers"], "assisted", MANY_LOOKS, seeds)}
     stops |= {
-        f"{title}, the two best runs": replays(partial(closest, study), "assisted", MANY_LOOKS, fewer)
+        f"{title}, the two best runs": replays(partial(closest, study), "assisted", MANY_LOOKS, seeds)
         for title, study in studies.items()
     }
 
@@ -181,7 +181,7 @@ def main() -> None:
             ["Data", "Condition", *columns],
             (row for key, one in hard.items() for row in details(key, one, FEW_SHARES)),
         ),
-        f"## Stopping\n\n{fewer} replays each of `assisted`, with a look after every 2.5% of the pool.",
+        f"## Stopping\n\n{seeds} replays each of `assisted`, with a look after every 5% of the pool.",
         table(["Case", "Settled by 25%", "By 50%", "By 75%", "Ever settled wrongly"], stopped),
     )
 

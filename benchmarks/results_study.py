@@ -94,11 +94,16 @@ def rescoring(board: Board) -> dict[str, float]:
     return {"ours": milliseconds(ours, repeats=51), "theirs": milliseconds(theirs)}
 
 
-def main() -> None:
+def make_collection() -> tuple[User, Collection]:
     owner = User.objects.create_user("owner")
     collection = Collection.objects.create(name="generated", image_count=IMAGES)
     blob = Blob.objects.create(digest="0" * 64, width=1, height=1, size=1)
     Image.objects.bulk_create(Image(collection=collection, name=f"{n}.jpg", blob=blob) for n in range(IMAGES))
+    return owner, collection
+
+
+def main() -> None:
+    owner, collection = make_collection()
     small, large = make_study(collection, owner, 2, 2), make_study(collection, owner, 40, 50)
     (client := Client(SERVER_NAME="localhost")).force_login(owner)
 

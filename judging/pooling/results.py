@@ -1,6 +1,6 @@
 """What the Results page says and draws in place of MAP while the pool is partly judged."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -99,7 +99,7 @@ def _listing(scope: Scope, scores: Scores) -> Listing:
     return Listing("estimates", "Uncertainty from unjudged images", header, rows, note)
 
 
-def downloads(scope: Scope) -> dict[str, Callable[[], Listing]]:
+def downloads(scope: Scope) -> dict[str, partial[Listing]]:
     outlook = outlook_in(scope)
     return {"estimates": partial(_listing, scope, _scores(scope, outlook))} if outlook else {}
 

@@ -28,10 +28,10 @@ class Record:
     looks: Floats | None
 
     def packed(self) -> bytes:
-        looks = {} if self.looks is None else {"looks": self.looks.astype(np.float16)}
-        np.savez(
-            buffer := BytesIO(), image_ids=self.image_ids, order=self.order, **vars(self.sample), **looks
-        )  # type: ignore[arg-type]
+        arrays = {"image_ids": self.image_ids, "order": self.order, **vars(self.sample)}
+        if self.looks is not None:
+            arrays["looks"] = self.looks.astype(np.float16)
+        np.savez(buffer := BytesIO(), **arrays)
         return buffer.getvalue()
 
     @classmethod

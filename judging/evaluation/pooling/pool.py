@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating]
+Floats = NDArray[Any]
 Integers = NDArray[np.integer]
 Flags = NDArray[np.bool_]
 
@@ -55,7 +56,7 @@ class Pool:
 
     def ranked(self, values: Floats | Flags) -> Floats:
         """(..., size) values laid out as (..., runs, queries, depth), with 0 for padding."""
-        padded = np.concatenate([values, np.zeros((*values.shape[:-1], 1), np.float32)], axis=-1)
+        padded: Floats = np.concatenate([values, np.zeros((*values.shape[:-1], 1), np.float32)], axis=-1)
         return padded[..., self.rankings]
 
     def gather(self, by_rank: Floats) -> Floats:
@@ -82,9 +83,9 @@ class Pool:
         own = np.zeros(self.rankings.shape[1]) if self.own is None else relevance @ self.own.T
         return relevance.sum(axis=-1, keepdims=True) + self.relevant_elsewhere - own
 
-    def scores(self, relevance: Floats | Flags) -> Floats:
+    def scores(self, relevant: Flags) -> Floats:
         """(..., runs) MAP for (..., size) labels."""
-        relevance = relevance.astype(np.float32 if relevance.ndim > 1 else np.float64)
+        relevance: Floats = relevant.astype("f4" if relevant.ndim > 1 else "f8")  # batches are simulations
         counts = np.maximum(self.count(relevance), 1)[..., None, :]
         return (self.precision_sums(relevance) / counts).mean(axis=-1)
 

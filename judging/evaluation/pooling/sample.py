@@ -13,6 +13,8 @@ from .pool import UNJUDGED, Flags, Floats, Integers, Pool
 
 NEGLIGIBLE = 0.02
 """An image with less than this share of a single uniform draw's chance could not really have come up."""
+CERTAIN = 1e4
+"""An image with this much hazard, as in a top-up, was bound to be drawn and stands for no other."""
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,11 @@ class Sample:
         complete = (self.rates[:, unjudged] > 0).all(axis=1)
         if not (unjudged.any() and complete.any()) or np.isinf(self.rings[unjudged]).any():
             return 0
-        if self.hazard(self.reached(labels))[unjudged].min() * unjudged.sum() < NEGLIGIBLE:
+        hazard = self.hazard(self.reached(labels))
+        if hazard[unjudged].min() * unjudged.sum() < NEGLIGIBLE:
             return 0
-        return int((self.drawn(labels) & (self.rings > self.starts[complete.argmax()])).sum())
+        since = self.rings > self.starts[complete.argmax()]
+        return int((self.drawn(labels) & since & (hazard < CERTAIN)).sum())
 
     def hazard(self, until: Floats | float) -> Floats:
         ends = np.append(self.starts[1:], np.inf)[: len(self.starts), None]
