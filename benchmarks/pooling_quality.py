@@ -31,7 +31,7 @@ DESCRIPTORS = ("color", "texture", "shape", "rgb")
 METHODS = [mixture for size in (1, 2, 3) for mixture in itertools.combinations(DESCRIPTORS, size)]
 SHARES = (0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6, 0.8)
 FEW_SHARES = (0.05, 0.15, 0.3)
-MANY_LOOKS = [step / 20 for step in range(1, 20)]
+MANY_LOOKS = [step / 16 for step in range(1, 16)]
 
 Study = tuple[Sequence[Pool], Sequence[Flags]]
 
@@ -122,14 +122,14 @@ def details(label: Sequence[str], curves: Curves, shares: Sequence[float]) -> It
 
 
 def main() -> None:
-    seeds, fewer = 20, 12
+    seeds, fewer = 20, 10
     studies = {
         "robust03": robust03,
         "Corel-1k": partial(images, "corel1k"),
         "flowers": partial(images, "flowers"),
     }
     found = {
-        (title, name): replays(study, name, SHARES, seeds)
+        (title, name): replays(study, name, SHARES, seeds if name in ("assisted", "depth") else fewer)
         for title, study in studies.items()
         for name in STRATEGIES
     }
@@ -166,7 +166,8 @@ def main() -> None:
         __file__,
         __doc__,
         table(["Measure", "Target", "Measured"], targets(found, stops)),
-        f"## Share of the pool needed for a tau of 0.9\n\nMeans of {seeds} replays, "
+        f"## Share of the pool needed for a tau of 0.9\n\nMeans of {seeds} replays of `assisted` "
+        f"and `depth` and {fewer} of the others, "
         "interpolated between looks. The first look is at 5%.",
         table(["Data", "Strategy", "Over all topics", "Per topic"], needed),
         "## Accuracy and width\n\n`depth` and `maxmean` show plain MAP and bounds, "
@@ -181,7 +182,7 @@ def main() -> None:
             ["Data", "Condition", *columns],
             (row for key, one in hard.items() for row in details(key, one, FEW_SHARES)),
         ),
-        f"## Stopping\n\n{seeds} replays each of `assisted`, with a look after every 5% of the pool.",
+        f"## Stopping\n\n{seeds} replays each of `assisted`, with a look after every sixteenth of the pool.",
         table(["Case", "Settled by 25%", "By 50%", "By 75%", "Ever settled wrongly"], stopped),
     )
 

@@ -63,8 +63,9 @@ def test_bad_options_are_named(replayed, files, words, cause):
 
 def test_a_collection_is_indexed_for_the_classifier_and_must_hold_the_images(collection):
     looks = describer(collection.name)
-    red, other_red, blue = looks(["red/0.jpg", "red/1.jpg", "blue/0.jpg"])
-    assert np.linalg.norm(red - other_red) < np.linalg.norm(red - blue)
+    rows = looks([f"{hue}/{number}.jpg" for hue in ("red", "green", "blue") for number in range(8)])
+    alike = (rows @ rows.T - 9 * np.eye(24)).argmax(axis=1)
+    assert (alike // 8 == np.arange(24) // 8).mean() > 0.8
     with pytest.raises(InputError, match="“pink/0"):
         looks(["pink/0.jpg"])
 

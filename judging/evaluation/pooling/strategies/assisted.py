@@ -7,7 +7,7 @@ from ..pool import UNJUDGED, Floats
 from ..sample import Progress
 from .base import Strategy
 
-TELLING, NARROWING, CHECKING = 0.5, 0.35, 0.15
+TELLING, NARROWING, CHECKING = 0.55, 0.35, 0.1
 GREED = 3
 
 
