@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from benchmarks import labelled_sets as sets
 from benchmarks.harness import publish, table
 from retrieval.engine import methods, rerankers
-from retrieval.engine.descriptors import aggregation
+from retrieval.engine.descriptors import aggregation, vlad
 from retrieval.engine.descriptors.sift import SIFT
 from retrieval.engine.search import Corpus, Query, Search
 from retrieval.engine.spaces import space_of
@@ -77,8 +77,9 @@ def effect_row(method: str) -> list[str]:
 
 
 def length_row(dimensions: int) -> list[object]:
+    keypoints = sets.extracted("ukbench", SIFT).features
     with patch.object(aggregation, "DIMENSIONS", dimensions):
-        rows = sets.vectors.__wrapped__("ukbench", "vlad")
+        rows = vlad.DESCRIPTOR.encode(keypoints, vlad.DESCRIPTOR.fit(keypoints))
     alone = rows @ rows.T
     blended = alone + sets.similarities("ukbench", {"color": 1})
     scores = (sets.ns_score(method, sets.labels("ukbench")) for method in (alone, blended))
