@@ -115,7 +115,7 @@ def get_picture(request: Request, image_id: int, size: Size) -> HttpResponse:
 
 @router.post("/collections/{int:collection_id}/indexes", response=Indexing)
 def build_indexes(request: Request, collection_id: int, given: IndexIn) -> dict[str, Job | None]:
-    collection = access.owned_collection(request.user, collection_id)
+    collection = access.readable_collection(request.user, collection_id)
     return {"job": ensure_indexes(collection, given.methods, request.user)}
 
 

@@ -3,7 +3,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Router
 
 from cbir_site.api.schemas import JobOut, paged
-from retrieval.collections.access import owned_by
+from retrieval.collections.access import visible_to
 from retrieval.jobs import services
 from retrieval.jobs.models import Job
 from retrieval.jobs.views import controlled_job
@@ -16,15 +16,15 @@ def _visible(request: Request) -> QuerySet[Job]:
     jobs = Job.objects.filter(parent=None).defer("params").order_by("-pk")
     if request.user.is_superuser:
         return jobs
-    # Owners who ask for the same index share one job.
-    scopes = [collection.scope for collection in owned_by(request.user)]
+    # People who ask for the same index share one job.
+    scopes = [collection.scope for collection in visible_to(request.user)]
     return jobs.filter(owner=request.user) | jobs.filter(scope__in=scopes)
 
 
 @router.get("/jobs", response=list[JobOut])
 @paged
 def list_jobs(request: Request) -> QuerySet[Job]:
-    """Your jobs and those of your collections, newest first."""
+    """Your jobs and those of the collections that you can see, newest first."""
     return _visible(request)
 
 

@@ -41,7 +41,10 @@ _NAMES = [
         regions-scale regions-look regions-look-image regions-outcomes regions-truth regions-choose-all
         regions-audit regions-truth-image regions-choose regions-draw-on regions-runs regions-files
         regions-import regions-export regions-classes regions-class
+        feedback feedback-pool feedback-profiles feedback-runs feedback-experiments feedback-template
+        pooling pooling-reusability pooling-top-up pooling-replay categories save-marks
         collection collection-revision collection-skipped collection-indexes image image-file
+        collection-index-build api:build_indexes api:get_job
         search search-upload search-picture search-fetch search-region search-matches distances keywords
         api:get_collection api:list_images api:get_picture api:search api:get_study api:create_topic
         api:list_queries api:add_queries api:list_runs api:queue_runs api:submit_runs api:mark_images
@@ -51,9 +54,10 @@ _NAMES = [
         OWNER,
         """study-settings study-delete study-take-in study-withdraw-image team-role team-set-aside
         team-invite team-revoke results-snapshot-delete job-cancel job-retry
-        collection-upload collection-sharing collection-delete collection-index-build
+        feedback-settings pooling:post
+        collection-upload collection-sharing collection-delete
         collection-index-import keywords-import keywords-forget
-        api:add_images api:build_indexes api:create_study api:get_job api:cancel_job api:retry_job""",
+        api:add_images api:create_study api:cancel_job api:retry_job""",
     ),
     # The world's assessor was not invited by its owner, who therefore may not reset the password.
     (ADMINISTRATOR, "people person-change collection-folder hosts team-reset"),

@@ -6,6 +6,9 @@ from django.test import Client
 from django.urls import reverse
 
 from cbir_site.api.root import api
+from judging.studies.models import Kind
+from judging.studies.services import create_study
+from retrieval.collections.services import create_collection
 from tests.api.conftest import client_for
 from tests.whole.rules import ANYONE, RULES, routes
 from tests.whole.world import build_world
@@ -77,3 +80,13 @@ def test_every_url_lets_in_exactly_those_whom_its_rule_names(db, data_folder, tm
 def test_only_administrators_reach_the_admin_panel(owner_client, admin_client):
     assert admin_client.get("/admin/judging/judgment/").status_code == 200
     assert owner_client.get("/admin/judging/judgment/", follow=True).redirect_chain[-1][0] == "/studies/"
+
+
+def test_no_page_breaks_on_an_empty_study_or_one_of_the_other_kind(owner_client, owner, collection):
+    empty = create_collection("empty", owner)
+    for kind in Kind.values:
+        known = {"study_id": create_study(kind, collection, owner, kind=kind).pk, "collection_id": empty.pk}
+        for name, parameters in routes():
+            if parameters and set(parameters) <= set(known) and not name.startswith("api:"):
+                url = reverse(name, kwargs={key: known[key] for key in parameters})
+                assert owner_client.get(url).status_code < 500, name

@@ -7,10 +7,12 @@ from django.contrib.auth.models import Permission, User
 
 from cbir_site.accounts import invitations, people
 from judging.exchange.earlier_labels import stage_folders
+from judging.feedback import analysis
 from judging.judgments import queue, recording
 from judging.regions import drawing
 from judging.regions import queue as sheets
 from judging.regions.classes import add_classes
+from judging.regions.measuring import queue_measuring
 from judging.regions.models import Sheet
 from judging.runs.models import Run
 from judging.snapshots.services import freeze
@@ -72,6 +74,8 @@ def build_world(folder):
     draft = stage_folders(study, {topic.pk: topic.title})
     _rename_as_markup()
     builders.run_jobs()
+    analysis.current(study, owner)
+    builders.run_jobs()
     people.create_token(owner, MARKUP)
 
     image, query = collection.images.order_by("pk").first(), topic.queries.first()
@@ -130,6 +134,7 @@ def _draw(study, owner, assessor, colleague):
         "annotations": [{"image_id": 1, "category_id": 1, "bbox": [11, 10, 40, 30], "score": 0.9}],
     }
     assert Person(study, owner).bring("detections", found).error == ""
+    queue_measuring(study.runs.get(), 0.5, owner)
     return sheet
 
 

@@ -1,0 +1,71 @@
+import json
+import sqlite3
+import zipfile
+from contextlib import closing
+
+import pytest
+
+from benchmarks.site import Site
+from tests.builders import picture_bytes
+from tests.keeping.record_release import CONTENTS, RELEASES
+
+STORED = sorted(RELEASES.glob("*.zip"))
+EVERY_ROW = "from tests.keeping.contents import every_row; every_row()"
+
+
+def unpacked(archive, folder):
+    """A backup's files are a data folder as they stand."""
+    with zipfile.ZipFile(archive) as files:
+        files.extractall(folder)
+    return Site(folder)
+
+
+@pytest.mark.parametrize("archive", STORED, ids=lambda path: path.stem)
+def test_the_data_folder_of_each_release_opens_whole(archive, tmp_path):
+    site = unpacked(archive, tmp_path / "old")
+    assert json.loads(site.python(CONTENTS)) == json.loads(archive.with_suffix(".json").read_text())
+
+
+def test_every_row_survives_a_restore_and_the_way_back(site, tmp_path):
+    """On the second set-up this goes from SQLite to PostgreSQL, and back to SQLite."""
+    rows = json.loads(unpacked(STORED[-1], tmp_path / "first").python(EVERY_ROW))
+    assert rows["judging.Judgment"][0] > 50
+    site.run("restore", STORED[-1])
+    assert json.loads(site.python(EVERY_ROW)) == rows
+    site.run("backup", tmp_path / "again.zip")
+    assert json.loads(unpacked(tmp_path / "again.zip", tmp_path / "back").python(EVERY_ROW)) == rows
+    assert (tmp_path / "again.zip").stat().st_mode & 0o077 == 0
+
+    (tmp_path / "new.jpg").write_bytes(picture_bytes(seed=77))
+    assert json.loads(site.run("ingest", "later", tmp_path / "new.jpg", "--json"))["added"] == 1
+    with pytest.raises(RuntimeError, match="is not empty"):
+        site.run("restore", STORED[-1])
+    with pytest.raises(RuntimeError, match="exists"):
+        site.run("backup", tmp_path / "again.zip")
+
+
+def test_a_bad_backup_restores_nothing(site, tmp_path):
+    def altered(name, change):
+        unpacked(STORED[-1], folder := tmp_path / name)
+        change(folder)
+        with zipfile.ZipFile(tmp_path / f"{name}.zip", "w") as archive:
+            for path in filter(lambda path: path.is_file(), folder.rglob("*")):
+                archive.write(path, path.relative_to(folder))
+        return tmp_path / f"{name}.zip"
+
+    def from_the_future(folder):
+        with closing(sqlite3.connect(folder / "relevue.sqlite3")) as database, database:
+            database.execute(
+                "INSERT INTO django_migrations VALUES (999, 'judging', '9999_later', '2099-01-01')"
+            )
+
+    (tmp_path / "cut.zip").write_bytes(STORED[-1].read_bytes()[:-100])
+    causes = {
+        "is damaged": tmp_path / "cut.zip",
+        "a later release": altered("future", from_the_future),
+        "lacks the picture": altered("partial", lambda folder: min(folder.glob("images/*/*")).unlink()),
+    }
+    for cause, archive in causes.items():
+        with pytest.raises(RuntimeError, match=cause):
+            site.run("restore", archive)
+    site.run("restore", STORED[-1])
