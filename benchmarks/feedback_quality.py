@@ -8,13 +8,15 @@ third of `flowers`; the settings were chosen with other queries of the same two 
 paired randomisation test over queries, and the last column counts the categories that gained.
 
 **Weights.** The images are split in half, 10 times. Weights are learned on one half from 12 queries a
-category, and scored on the other with each of its images as a query.
+category, and scored on the other with each of its images as a query. The ceiling is each category's best
+mix picked on the scored half itself, which no learning of weights can be expected to reach. The whole
+profile adds the relevance model, learned from the same half, to the weights.
 
 **Folds.** The protocol of the “What matters” page, on the true labels and on 40 shuffles of them.
 
-**Categories.** Six of Corel's folders are topics, with 12 queries each and the pool of `color`, `texture`
-and `shape` at depth 34 labelled. The models then sort all the images. Those that a pool missed are the
-hardest of their kind, and those of the other four folders should come out unsure.
+**Categories.** Six of Corel's folders are topics. In one half of the images, each has 12 queries and the pool
+of `color`, `texture` and `shape` at depth 34 labelled. The models then sort the other half, where the images
+of the remaining four folders should come out unsure.
 """
 
 from collections.abc import Iterator
@@ -38,7 +40,8 @@ CLASSIC = methods.parse("classic").weights
 DEFAULT = np.array(list(CLASSIC.values()))
 QUERY_STEP = {"corel1k": 10, "flowers": 3}
 ROUND_TARGETS = {("corel1k", 1): "≥ 0.75", ("corel1k", 3): "≥ 0.78", ("flowers", 1): "significant"}
-SPLITS, SHUFFLES, QUERIES, DEPTH = 10, 40, 12, 34
+SPLITS, SHUFFLES, TOPICS, QUERIES, DEPTH = 10, 40, 6, 12, 34
+CONTENDERS = ("Equal weights", "Best single set", "Weights per category", "Ceiling", "Whole profile")
 
 Row = list[object]
 
@@ -69,19 +72,40 @@ def round_rows(data_set: str, strategy: str) -> Iterator[Row]:
         yield [data_set, strategy, number, *figures, f"{better.sum()} of {len(better)}"]
 
 
-def weight_row(data_set: str) -> Row:
+def halves(count: int, seed: int) -> list[NDArray]:
+    return np.split(np.random.default_rng(100 + seed).permutation(count), 2)
+
+
+def model_of(search: Search, learned: NDArray, train: NDArray, marks: Marks) -> relevance.Model:
+    allowed = np.isin(np.arange(len(search.corpus)), train)
+    model = relevance.fit(Search(search.corpus, dict(zip(CLASSIC, learned, strict=True)), allowed), [], marks)
+    assert model
+    return model
+
+
+def profile_precision(search: Search, model: relevance.Model, test: NDArray, relevant: NDArray) -> float:
+    steered = [model.steer(search.corpus.query([row])) for row in test[relevant]]
+    scores = [replace(search, weights=model.weights).scores(query, test) for query in steered]
+    found = Evidence(np.array([scores], np.float32), relevant, np.flatnonzero(relevant))
+    return float(found.precision(np.ones((1, 1)), np.ones((1, len(test))))[0, 0])
+
+
+def weight_rows(data_set: str) -> Iterator[Row]:
     search, truth, scores = search_of(data_set), labels(data_set), []
-    for seed in range(SPLITS):
-        train, test = np.split(np.random.default_rng(100 + seed).permutation(len(truth)), 2)
+    for train, test in (halves(len(truth), seed) for seed in range(SPLITS)):
         topics = topics_of(search, truth, train, QUERIES)
         learned = holdout.learn_all(topics, [np.ones((1, len(train)))] * len(topics), DEFAULT)
-        for topic, own in zip(topics_of(search, truth, test, len(test)), learned.own, strict=True):
-            contenders = np.array([np.full(3, 1 / 3), learned.single[0], own[0]])
-            scores.append(topic.precision(contenders, np.ones((1, len(test))))[0])
-    equal, single, mine = np.mean(scores, axis=0)
-    targets = (" (target ≥ +0.04)", " (target ≥ 0)") if data_set == "corel1k" else ("", "")
-    gains = (f"{mine - rival:+.3f}{target}" for rival, target in zip((equal, single), targets, strict=True))
-    return [data_set, f"{equal:.3f}", f"{single:.3f}", f"{mine:.3f}", *gains]
+        for category, topic in enumerate(topics_of(search, truth, test, len(test))):
+            own = learned.own[category, 0]
+            contenders = np.vstack([np.full(3, 1 / 3), learned.single[0], own, weights.mixes(3)])
+            precision = topic.precision(contenders, np.ones((1, len(test))))[0]
+            model = model_of(search, own, train, Marks(train, truth[train] == category))
+            whole = profile_precision(search, model, test, topic.relevant)
+            scores.append([*precision[:3], precision.max(), whole])
+    means = np.mean(scores, axis=0)
+    for name, mean in zip(CONTENDERS, means, strict=True):
+        target = "≥ +0.04 and ≥ 0" if (data_set, name) == ("corel1k", "Weights per category") else ""
+        yield [data_set, name, f"{mean:.3f}", f"{mean - means[0]:+.3f}", f"{mean - means[1]:+.3f}", target]
 
 
 def fold_rows(data_set: str) -> Iterator[Row]:
@@ -108,31 +132,18 @@ def fold_rows(data_set: str) -> Iterator[Row]:
 
 def category_rows() -> Iterator[Row]:
     search, truth = search_of("corel1k"), labels("corel1k")
-    models, searched = [], []
-    for topic in range(6):
-        own = np.flatnonzero(truth == topic)[:QUERIES]
-        queries = [search.corpus.query([row]) for row in own]
-        runs = (replace(search, weights={name: 1}).rank(queries, DEPTH + 1) for name in CLASSIC)
-        pool = np.union1d(own, [ranking.rows for run in runs for ranking in run])
-        rows = np.setdiff1d(pool, own)
-        marks = Marks(rows, truth[rows] == topic)
-        learned = weights.learn(evidence(search, queries, marks, 48), DEFAULT)
-        model = relevance.fit(
-            replace(search, weights=dict(zip(CLASSIC, learned, strict=True))), queries, marks
-        )
-        assert model
-        models.append(model)
-        searched.append(pool)
-    chances = relevance.probabilities(models, search.corpus.query(np.arange(len(truth))).vectors)
-    recognised = relevance.recognise(chances)
-    unlabelled = np.array([truth[row] >= 6 or row not in searched[truth[row]] for row in range(len(truth))])
-    for name, which in (
-        ("Of a topic, and labelled for it", (truth < 6) & ~unlabelled),
-        ("Of a topic, but missed by its pool", (truth < 6) & unlabelled),
-        ("Of no topic", truth >= 6),
-    ):
-        right, unsure = np.mean(recognised[which] == truth[which]), np.mean(recognised[which] < 0)
-        yield [name, which.sum(), f"{right:.0%}", f"{unsure:.0%}", f"{1 - right - unsure:.0%}"]
+    train, test = halves(len(truth), 0)
+    training, models = replace(search, allowed=search.corpus.mask(search.corpus.ids[train])), []
+    for topic in range(TOPICS):
+        queries = [search.corpus.query([row]) for row in train[truth[train] == topic][:QUERIES]]
+        runs = (replace(training, weights={name: 1}).rank(queries, DEPTH) for name in CLASSIC)
+        pool = np.unique([ranking.rows for run in runs for ranking in run])
+        marks = Marks(pool, truth[pool] == topic)
+        models.append(model_of(search, weights.learn(evidence(search, [], marks, 48), DEFAULT), train, marks))
+    recognised = relevance.recognise(relevance.probabilities(models, search.corpus.query(test).vectors))
+    for name, which in (("Of a topic", truth[test] < TOPICS), ("Of no topic", truth[test] >= TOPICS)):
+        right, unsure = recognised[which] == truth[test][which], recognised[which] == relevance.UNSURE
+        yield [name, which.sum(), *(f"{share.mean():.0%}" for share in (right, unsure, ~right & ~unsure))]
 
 
 def main() -> None:
@@ -145,7 +156,9 @@ def main() -> None:
         "## Rounds",
         table(["Set", "Strategy", "Round", "Without", "Residual MAP", "Target", "p", "Gained"], rounds),
         "## Weights",
-        table(["Set", "Equal", "Best single set", "Per category", *gains], map(weight_row, sets)),
+        table(
+            ["Set", "Search", "MAP", *gains, "Target"], [row for name in sets for row in weight_rows(name)]
+        ),
         "## Folds",
         table(["Set", "Labels", *gains, "Target"], [row for name in sets for row in fold_rows(name)]),
         "## Categories",

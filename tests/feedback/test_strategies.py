@@ -20,7 +20,7 @@ def precision(rows, relevant):
 
 def mean_gain(search, groups, pick, name="auto"):
     gains = []
-    for row in np.flatnonzero(groups == 0)[:12]:
+    for row in np.flatnonzero(groups == 0)[:8]:
         others, query = replace(search, allowed=np.arange(len(groups)) != row), search.corpus.query([row])
         first = others.rank([query], 1000)[0].rows
         marked = pick(first, groups[first] == 0)

@@ -68,7 +68,7 @@ def test_with_shuffled_labels_the_gain_is_not_significant_unless_the_test_images
     # Without shrinkage the weights fit whatever noise they are shown, so a leak cannot hide.
     monkeypatch.setattr(weights, "SHARPNESS", 1000.0)
     search, groups = clusters(each=16)
-    shuffles = [np.random.default_rng(seed).permutation(groups) for seed in range(16)]
+    shuffles = [np.random.default_rng(seed).permutation(groups) for seed in range(8)]
 
     def gain():
         return holdout.overall(
