@@ -32,7 +32,7 @@ def browse(request: Request, collection_id: int) -> HttpResponse:
     shown = {chosen: groups[chosen]} if chosen else groups
     orders = {slug: np.argsort(-group.chances, kind="stable") for slug, group in shown.items()}
     page = page_of(request, orders[chosen]) if chosen else None
-    places = {slug: page.object_list if page else order[:COVER] for slug, order in orders.items()}
+    places = {slug: np.asarray(page.object_list) if page else order[:COVER] for slug, order in orders.items()}
     wanted = {slug: ids[groups[slug].places[some]].tolist() for slug, some in places.items()}
     images = Image.objects.in_bulk([image for some in wanted.values() for image in some])
     sections = [

@@ -82,7 +82,7 @@ def fit(search: Search, queries: Sequence[Query], marks: Marks) -> Model | None:
 
 def probabilities(models: Sequence[Model], vectors: Mapping[str, Matrix]) -> NDArray[np.float32]:
     """(models, pictures), in one pass over the pictures' vectors. The models share their descriptors."""
-    log_odds = np.array([[model.bias] for model in models], np.float32)
+    log_odds: NDArray = np.array([[model.bias] for model in models], np.float32)
     for key in models[0].weights:
         directions = np.vstack([model.weights[key] * model.directions[key] for model in models])
         log_odds = log_odds + space_of(vectors[key]).similarities(directions)
