@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.harness import publish, table
 from benchmarks.site import Site
 
-SIZES = ((3, 6), (14, 10), (40, 50))
+SIZES = ((3, 6), (14, 5), (40, 50))
 
 
 def measure() -> None:

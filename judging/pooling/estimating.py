@@ -18,6 +18,7 @@ from retrieval.jobs.work import Work
 
 MOST_RESULTS_WHILE_WAITING = 80_000
 """Runs × queries × depth. Beyond this a job estimates, and pages show its latest answer."""
+MOST_POOLED_WHILE_WAITING = 12_000
 PAUSE_SECONDS = 10
 
 
@@ -50,7 +51,8 @@ def _started(board: Board) -> list[int]:
 
 
 def _is_large(board: Board) -> bool:
-    return sum(table.images.size for table in board.tables) > MOST_RESULTS_WHILE_WAITING
+    results = sum(table.images.size for table in board.tables)
+    return results > MOST_RESULTS_WHILE_WAITING or board.pool_size > MOST_POOLED_WHILE_WAITING
 
 
 def _shape(board: Board) -> str:
