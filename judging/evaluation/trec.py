@@ -48,6 +48,7 @@ class Qrels:
         )
 
         # A hash table that all runs share: for the top bits of a key, where such keys start once sorted.
+        self._ids = lines.id.rechunk()
         self._by_key = np.argsort(lines.key)
         self._keys = np.append(lines.key[self._by_key], np.iinfo(np.uint64).max)
         bits = len(lines.key).bit_length() + 2
@@ -84,7 +85,7 @@ class Qrels:
             places[behind] += 1
         found = self._keys[places] == keys
         results, labels = results[found], self._by_key[places[found]]
-        confirmed = (run.id.gather(results) == self.lines.id.gather(labels)).to_numpy()
+        confirmed = (run.id.gather(results) == self._ids.gather(labels)).to_numpy()
         return results[confirmed], labels[confirmed]
 
 

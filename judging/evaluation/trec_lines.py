@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -107,10 +107,11 @@ def _fields(blocks: Iterator[bytes], source: str, layout: Layout) -> Iterator[pl
     for block in chain([opening], blocks):
         if not block.isascii():
             block = decode_text(block, source, line).replace("\ufeff", "").replace("\xa0", " ").encode()
-        fields = _split(block, layout, line)
-        line += len(fields)
-        if b"#" in block or fields["query"].has_nulls():
-            fields = fields.filter(~pl.col("query").str.starts_with("#"))
+        text = _single_spaced(block, layout)
+        fields, count = _split(text, layout, line, skipped=("0", "Q0", "rank"))
+        if fields["more"].count():
+            fields, count = _split(text, layout, line, skipped=())
+        line += count
         yield fields.insert_column(0, _values(fields, source, layout).alias("value"))
 
 
@@ -157,27 +158,33 @@ def _read_spreadsheet(data: bytes, source: str, layout: Layout) -> pl.DataFrame:
     return pl.DataFrame(values, schema=["line", "query", "id", "value", "tag"], orient="row")
 
 
-def _split(block: bytes, layout: Layout, first_line: int) -> pl.DataFrame:
-    """One row for every line, blank ones too, so that rows can be numbered."""
+def _single_spaced(block: bytes, layout: Layout) -> bytes:
+    """As CSV under a header, which fixes the number of columns whatever the first line holds."""
     if b"\r" in block:
         block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\t" in block:
         block = block.replace(b"\t", b" ")
-    names = [*layout.fields, "more"]
-    # The header fixes the number of columns, whatever the first line holds.
-    block = " ".join(names).encode() + b"\n" + block
+    block = f"{' '.join(layout.fields)} more\n".encode() + block
     characters = np.frombuffer(block, np.uint8)
     blank = characters <= ord(" ")
     if (blank[1:] & blank[:-1]).any():
         padding = (characters[1:] == ord(" ")) & blank[:-1]
         block = characters[np.concatenate([[True], ~padding])].tobytes()
-    return pl.read_csv(
-        block,
-        separator=" ",
-        quote_char=None,
-        schema=dict.fromkeys(names, pl.String),
-        truncate_ragged_lines=True,
+    return block
+
+
+def _split(
+    text: bytes, layout: Layout, first_line: int, skipped: Collection[str]
+) -> tuple[pl.DataFrame, int]:
+    """The fields of the lines that are neither blank nor comments, and the number of all lines."""
+    schema = dict.fromkeys([*layout.fields, "more"], pl.String)
+    columns = [name for name in schema if name not in skipped]
+    fields = pl.read_csv(
+        text, separator=" ", quote_char=None, schema=schema, columns=columns, truncate_ragged_lines=True
     ).with_row_index("line", first_line)
+    if b"#" in text or fields["query"].has_nulls():
+        return fields.filter(~pl.col("query").str.starts_with("#")), len(fields)
+    return fields, len(fields)
 
 
 def _values(fields: pl.DataFrame, source: str, layout: Layout) -> pl.Series:
