@@ -1,19 +1,13 @@
-import errno
-import logging
 from collections.abc import Callable
 
 from django.conf import settings
 from django.contrib import messages
-from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import filesizeformat
-from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from retrieval.errors import InputError
-
-logger = logging.getLogger(__name__)
 
 # Plotly writes inline styles, and draws its downloads through blob: and data: images.
 CONTENT_POLICY = (
@@ -43,33 +37,19 @@ class ContentPolicy(Middleware):
 
 
 class ExplainErrors(Middleware):
-    """Shows the cause of a failure where the person is looking, so that views need not catch anything."""
+    """Shows why input was refused where the person is looking, so that views need not catch anything."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, InputError):
-            return _refused(request, str(error))
-        if isinstance(error, OperationalError) or getattr(error, "errno", None) == errno.ENOSPC:
-            logger.error("%s %s failed: %s", request.method, request.path, error)
-            message = outage(error)
-            if _from_script(request):
-                return JsonResponse({"error": message}, status=503)
-            return HttpResponse(render_to_string("error.html", {"message": message}), status=503)
-        return None
+        return _refused(request, str(error)) if isinstance(error, InputError) else None
 
 
-def outage(error: Exception) -> str:
-    full = "disk is full" in str(error) or "No space left" in str(error)
-    cause = "The server's disk is full" if full else "The database is not answering"
-    return f"{cause}, so nothing was changed. Try again, or tell an administrator."
-
-
-def _from_script(request: HttpRequest) -> bool:
+def from_script(request: HttpRequest) -> bool:
     asks_for_json = request.headers.get("Accept") == "application/json" or request.path.startswith("/api/")
     return asks_for_json or "HX-Request" in request.headers
 
 
 def _refused(request: HttpRequest, message: str) -> HttpResponse:
-    if _from_script(request):
+    if from_script(request):
         return JsonResponse({"error": message}, status=400)
     came_from = request.headers.get("Referer", "")
     if request.method == "POST" and url_has_allowed_host_and_scheme(came_from, request.get_host()):

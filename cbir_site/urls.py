@@ -8,6 +8,8 @@ from cbir_site.api import root as api
 # Done here and not at start-up, which commands would pay for.
 admin.autodiscover()
 
+handler500 = views.server_error
+
 urlpatterns = [
     path("", views.home, name="home"),
     path("healthz", views.healthz, name="healthz"),

@@ -1,9 +1,13 @@
+import sys
+
 from django.contrib.auth.decorators import login_not_required
-from django.db import connection
+from django.db import OperationalError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 
 from cbir_site import health
+from cbir_site.middleware import from_script
 from judging.templatetags.studies import researches
 from retrieval.web import Request
 
@@ -23,3 +27,17 @@ def healthz(request: HttpRequest) -> HttpResponse:
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
     message = "This page was opened before your last sign-in. Go back, reload it and try again."
     return render(request, "error.html", {"message": message}, status=403)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Names an outage, wherever it struck. The page is made without the database."""
+    error = sys.exception()
+    full = "disk is full" in str(error) or "No space left" in str(error)
+    if full or isinstance(error, OperationalError):
+        cause = "The server's disk is full" if full else "The database is not answering"
+        status, message = 503, f"{cause}, so nothing was changed. Try again, or tell an administrator."
+    else:
+        status, message = 500, "The fault is on the server, and its log has the details."
+    if from_script(request):
+        return JsonResponse({"error": message}, status=status)
+    return HttpResponse(render_to_string("error.html", {"message": message}), status=status)

@@ -5,7 +5,6 @@ from typing import Any
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from ninja import NinjaAPI, Swagger
@@ -14,7 +13,6 @@ from ninja.security import HttpBearer
 
 from cbir_site.accounts.people import user_of_token
 from cbir_site.api import collections, jobs, judgments, results, studies
-from cbir_site.middleware import outage
 from retrieval.errors import InputError
 
 
@@ -57,12 +55,10 @@ def _explain(request: HttpRequest, error: Exception) -> HttpResponse:
         status = 403
     elif isinstance(error, Http404):
         status, message = 404, "There is no such thing, or it has not been shared with you."
-    elif isinstance(error, OperationalError):
-        status, message = 503, outage(error)
     return api.create_response(request, {"error": message}, status=status)
 
 
-for kind in (InputError, ValidationError, HttpError, PermissionDenied, Http404, OperationalError):
+for kind in (InputError, ValidationError, HttpError, PermissionDenied, Http404):
     api.add_exception_handler(kind, _explain)  # type: ignore[arg-type]
 
 urls = api.urls

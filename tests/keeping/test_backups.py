@@ -61,7 +61,7 @@ def test_a_bad_backup_restores_nothing(site, tmp_path):
 
     (tmp_path / "cut.zip").write_bytes(STORED[-1].read_bytes()[:-100])
     causes = {
-        "is damaged": tmp_path / "cut.zip",
+        "not a Relevue backup": tmp_path / "cut.zip",
         "a later release": altered("future", from_the_future),
         "lacks the picture": altered("partial", lambda folder: min(folder.glob("images/*/*")).unlink()),
     }

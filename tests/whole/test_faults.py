@@ -206,6 +206,8 @@ def test_a_crash_of_the_database_loses_nothing(lab):
         )
         if POSTGRES:
             lab.postgres.crash()
+            with pytest.raises(Refused, match=r"503 .*database is not answering"):
+                lab.administrator.post("/judge/marks", {})
             lab.postgres.start()
         else:  # SQLite's server is the site itself
             lab.site.process.kill()
