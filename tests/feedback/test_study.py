@@ -15,6 +15,7 @@ from judging.results.scope import Scope
 from judging.results.scores import board_of
 from judging.runs import pools
 from judging.runs import services as runs
+from judging.studies.deletion import delete_study
 from judging.studies.models import Query
 from judging.studies.queries import add_queries
 from judging.studies.revisions import notify_followers
@@ -112,6 +113,8 @@ def test_a_residual_study_is_judged_afresh_and_everything_it_gives_out_says_what
     )
     with pytest.raises(InputError, match="residual study already"):
         residual.queue_feedback_runs(study, ["profile"], [], owner)
+    delete_study(source, source.name)
+    assert b"labels of the study" in owner_client.get(reverse("feedback-runs", args=[study.pk])).content
 
 
 def findings(client, study):
