@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from django.template.loader import get_template
@@ -52,7 +51,7 @@ def picture(scope: Scope, query: Query) -> SafeString:
 
 def leaderboard(scope: Scope, comparison: Comparison) -> Listing:
     board, lead, (low, high) = scope.board, comparison.lead, comparison.interval
-    empty: Any = np.hstack([~table.images.any(axis=2)[board.rows(table)] for table in board.tables]).sum(
+    empty = np.hstack([table.images.max(axis=2)[board.rows(table)] == 0 for table in board.tables]).sum(
         axis=1
     )
     rows: list[Row] = []
