@@ -44,8 +44,7 @@ class ExplainErrors(Middleware):
 
 
 def from_script(request: HttpRequest) -> bool:
-    asks_for_json = request.headers.get("Accept") == "application/json" or request.path.startswith("/api/")
-    return asks_for_json or "HX-Request" in request.headers
+    return request.headers.get("Accept") == "application/json" or request.path.startswith("/api/")
 
 
 def _refused(request: HttpRequest, message: str) -> HttpResponse:

@@ -51,7 +51,6 @@ function drawChanged() {
 
 drawChanged();
 document.addEventListener("live:updated", drawChanged);
-document.addEventListener("htmx:afterSettle", drawChanged);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => document.querySelectorAll(".chart").forEach(draw));
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-chart-format]");

@@ -41,7 +41,6 @@ function replace(part, next) {
   each("details", next).forEach((details, at) => (details.open = opened[at] ?? details.open));
   each(".table", next).forEach((table, at) => (table.scrollLeft = scrolled[at] ?? 0));
   each("a, button, summary", next)[focused]?.focus({ preventScroll: true });
-  window.htmx?.process(next);
 }
 
 async function poll(marker) {

@@ -8,7 +8,7 @@ export class Refused extends Error {
 }
 
 // Read each time: signing in again, even in another tab, changes it.
-export function csrfToken() {
+function csrfToken() {
   return document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
 }
 
