@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.urls import reverse
 
 from judging.judgments.models import Judgment
+from judging.regions.models import Drawing
 from judging.runs.models import Run
 from judging.studies.models import Membership, Query, Study, Topic
 from retrieval.admin import ReadOnly, thumbnail
@@ -64,3 +65,17 @@ class JudgmentAdmin(ReadOnly):
 
     def picture(self, judgment: Judgment) -> str:
         return thumbnail(judgment.item.image.thumbnail_url)
+
+
+@admin.register(Drawing)
+class DrawingAdmin(ReadOnly):
+    list_display = ["created", "picture", "sheet__image", "sheet__study", "author", "done"]
+    list_filter = ["done", "sheet__study", "sheet__assessor"]
+    list_select_related = ["sheet__assessor", "sheet__image", "sheet__study"]
+    search_fields = ["sheet__image__name", "sheet__origin"]
+
+    def picture(self, drawing: Drawing) -> str:
+        return thumbnail(drawing.sheet.image.thumbnail_url)
+
+    def author(self, drawing: Drawing) -> str:
+        return drawing.sheet.author

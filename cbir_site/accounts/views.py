@@ -75,7 +75,7 @@ def _show_links(
 @require_POST
 @never_cache
 def invite_members(request: Request, study_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id, Role.OWNER)
+    study = access.any_study_for(request.user, study_id, Role.OWNER)
     given = cleaned(StudyInvitation(request.POST))
     secrets = [
         invitations.invite(Purpose.MEMBER, request.user, study=study, role=given["role"])
@@ -92,14 +92,14 @@ def invite_members(request: Request, study_id: int) -> HttpResponse:
 
 @require_POST
 def revoke_invitations(request: Request, study_id: int) -> HttpResponse:
-    access.study_for(request.user, study_id, Role.OWNER).invitations.filter(used=None).delete()
+    access.any_study_for(request.user, study_id, Role.OWNER).invitations.filter(used=None).delete()
     return back(request)
 
 
 @require_POST
 @never_cache
 def reset_member(request: Request, study_id: int, user_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id, Role.OWNER)
+    study = access.any_study_for(request.user, study_id, Role.OWNER)
     user = get_object_or_404(User, pk=user_id, memberships__study=study)
     secret = invitations.invite(Purpose.RESET, request.user, user=user)
     return _show_links(

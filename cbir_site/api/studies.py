@@ -98,19 +98,19 @@ def create_study(request: Request, given: StudyIn) -> Study:
 
 @router.get(STUDY, response=StudyDetail)
 def get_study(request: Request, study_id: int) -> Study:
-    return access.study_for(request.user, study_id)
+    return access.any_study_for(request.user, study_id)
 
 
 @router.get(f"{STUDY}/topics", response=list[TopicOut])
 @paged
 def list_topics(request: Request, study_id: int) -> QuerySet[Topic]:
-    return access.study_for(request.user, study_id, Role.ASSESSOR).topics.all()
+    return access.any_study_for(request.user, study_id, Role.ASSESSOR).topics.all()
 
 
 @router.post(f"{STUDY}/topics", response=TopicOut)
 def create_topic(request: Request, study_id: int, given: TopicIn) -> Topic:
     return topics.create_topic(
-        access.study_for(request.user, study_id), given.title, given.criteria, request.user
+        access.any_study_for(request.user, study_id), given.title, given.criteria, request.user
     )
 
 
@@ -136,7 +136,7 @@ def add_queries(
 @router.get(f"{STUDY}/runs", response=list[RunOut])
 @paged
 def list_runs(request: Request, study_id: int) -> QuerySet[Run]:
-    return access.study_for(request.user, study_id).runs.all()
+    return access.any_study_for(request.user, study_id).runs.all()
 
 
 @router.post(f"{STUDY}/runs", response=list[RunOut])

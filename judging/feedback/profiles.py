@@ -8,6 +8,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from judging.feedback.models import Profile
 from judging.results.tables import table_of
 from judging.runs.services import ask_of
+from judging.studies.locks import lock
 from judging.studies.models import Query, Study, Topic
 from retrieval.engine import methods
 from retrieval.engine.feedback.relevance import Model
@@ -83,7 +84,7 @@ def update(work: Work, opened: Opened, examples: Examples) -> Profile:
         profile.widths, profile.bias = {key: row.size for key, row in rows.items()}, model.bias
         profile.directions = np.hstack(list(rows.values())).astype(DIRECTION).tobytes()
     with work.transaction():
-        list(Topic.objects.select_for_update(no_key=True).filter(pk=topic.pk))
+        lock(topic)
         profile.version = max(topic.profiles.values_list("version", flat=True), default=0) + 1
         profile.save()
         topic.profiles.filter(version__lte=profile.version - KEPT_VERSIONS).delete()

@@ -12,6 +12,7 @@ from django.db.models import Count, Exists, F, Func, OuterRef, Q, QuerySet, Subq
 from django.utils import timezone
 
 from judging.judgments.models import Assignment, Judgment, PoolItem, Source
+from judging.studies.locks import lock
 from judging.studies.models import Study, Topic
 
 PAGE_SIZE = 24
@@ -72,7 +73,7 @@ def progress(user: User, topics: Sequence[Topic]) -> dict[int, Progress]:
 def next_page(user: User, topic: Topic, showing: Sequence[uuid.UUID] = ()) -> list[Assignment]:
     """An unfinished page that the browser is not `showing`, or else a new one, in shuffled order."""
     with transaction.atomic():
-        list(Topic.objects.select_for_update(no_key=True).filter(pk=topic.pk).values("pk"))
+        lock(topic)
         mine = _open_leases().filter(assessor=user, topic=topic)
         unfinished = (
             mine.exclude(page__in=showing).order_by("lease_ends").values_list("page", flat=True).first()

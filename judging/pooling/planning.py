@@ -15,6 +15,7 @@ from judging.pooling import descriptors, estimating
 from judging.pooling.models import Plan, TopUp
 from judging.pooling.state import Record, State, digest, states_of
 from judging.results.scores import Board, board_of
+from judging.studies.locks import lock
 from judging.studies.models import NO_CUTOFF, Kind, Study, Topic
 from retrieval.jobs import services as jobs
 from retrieval.jobs.work import Work
@@ -102,7 +103,7 @@ def _replan(
 ) -> State | None:
     """None if another job has planned the topic meanwhile."""
     # The queue takes the same lock, so no page is handed out between reading the leases and reordering.
-    list(Topic.objects.select_for_update(no_key=True).filter(pk=topic.pk).values("pk"))
+    lock(topic)
     version = state.plan.version if state.plan else 0
     if (Plan.objects.filter(topic=topic).values_list("version", flat=True).first() or 0) != version:
         return None

@@ -21,6 +21,7 @@ from django.utils import timezone
 
 from judging.judgments.queue import LEASE, Progress
 from judging.regions.models import Sheet
+from judging.studies.locks import lock
 from judging.studies.models import Study
 from retrieval.collections.models import Image
 
@@ -63,7 +64,7 @@ def progress(study: Study, user: User) -> Progress:
 @transaction.atomic
 def next_sheet(study: Study, user: User, skip: uuid.UUID | None = None) -> Sheet | None:
     """A sheet that the person left unfinished, or else a new one. A skipped image goes to a colleague."""
-    list(Study.objects.select_for_update(no_key=True).filter(pk=study.pk).values("pk"))
+    lock(study)
     if skip:
         _unfinished(study, user).filter(token=skip).update(skipped=True)
     sheet = _unfinished(study, user).order_by("pk").first()

@@ -14,7 +14,7 @@ from judging.results.scope import Scope
 from judging.results.summaries import Header, Row, share_cell
 from judging.runs.models import Run
 from judging.studies import access
-from judging.studies.models import Study
+from judging.studies.models import Kind, Study
 from retrieval.charts import Figure, plain
 
 MOST_STUDIES = 12
@@ -24,8 +24,8 @@ def related_studies(user: User, scope: Scope) -> QuerySet[Study]:
     """The user's other studies with one of this study's methods. Outside runs are matched by name."""
     names = [_method(run) for run in scope.board.runs]
     alike = Run.objects.filter(Q(method__in=names) | Q(method="", name__in=names), withdrawn=False)
-    studies = access.studies_of(user).filter(pk__in=alike.values("study")).exclude(pk=scope.study.pk)
-    return studies.select_related("collection").order_by("-pk")
+    studies = access.studies_of(user).filter(pk__in=alike.values("study"), kind=Kind.RELEVANCE)
+    return studies.exclude(pk=scope.study.pk).select_related("collection").order_by("-pk")
 
 
 def _method(run: Run) -> str:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from judging.feedback.models import training_images
 from judging.runs import pools
 from judging.runs.models import RUN_LENGTH, Ranking, Run
+from judging.studies.locks import lock
 from judging.studies.models import Query, Study
 from retrieval.asking import texts
 from retrieval.batches import batched
@@ -36,7 +37,7 @@ def active_queries(study: Study) -> QuerySet[Query]:
 
 def new_run(study: Study, name: str, author: User | None, **fields: Any) -> Run:
     """Call it in a transaction. A name that is taken gets a number; a method keeps its colour."""
-    list(Study.objects.select_for_update(no_key=True).filter(pk=study.pk))
+    lock(study)
     earlier = list(study.runs.values_list("name", "method", "hue"))
     if len(earlier) >= MAX_RUNS:
         raise InputError(f"A study holds at most {MAX_RUNS} runs.")
@@ -88,12 +89,17 @@ def queue_runs(study: Study, method_texts: Iterable[str], user: User | None) -> 
         raise InputError("Tick at least one method.")
     if not active_queries(study).exists():
         raise InputError("The study has no queries yet. Add some under Topics first.")
-    if active_queries(study).exclude(text="").exists() and (names := texts.unable(spelled)):
+    if names := _stumped(study, spelled):
         raise InputError(f"The study has text queries, which {names} cannot answer. {texts.TEXT_METHOD} can.")
     runs = [new_run(study, method, user, method=method) for method in spelled]
     for run in runs:
         _queue(run, user)
     return runs
+
+
+def _stumped(study: Study, spellings: Iterable[str]) -> str:
+    """Those of the methods that cannot read the study's text queries, as a list for a message."""
+    return texts.unable(spellings) if active_queries(study).exclude(text="").exists() else ""
 
 
 def _queue(run: Run, user: User | None) -> None:
@@ -107,7 +113,12 @@ def _unanswered(run: Run) -> QuerySet[Query]:
 
 
 def complete_runs(study: Study, user: User | None) -> None:
-    """Has finished runs answer queries that came after them."""
+    """Has finished runs answer queries that came after them. The caller holds the study's lock."""
+    if names := _stumped(study, repeatable_methods(study)):
+        raise InputError(
+            f"Every run answers every query, and {names} cannot search by text. "
+            "Withdraw those runs, or put text queries in a study of their own."
+        )
     for run in pools.current_runs(study).exclude(method=""):
         if _unanswered(run).exists():
             _queue(run, user)
@@ -135,7 +146,10 @@ def make_run(work: Work, run_id: int) -> None:
                 _answer(work, run, part, searched)
                 work.progress(done := done + len(part), max(done, len(queries)))
     with work.transaction():
+        lock(study)
         Run.objects.filter(pk=run.pk, finished=None).update(finished=timezone.now())
+        if _unanswered(run).exists():  # a query came just now, and found the run unfinished
+            _queue(run, work.job.owner)
     pools.refresh_study(study)
 
 
@@ -165,6 +179,7 @@ def _answer(work: Work, run: Run, queries: Sequence[Query], allowed: np.ndarray)
 @transaction.atomic
 def withdraw_run(run: Run, user: User, withdrawn: bool = True) -> None:
     """It leaves the pools and scores. Labels of images that only it found still count as relevant."""
+    lock(run.study)
     Run.objects.filter(pk=run.pk).update(withdrawn=withdrawn)
     pools.refresh_study(run.study)
     complete_runs(run.study, user)

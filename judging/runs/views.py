@@ -39,6 +39,6 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
 
 @require_POST
 def withdraw(request: Request, study_id: int, run_id: int) -> HttpResponse:
-    run = get_object_or_404(access.study_for(request.user, study_id).runs, pk=run_id)
+    run = get_object_or_404(access.any_study_for(request.user, study_id).runs, pk=run_id)
     services.withdraw_run(run, request.user, "restore" not in request.POST)
     return back(request)

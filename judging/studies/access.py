@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
-from judging.studies.models import Membership, Role, Study, Topic
+from judging.studies.models import Kind, Membership, Role, Study, Topic
 
 RANKS = [Role.ASSESSOR, Role.RESEARCHER, Role.OWNER]
 
@@ -30,9 +30,17 @@ def require(user: User, study_id: int, role: Role) -> None:
         raise PermissionDenied(f"Only {who} of the study can do this.")
 
 
-def study_for(user: User, study_id: int, role: Role = Role.RESEARCHER) -> Study:
+def any_study_for(user: User, study_id: int, role: Role = Role.RESEARCHER) -> Study:
+    """For what studies of every kind have: settings, members and the list of runs."""
     require(user, study_id, role)
     return get_object_or_404(Study.objects.select_related("collection"), pk=study_id)
+
+
+def study_for(user: User, study_id: int, role: Role = Role.RESEARCHER, kind: Kind = Kind.RELEVANCE) -> Study:
+    study = any_study_for(user, study_id, role)
+    if study.kind != kind:
+        raise Http404
+    return study
 
 
 def topic_for(user: User, study_id: int, topic_id: int, role: Role = Role.RESEARCHER) -> Topic:

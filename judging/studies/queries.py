@@ -11,8 +11,8 @@ from django.db import transaction
 from judging.runs import pools
 from judging.runs import services as runs
 from judging.studies import copies, topics
+from judging.studies.locks import lock
 from judging.studies.models import Query, Study, Topic
-from retrieval.asking import texts
 from retrieval.collections import blobs, sources
 from retrieval.collections.models import Blob
 from retrieval.errors import InputError
@@ -57,11 +57,6 @@ def add_query_files(
 
 
 def add_text(topic: Topic, text: str, user: User) -> list[Query]:
-    if names := texts.unable(runs.repeatable_methods(topic.study)):
-        raise InputError(
-            f"Every run answers every query, and {names} cannot search by text. "
-            "Withdraw those runs, or put text queries in a study of their own."
-        )
     text = " ".join(text.split())
     return add_queries(topic.study, [Query(topic=topic, name=text, text=text)], user)
 
@@ -91,11 +86,10 @@ def add_queries(study: Study, drafts: Sequence[Query], user: User | None) -> lis
     def identity(query: Query) -> tuple[object, ...]:
         return query.topic_id, query.blob_id, query.text, tuple(query.region or ())
 
+    lock(study)
     _check_room(study, len(drafts))
-    known = {identity(query) for query in Query.objects.filter(topic__study=study)}
-    new = list({key: query for query in reversed(drafts) if (key := identity(query)) not in known}.values())[
-        ::-1
-    ]
+    known = {identity(query): query for query in Query.objects.filter(topic__study=study)}
+    new = [query for query in drafts if known.setdefault(identity(query), query) is query]
     if new:
         copies.note_exact(study, new)
         Query.objects.bulk_create(new)
@@ -129,6 +123,7 @@ def _queue_copy_check(study: Study, user: User | None) -> None:
 @transaction.atomic
 def change_query(query: Query, user: User, **flags: Any) -> None:
     """Sets `withdrawn` or `keeps_near_copies`. No judgment is touched."""
+    lock(query.topic.study)
     Query.objects.filter(pk=query.pk).update(**flags)
     pools.refresh(query.topic)
     runs.complete_runs(query.topic.study, user)

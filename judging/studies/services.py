@@ -9,7 +9,9 @@ from django.db.models import Max, QuerySet
 from judging.judgments import labels, queue
 from judging.runs import pools
 from judging.runs import services as runs
+from judging.runs.models import Run
 from judging.studies import queries
+from judging.studies.locks import lock
 from judging.studies.models import Membership, Role, Study
 from retrieval.collections.models import Collection, Image
 from retrieval.errors import InputError
@@ -31,7 +33,8 @@ def create_study(name: str, collection: Collection, owner: User | None, **settin
 
 @transaction.atomic
 def change_settings(study: Study, **settings: Any) -> None:
-    stored = Study.objects.select_for_update(no_key=True).filter(pk=study.pk)
+    lock(study)
+    stored = Study.objects.filter(pk=study.pk)
     changed = {name for name, value in stored.values(*settings).get().items() if value != settings[name]}
     stored.update(**settings)
     study.refresh_from_db()
@@ -47,8 +50,10 @@ def waiting_images(study: Study) -> QuerySet[Image]:
 
 
 @transaction.atomic
-def take_in_images(study: Study, user: User) -> None:
+def take_in_images(study: Study, user: User) -> list[Run]:
     """Earlier runs never saw the new images, so they stop being comparable, and their methods run again."""
+    lock(study)
+    study.refresh_from_db()
     if not waiting_images(study).exists():
         raise InputError("The study already has every image of its collection.")
     methods = runs.repeatable_methods(study)
@@ -56,8 +61,8 @@ def take_in_images(study: Study, user: User) -> None:
     study.save(update_fields=["last_image_id"])
     queries.look_for_copies_again(study, user)
     pools.refresh_study(study)
-    if methods:
-        runs.queue_runs(study, methods, user)
+    asked = methods and runs.active_queries(study).exists()
+    return runs.queue_runs(study, methods, user) if asked else []
 
 
 @transaction.atomic
@@ -70,7 +75,7 @@ def withdraw_image(study: Study, image: Image, withdrawn: bool = True) -> None:
 @transaction.atomic
 def set_role(study: Study, user: User, role: str | None) -> None:
     """`None` ends the membership. The person's judgments stay, and still count."""
-    list(Study.objects.select_for_update(no_key=True).filter(pk=study.pk))
+    lock(study)
     owners = study.memberships.filter(role=Role.OWNER)
     if role != Role.OWNER and list(owners.values_list("user", flat=True)) == [user.pk]:
         raise InputError("A study needs an owner. Make somebody else one first.")

@@ -8,6 +8,7 @@ from django.db import transaction
 from judging.judgments import labels, queue
 from judging.judgments.models import Judgment
 from judging.regions.usage import is_drawn
+from judging.studies.locks import lock
 from judging.studies.models import Criteria, Kind, Study, Topic
 from judging.studies.revisions import raise_revision
 from retrieval.errors import InputError
@@ -27,7 +28,7 @@ def _checked_title(study: Study, title: str, topic: Topic | None = None) -> str:
 
 @transaction.atomic
 def create_topic(study: Study, title: str, criteria: str = "", author: User | None = None) -> Topic:
-    list(Study.objects.select_for_update(no_key=True).filter(pk=study.pk))
+    lock(study)
     if study.topics.count() >= MAX_TOPICS:
         raise InputError(f"A study holds at most {MAX_TOPICS:,} topics.")
     topic = Topic.objects.create(study=study, title=_checked_title(study, title), criteria=criteria)

@@ -36,18 +36,18 @@ def new_study(request: Request) -> HttpResponse:
 
 
 def study_home(request: Request, study_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id, Role.ASSESSOR)
+    study = access.any_study_for(request.user, study_id, Role.ASSESSOR)
     if access.role_in(request.user, study_id) == Role.ASSESSOR:
         return redirect("judge-queue")
-    return redirect(HOME_PAGES.get(Kind(study.kind), "topics"), study.pk)
+    return redirect(HOME_PAGES[Kind(study.kind)], study.pk)
 
 
 def revision(request: Request, study_id: int) -> HttpResponse:
-    return revision_response(request, study_revision(access.study_for(request.user, study_id)))
+    return revision_response(request, study_revision(access.any_study_for(request.user, study_id)))
 
 
 def study_settings(request: Request, study_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id, Role.OWNER)
+    study = access.any_study_for(request.user, study_id, Role.OWNER)
     form = StudySettings(request.POST or None, instance=study)
     if form.is_valid():
         services.change_settings(study, **form.cleaned_data)
@@ -64,7 +64,7 @@ def study_settings(request: Request, study_id: int) -> HttpResponse:
 
 
 def delete(request: Request, study_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id, Role.OWNER)
+    study = access.any_study_for(request.user, study_id, Role.OWNER)
     if request.method == "POST":
         deletion.delete_study(study, request.POST.get("name", ""))
         messages.success(request, f"The study “{study}” is deleted.")
@@ -74,14 +74,15 @@ def delete(request: Request, study_id: int) -> HttpResponse:
 
 @require_POST
 def take_in(request: Request, study_id: int) -> HttpResponse:
-    services.take_in_images(access.study_for(request.user, study_id, Role.OWNER), request.user)
-    messages.success(request, "The new images are in the study, and its methods are running again.")
+    again = services.take_in_images(access.any_study_for(request.user, study_id, Role.OWNER), request.user)
+    then = "Its methods are running again." if again else "Earlier runs must be made or imported again."
+    messages.success(request, f"The new images are in the study. {then}")
     return back(request)
 
 
 @require_POST
 def withdraw_image(request: Request, study_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id, Role.OWNER)
+    study = access.any_study_for(request.user, study_id, Role.OWNER)
     name, restore = request.POST.get("name", "").strip(), "restore" in request.POST
     if not (image := study.all_images.filter(name=name).first()):
         raise InputError(f"The study has no image named “{name}”. Give the name with its folder.")
@@ -93,7 +94,7 @@ def withdraw_image(request: Request, study_id: int) -> HttpResponse:
 
 @require_POST
 def set_role(request: Request, study_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id, Role.OWNER)
+    study = access.any_study_for(request.user, study_id, Role.OWNER)
     given = cleaned(MemberForm(request.POST))
     services.set_role(study, user_named(given["username"]), given["role"] or None)
     return back(request) if access.role_in(request.user, study_id) == Role.OWNER else redirect("home")

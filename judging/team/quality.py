@@ -9,12 +9,13 @@ from datetime import timedelta
 import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Avg, Exists, OuterRef
+from django.db.models import Avg, Count, Exists, OuterRef
 from numpy.typing import NDArray
 
 from judging.evaluation.agreement import wilson_interval
 from judging.judgments import queue, recording
 from judging.judgments.models import Assignment, Judgment, PoolItem, Source, Verdict
+from judging.studies.locks import lock
 from judging.studies.models import Study, Topic
 from judging.studies.services import change_settings
 from judging.team.votes import SILENT, Votes
@@ -63,13 +64,17 @@ def records(study: Study, votes: Sequence[Votes]) -> defaultdict[int, Record]:
     timed = Judgment.objects.filter(item__topic__study=study, seconds__isnull=False)
     for user_id, seconds in timed.values_list("assessor").annotate(Avg("seconds")):
         found[user_id].seconds = seconds
+    drawn = study.sheets.filter(assessor__isnull=False, finished__isnull=False)
+    for user_id, count in drawn.values_list("assessor").annotate(Count("pk")):
+        found[user_id].judged += count
     return found
 
 
 @transaction.atomic
 def set_aside(study: Study, user: User, aside: bool) -> None:
     """Their judgments stop counting, and those images return to the queue. Nothing is deleted."""
-    others = set(Study.objects.select_for_update(no_key=True).get(pk=study.pk).set_aside) - {user.pk}
+    lock(study)
+    others = set(Study.objects.get(pk=study.pk).set_aside) - {user.pk}
     change_settings(study, set_aside=sorted(others | {user.pk} if aside else others))
     if aside:
         queue.release(user, study)

@@ -38,7 +38,7 @@ class Choice(forms.Form):
 
 
 def members(request: Request, study_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id)
+    study = access.any_study_for(request.user, study_id)
     records = quality.records(study, votes_of(study))
     roles = dict(study.memberships.values_list("user", "role"))
     people = User.objects.filter(pk__in=[*roles, *records, *study.set_aside]).order_by("username")
@@ -55,7 +55,7 @@ def members(request: Request, study_id: int) -> HttpResponse:
 
 @require_POST
 def set_aside(request: Request, study_id: int, user_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id, Role.OWNER)
+    study = access.any_study_for(request.user, study_id, Role.OWNER)
     quality.set_aside(study, get_object_or_404(User, pk=user_id), "restore" not in request.POST)
     return back(request)
 

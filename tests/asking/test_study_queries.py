@@ -7,6 +7,7 @@ from PIL import Image
 
 from judging.runs import services as runs
 from judging.runs.models import Ranking
+from judging.studies import queries
 from judging.studies.models import Query
 from retrieval.errors import InputError
 from tests.builders import picture_bytes, run_jobs
@@ -48,3 +49,18 @@ def test_text_queries_and_runs_that_cannot_read_never_meet(owner_client, owner, 
     [run] = runs.queue_runs(study, ["siglip/graph"], owner)
     run_jobs()
     assert run.rankings.filter(query=Query.objects.get(text="red")).exists()
+
+
+def test_neither_a_draft_nor_a_restored_run_or_query_brings_text_to_a_run_that_cannot_read(owner, study):
+    topic, (run, other) = study.topics.first(), study.runs.all()
+    with pytest.raises(InputError, match="color, texture cannot search by text"):
+        queries.add_queries(study, [Query(topic=topic, name="red", text="red")], owner)
+    for one in (run, other):
+        runs.withdraw_run(one, owner)
+    [query] = queries.add_text(topic, "red", owner)
+    with pytest.raises(InputError, match="color cannot search by text"):
+        runs.withdraw_run(run, owner, False)
+    queries.change_query(query, owner, withdrawn=True)
+    runs.withdraw_run(run, owner, False)
+    with pytest.raises(InputError, match="color cannot search by text"):
+        queries.change_query(query, owner, withdrawn=False)

@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from judging.evaluation.regions.formats import files
 from judging.regions.classes import add_classes
 from judging.regions.models import Drawing, Measurement
+from judging.regions.truth import outlines_of
 from judging.studies.deletion import delete_study
 from judging.studies.services import create_study
 from retrieval.engine import detector
@@ -175,3 +176,14 @@ def test_detr_finds_the_cats_of_a_real_photo_and_outlines_them(owner, tmp_path):
     assert person.get("score", protocol="voc").context["result"].tally.recall == 1
     assert all("segmentation" in each for each in json.loads(person.export(f"run:{study.runs.get().pk}")))
     assert "no class for: unicorn" in person.get("runs").text
+
+
+def test_a_drawers_work_can_be_set_aside_and_stays_in_the_admin_history(lead, assessors, admin_client):
+    drawer = assessors[0]
+    drawer.save(drawer.next_sheet(), [10, 10, 20, 20])
+    assert "Set work aside" in lead.client.get(f"/studies/{lead.study.pk}/team/").text
+    lead.client.post(f"/studies/{lead.study.pk}/team/{drawer.user.pk}/set-aside")
+    lead.study.refresh_from_db()
+    assert outlines_of(lead.study) == []
+    assert "assessor-1</td>" in admin_client.get("/admin/judging/drawing/").text
+    assert admin_client.post(f"/admin/judging/drawing/{Drawing.objects.get().pk}/change/").status_code == 403

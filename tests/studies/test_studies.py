@@ -154,3 +154,16 @@ def test_a_topic_with_judgments_cannot_be_deleted(study, owner):
 def test_a_study_keeps_an_owner(study, owner):
     with pytest.raises(InputError, match="needs an owner"):
         services.set_role(study, owner, "assessor")
+
+
+def test_a_query_that_comes_just_as_a_run_finishes_is_answered_too(study, owner, monkeypatch):
+    [run], lock = runs.queue_runs(study, ["shape"], owner), runs.lock
+
+    def add_query_first(row):
+        monkeypatch.setattr(runs, "lock", lock)
+        late = Query(topic=study.topics.first(), name="late", blob=study.images.last().blob)
+        queries.add_queries(study, [late], owner)
+
+    monkeypatch.setattr(runs, "lock", add_query_first)
+    run_jobs()
+    assert run in board_of(study).runs and run.rankings.filter(query__name="late").exists()

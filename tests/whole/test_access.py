@@ -90,3 +90,18 @@ def test_no_page_breaks_on_an_empty_study_or_one_of_the_other_kind(owner_client,
             if parameters and set(parameters) <= set(known) and not name.startswith("api:"):
                 url = reverse(name, kwargs={key: known[key] for key in parameters})
                 assert owner_client.get(url).status_code < 500, name
+
+
+def test_a_region_study_has_none_of_a_relevance_studys_pages(owner_client, owner, collection):
+    study = create_study("spots", collection, owner, kind=Kind.REGIONS)
+    found = {
+        name
+        for name, parameters in routes()
+        if parameters == ("study_id",) and not name.startswith(("api:", "regions", "study"))
+        if owner_client.post(reverse(name, args=[study.pk])).status_code != 404
+    }
+    assert found == {"team", "team-role", "team-invite", "team-revoke"}
+    queued = client_for(owner).post(
+        f"/api/studies/{study.pk}/runs", {"methods": ["color"]}, "application/json"
+    )
+    assert queued.status_code == 404

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from judging.regions.forms import lens_of
@@ -14,10 +13,7 @@ from retrieval.web import Request
 
 
 def region_study(request: Request, study_id: int, role: Role = Role.RESEARCHER) -> Study:
-    study = access.study_for(request.user, study_id, role)
-    if study.kind != Kind.REGIONS:
-        raise Http404
-    return study
+    return access.study_for(request.user, study_id, role, Kind.REGIONS)
 
 
 def image_in(study: Study, image_id: int) -> Image:
