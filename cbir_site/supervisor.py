@@ -7,18 +7,20 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 
 from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection
 
 from cbir_site import celery
 from judging.studies import revisions
 from retrieval.collections import uploads
 from retrieval.jobs import recovery
+from retrieval.jobs import services as jobs
 from retrieval.jobs.local import ONE_THREAD
 
 logger = logging.getLogger(__name__)
@@ -103,7 +105,8 @@ def supervise(children: Sequence[Child]) -> None:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
-    threading.Thread(target=_tend_jobs, daemon=True).start()
+    for chore, seconds in ((_tend_jobs, 1), (_tidy, 3600)):
+        threading.Thread(target=_repeat, args=(chore, seconds), daemon=True).start()
     try:
         while not stopping.is_set():
             for child in children:
@@ -114,15 +117,24 @@ def supervise(children: Sequence[Child]) -> None:
 
 
 def _tend_jobs() -> None:
+    recovery.reconcile(celery.is_empty)
+    revisions.notify_followers()
+
+
+def _tidy() -> None:
+    jobs.prune()
+    uploads.discard_abandoned()
+    SessionStore.clear_expired()
+
+
+def _repeat(chore: Callable[[], None], seconds: float) -> None:
     while True:
         try:
-            recovery.reconcile(celery.is_empty)
-            revisions.notify_followers()
-            uploads.discard_abandoned()
+            chore()
         except Exception as error:  # the database or the broker is away; both come back
             logger.warning("Jobs cannot be checked just now: %s", error)
             connection.close()
-        time.sleep(1)
+        time.sleep(seconds)
 
 
 def _stop(children: Sequence[Child]) -> None:

@@ -19,8 +19,8 @@ from retrieval.engine.metric.table import check_size
 from retrieval.errors import InputError
 from retrieval.indexes import store
 from retrieval.indexes.services import ensure_indexes
-from retrieval.jobs.models import ACTIVE, Job
-from retrieval.jobs.services import enqueue
+from retrieval.jobs.models import Job
+from retrieval.jobs.services import enqueue, under_way
 from retrieval.jobs.work import Work
 from retrieval.search.services import Ask, open_search
 
@@ -67,7 +67,7 @@ def ensure_fits(
     params = {"collection_id": collection.pk, "setting": asdict(setting), "tolerances": wanted}
     key = f"fits:{store.fingerprint(params)}"
     title = f"Fit and try a metric index for {setting}"
-    return Job.objects.filter(key=key, state__in=ACTIVE).first() or enqueue(
+    return under_way(key) or enqueue(
         fit_all, title, params, queue="bulk", scope=collection.scope, owner=user, key=key
     )
 

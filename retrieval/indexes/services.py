@@ -14,8 +14,8 @@ from retrieval.errors import InputError
 from retrieval.indexes import building, store
 from retrieval.indexes.models import Index
 from retrieval.indexes.opening import is_complete
-from retrieval.jobs.models import ACTIVE, Job, State
-from retrieval.jobs.services import enqueue, kind_of
+from retrieval.jobs.models import Job, State
+from retrieval.jobs.services import enqueue, kind_of, under_way
 
 
 def ensure_indexes(
@@ -41,7 +41,7 @@ def ensure_indexes(
         return None
     spellings = sorted({str(each) for each in named})
     key = f"index:{collection.pk}:{last}:{store.fingerprint(spellings)}"
-    return Job.objects.filter(key=key, state__in=ACTIVE).first() or enqueue(
+    return under_way(key) or enqueue(
         building.build,
         f"Index {collection.name} by {', '.join(dict.fromkeys(map(_without_tolerances, named)))}",
         {"collection_id": collection.pk, "spellings": spellings, "last": last},

@@ -39,16 +39,22 @@ def run_here(job: Job) -> dict[str, Any]:
                     time.sleep(0.1)
                 job.refresh_from_db()
     except KeyboardInterrupt:
-        services.cancel(job)
+        _abandon(job)
         raise
     except BrokenProcessPool as error:
-        services.cancel(job)
+        _abandon(job)
         raise InputError(
             "A process was killed, perhaps for lack of memory. What it finished is kept."
         ) from error
     if job.state != State.DONE:
         raise InputError(job.error or f"“{job.title}” was cancelled.")
     return job.result
+
+
+def _abandon(job: Job) -> None:
+    """Equal requests share a job. One that somebody else wants is left to the workers."""
+    if not (job.owner_id or job.waiters.filter(state=State.WAITING).exists()):
+        services.cancel(job)
 
 
 def _ready(job: Job) -> list[int]:

@@ -17,6 +17,8 @@ from retrieval.jobs.models import ACTIVE, STOPPED, Job, State
 
 logger = logging.getLogger(__name__)
 
+KEEP_UNLISTED = timedelta(days=7)
+
 Handler = Callable[..., dict[str, Any] | None]
 
 
@@ -39,12 +41,20 @@ def enqueue(
     fields = {"kind": kind_of(handler), "title": title, "params": params, "queue": queue, "scope": scope}
     values: dict[str, Any] = fields | {"owner": owner, "due": timezone.now() + timedelta(seconds=delay)}
     if key:
-        job, created = Job.objects.get_or_create(key=key, state=State.QUEUED, attempt=0, defaults=values)
+        with transaction.atomic(savepoint=False):
+            # The lock keeps a shared job from starting before the caller's changes can be seen.
+            jobs = Job.objects.select_for_update(no_key=True)
+            job, created = jobs.get_or_create(key=key, state=State.QUEUED, attempt=0, defaults=values)
     else:
         job, created = Job.objects.create(**values), True
     if created and not delay:
         send_on_commit([job])
     return job
+
+
+def under_way(key: str) -> Job | None:
+    """For a key that names all of a job's input, so that one which has started can be shared too."""
+    return Job.objects.filter(key=key, state__in=ACTIVE).first()
 
 
 def send_on_commit(jobs: Sequence[Job]) -> None:
@@ -78,20 +88,11 @@ def wake_dependants(job: Job) -> None:
     wake(Job.objects.filter(Q(pk=job.parent_id) | Q(waits_for=job)))
 
 
-def _with_batches(job: Job) -> QuerySet[Job]:
-    parents = [job.pk]
-    level = [job.pk]
-    while level := list(
-        Job.objects.filter(parent__parent__in=level).values_list("parent", flat=True).distinct()
-    ):
-        parents += level
-    return Job.objects.filter(Q(pk=job.pk) | Q(parent__in=parents))
-
-
 def cancel(job: Job) -> None:
     """A running attempt notices at its next write, which is refused."""
-    with transaction.atomic():
-        _with_batches(job).filter(state__in=ACTIVE).update(state=State.CANCELLED, finished=timezone.now())
+    # The job first, so that it spawns no more. In one transaction, this would deadlock with a batch that ends.
+    for jobs in (Job.objects.filter(pk=job.pk), job.batches):
+        jobs.filter(state__in=ACTIVE).update(state=State.CANCELLED, finished=timezone.now())
     wake_dependants(job)
 
 
@@ -100,7 +101,7 @@ def retry(job: Job) -> None:
     with transaction.atomic():
         if not Job.objects.filter(pk=job.pk, state__in=STOPPED).exists():
             raise InputError("Only a job that failed or was cancelled can be tried again.")
-        family = _with_batches(job)
+        family = Job.objects.filter(Q(pk=job.pk) | Q(parent=job))
         family.filter(state__in=STOPPED).update(
             state=State.WAITING, key="", waits_for=None, interruptions=0, error="", finished=None
         )
@@ -110,6 +111,12 @@ def retry(job: Job) -> None:
 def forget(scope: str) -> None:
     """Removes a scope's jobs. One that is running finds its row gone at its next write, and stops."""
     Job.objects.filter(scope=scope).delete()
+
+
+def prune() -> None:
+    """Removes old rows that no page lists and no retry needs: background upkeep, and batches that added up."""
+    old = Job.objects.filter(scope="", finished__lt=timezone.now() - KEEP_UNLISTED)
+    old.filter(Q(parent=None) | Q(parent__state=State.DONE)).only("pk").delete()
 
 
 def listed(scope: str, limit: int = 5) -> list[Job]:

@@ -84,7 +84,10 @@ class Work:
             services.send_on_commit(jobs)
 
     def wait(self, other: Job | None = None) -> NoReturn:
-        """Ends this attempt. The handler is run again when its batches, and `other`, are done."""
+        """Ends this attempt. The handler is run again when its batches, and `other`, are done.
+
+        If one of them stops, this job fails too, unless `other` is of its own kind: those only take turns.
+        """
         self._update(state=State.WAITING, waits_for=other)
         services.wake(Job.objects.filter(pk=self.job.pk))
         raise Stop
@@ -148,7 +151,8 @@ def execute(job_id: int) -> None:
 
 def _run(work: Work) -> None:
     job = work.job
-    unfinished = Job.objects.filter(Q(parent=job) | Q(pk=job.waits_for_id)).exclude(state=State.DONE)
+    needed = Q(parent=job) | (Q(pk=job.waits_for_id) & ~Q(kind=job.kind))
+    unfinished = Job.objects.filter(needed).exclude(state=State.DONE)
     if other := unfinished.first() if job.attempt > 1 else None:
         if other.state not in STOPPED:  # the last attempt died between spawning and waiting
             work.wait(job.waits_for)

@@ -151,3 +151,33 @@ def test_lost_messages_are_sent_again_but_a_backlog_is_not(settings):
     assert sent == [job.pk]
     recovery.reconcile(lambda queue: True)
     assert sent == [job.pk, job.pk]
+
+
+def test_old_rows_that_nothing_reads_are_pruned():
+    broken.add("c")
+    upkeep = services.enqueue(write_once, "Upkeep", {"name": "a"})
+    done, failed = (services.enqueue(in_batches, name, {"names": [name]}, scope="site") for name in "bc")
+    run_here(upkeep)
+    run_here(done)
+    with pytest.raises(InputError):
+        run_here(failed)
+    queued = services.enqueue(write_once, "Later", {"name": "d"})
+    services.prune()
+    assert Job.objects.count() == 6
+    Job.objects.exclude(finished=None).update(finished=timezone.now() - timedelta(days=8))
+    services.prune()
+    assert set(Job.objects.all()) == {done, failed, failed.batches.get(), queued}
+
+
+def interrupt(work):
+    raise KeyboardInterrupt
+
+
+def test_interrupting_a_command_cancels_its_job_unless_somebody_else_wants_it(owner):
+    own, awaited = (services.enqueue(interrupt, "Own", {}) for _ in range(2))
+    theirs = services.enqueue(interrupt, "Theirs", {}, owner=owner)
+    execute(services.enqueue(after, "After", {"other": awaited.pk}).pk)
+    for job in (own, awaited, theirs):
+        with pytest.raises(KeyboardInterrupt):
+            run_here(job)
+    assert [state(job) for job in (own, awaited, theirs)] == ["cancelled", "running", "running"]

@@ -164,3 +164,11 @@ def test_what_a_killed_writer_left_is_swept_away_once_it_is_old(indexed):
     os.utime(old, (0, 0))
     run_here(ensure_indexes(indexed, "rgb"))
     assert list(collection_folder(indexed.pk).rglob(".writing-*")) == [fresh]
+
+
+def test_a_job_that_waited_its_turn_outlives_the_cancelling_of_the_one_before(collection):
+    first, second = ensure_indexes(collection, "classic"), ensure_indexes(collection, "color")
+    execute(second.pk)
+    jobs.cancel(first)
+    run_here(second)
+    assert [index.descriptor for index in collection.indexes.all()] == ["color"]
