@@ -138,18 +138,19 @@ class Search:
         rows = np.arange(len(scores)) if self.allowed is None else np.flatnonzero(self.allowed)
         return ordered(rows, scores[rows], top)
 
-    def neighbours(self, count: int) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-        """Rows and scores of every image's nearest others, allowed or not."""
-        size = len(self.corpus)
-        count = min(count, size - 1)
+    def neighbours(
+        self, count: int, of: range | None = None
+    ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+        """Rows and scores of the nearest others, allowed or not, of some images or of all."""
+        of = range(len(self.corpus)) if of is None else of
+        count = min(count, len(self.corpus) - 1)
         whole = replace(self, allowed=None)
-        rows, scores = np.empty((size, count), np.int32), np.empty((size, count), np.float32)
-        for start in range(0, size, 1024):
-            block = range(start, min(start + 1024, size))
-            rankings = whole.rank([self.corpus.query([row]) for row in block], count + 1)
-            for row, ranking in zip(block, rankings, strict=True):
-                others = np.flatnonzero(ranking.rows != row)[:count]
-                rows[row], scores[row] = ranking.rows[others], ranking.scores[others]
+        rows, scores = np.empty((len(of), count), np.int32), np.empty((len(of), count), np.float32)
+        for start in range(0, len(of), 1024):
+            rankings = whole.rank([self.corpus.query([row]) for row in of[start : start + 1024]], count + 1)
+            for place, ranking in enumerate(rankings, start):
+                others = np.flatnonzero(ranking.rows != of[place])[:count]
+                rows[place], scores[place] = ranking.rows[others], ranking.scores[others]
         return rows, scores
 
 

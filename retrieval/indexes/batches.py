@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from PIL.Image import Image as Picture
 
+from retrieval.batches import batched
 from retrieval.collections.models import Image, blob_path
 from retrieval.distances.searching import distance_parts
 from retrieval.engine import approximate, descriptors, methods, picture, spaces, storage
@@ -16,7 +17,7 @@ from retrieval.engine.descriptors.base import Descriptor, Features
 from retrieval.errors import InputError
 from retrieval.indexes import store
 from retrieval.indexes.models import Index
-from retrieval.indexes.opening import extractors_of, open_indexes
+from retrieval.indexes.opening import Indexes, extractors_of, open_indexes
 from retrieval.jobs.work import Work
 
 PICTURES_AT_ONCE = 16
@@ -36,8 +37,7 @@ def extract(work: Work, collection_id: int, spellings: Sequence[str], first: int
     side = max(extractor.side for extractor in extractors)
     extracted: dict[str, list[Features]] = defaultdict(list)
     undone = np.flatnonzero(np.any(list(lacking.values()), axis=0))
-    for start in range(0, len(undone), PICTURES_AT_ONCE):
-        positions = undone[start : start + PICTURES_AT_ONCE]
+    for positions in batched(undone, PICTURES_AT_ONCE):
         decoded = [_decoded(images[position], side) for position in positions]
         shrunk = {
             edge: [picture.shrink(one, edge) for one in decoded] for edge in {e.side for e in extractors}
@@ -85,7 +85,7 @@ def encode(work: Work, index: dict[str, Any], first: int, last: int) -> None:
 
 
 def derive(work: Work, collection_id: int, spelling: str) -> None:
-    """What depends on a method: its distances, its FAISS index and what its re-ranking stores."""
+    """What depends on a method: its distances and its FAISS index."""
     method = methods.parse(spelling)
     for part in distance_parts(method, store.usable_indexes(collection_id, method.descriptors)).values():
         part.build(work)
@@ -93,7 +93,16 @@ def derive(work: Work, collection_id: int, spelling: str) -> None:
     if (folder := indexes.faiss_folder) and not folder.exists():
         approximate.build(indexes.plain, *store.earlier_than(folder)[-1:]).save(folder)
         store.discard_before(folder)
-    if (folder := indexes.prepared_folder) and not folder.exists():
-        assert indexes.reranker and indexes.reranker.prepare
-        storage.write(folder, indexes.reranker.prepare(indexes.accelerated()))
-        store.discard_before(folder)
+
+
+def survey_folder(indexes: Indexes) -> Path:
+    assert indexes.reranker
+    return indexes.derived_folder(f"{indexes.reranker.name}-{indexes.reranker.version}-survey")
+
+
+def survey(work: Work, collection_id: int, spelling: str, start: int, stop: int) -> None:
+    """Some images' part of what a re-ranking stores, such as their nearest neighbours."""
+    indexes = open_indexes(collection_id, methods.parse(spelling))
+    assert indexes.preparation
+    rows = indexes.preparation.survey(indexes.accelerated(), range(start, stop))
+    storage.write(survey_folder(indexes) / f"{start}-{stop}", {"rows": rows})

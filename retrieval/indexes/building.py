@@ -1,4 +1,4 @@
-"""The indexing job: extract, fit, encode, publish, derive.
+"""The indexing job: extract, fit, encode, publish, derive, survey.
 
 Every batch leaves one finished folder or nothing. Each time the job wakes it looks at the folders and
 queues what is absent, so resuming after a crash and extending an index are the same code as building one.
@@ -6,7 +6,7 @@ queues what is absent, so resuming after a crash and extending an index are the 
 
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +14,20 @@ import numpy as np
 from django.conf import settings
 from numpy.typing import NDArray
 
+from retrieval.batches import batched
 from retrieval.engine import descriptors, methods, spaces, storage
 from retrieval.engine.descriptors.base import Extractor
-from retrieval.engine.methods import IMPORTED
+from retrieval.engine.methods import IMPORTED, Method
 from retrieval.indexes import batches, store
 from retrieval.indexes.models import Index, collection_folder
-from retrieval.indexes.opening import extractors_of, is_complete
+from retrieval.indexes.opening import Indexes, NotIndexed, extractors_of, open_indexes
 from retrieval.jobs.models import ACTIVE, Job
 from retrieval.jobs.services import Handler
 from retrieval.jobs.work import Work
 
 EXTRACT_BATCH = 256
 ENCODE_BYTES = 16 << 20
+SURVEY_BATCH = 2048
 REFIT_GROWTH = 2
 
 Ids = NDArray[np.int64]
@@ -35,12 +37,13 @@ def build(work: Work, collection_id: int, spellings: Sequence[str], last: int) -
     wanted = [methods.parse(spelling) for spelling in spellings]
     extractors = extractors_of(wanted)
     _take_turns(work, {extractor.name for extractor in extractors})
-    ids = store.image_ids(collection_id, last)
+    names = sorted({name for method in wanted for name in method.descriptors})
+    # Before a job is tried again, others may have taken its indexes further. What it derives must match them.
+    reached = [index.last_image for index in store.usable_indexes(collection_id, names).values()]
+    ids = store.image_ids(collection_id, max([last, *reached]))
     _extract(work, collection_id, extractors, ids, spellings)
-    names = sorted(
-        {name for method in wanted for name in method.descriptors if not name.startswith(IMPORTED)}
-    )
-    plans = [plan for name in names if (plan := _plan(collection_id, name, ids))]
+    own = (name for name in names if not name.startswith(IMPORTED))
+    plans = [plan for name in own if (plan := _plan(collection_id, name, ids))]
     _run(work, batches.fit, [(_identity(index), 1) for index, _ in plans if not index.fitted_folder.exists()])
     shards = [_shards(index, base, ids) for index, base in plans]
     unencoded = [
@@ -52,8 +55,10 @@ def build(work: Work, collection_id: int, spellings: Sequence[str], last: int) -
     _run(work, batches.encode, unencoded)
     for (index, base), parts in zip(plans, shards, strict=True):
         _publish(work, index, [*([base.vectors_folder] if base else []), *parts])
-    underived = (method for method in wanted if not is_complete(collection_id, method))
+    underived = (method for method in wanted if not _is_derived(collection_id, method))
     _run(work, batches.derive, [({"collection_id": collection_id, "spelling": str(m)}, 1) for m in underived])
+    for method in wanted:
+        _prepare_reranking(work, open_indexes(collection_id, method))
     for extractor in extractors:
         store.discard_before(store.feature_store(collection_id, extractor).folder)
     storage.sweep(collection_folder(collection_id))
@@ -85,7 +90,7 @@ def _extract(
     queues = {queue: ids[absent] for queue, absent in lacking.items() if absent.any()}
     for queue, absent in queues.items():
         common = {"collection_id": collection_id, "spellings": spellings}
-        parts = _chunks(absent, int(np.clip(len(absent) // (8 * settings.CORES), 8, EXTRACT_BATCH)))
+        parts = batched(absent, int(np.clip(len(absent) // (8 * settings.CORES), 8, EXTRACT_BATCH)))
         tasks = [(common | {"first": int(part[0]), "last": int(part[-1])}, len(part)) for part in parts]
         work.spawn(batches.extract, tasks, queue)
     if queues:
@@ -122,7 +127,7 @@ def _identity(index: Index) -> dict[str, Any]:
 def _shards(index: Index, base: Index | None, ids: Ids) -> dict[Path, Ids]:
     features = store.feature_store(index.collection_id, descriptors.get(index.descriptor).extractor)
     new = ids[ids > base.last_image] if base else ids
-    parts = _chunks(new, max(1, ENCODE_BYTES // features.bytes_per_image()))
+    parts = batched(new, max(1, ENCODE_BYTES // features.bytes_per_image()))
     return {batches.encoded_folder(index) / storage.shard_name(part): part for part in parts}
 
 
@@ -133,5 +138,25 @@ def _publish(work: Work, index: Index, shards: Sequence[Path]) -> None:
     shutil.rmtree(batches.encoded_folder(index), ignore_errors=True)
 
 
-def _chunks(ids: Ids, size: int) -> Iterator[Ids]:
-    return (ids[start : start + size] for start in range(0, len(ids), size))
+def _is_derived(collection_id: int, method: Method) -> bool:
+    try:
+        return not open_indexes(collection_id, method).lacks_faiss
+    except NotIndexed:
+        return False
+
+
+def _prepare_reranking(work: Work, indexes: Indexes) -> None:
+    if not (folder := indexes.prepared_folder) or folder.exists():
+        return
+    assert indexes.preparation
+    surveys = batches.survey_folder(indexes)
+    common = {"collection_id": indexes.collection_id, "spelling": str(indexes.method)}
+    parts = {
+        surveys / f"{rows.start}-{rows.stop}": (common | {"start": rows.start, "stop": rows.stop}, len(rows))
+        for rows in batched(range(len(indexes.plain.corpus)), SURVEY_BATCH)
+    }
+    _run(work, batches.survey, [task for part, task in parts.items() if not part.exists()])
+    surveyed = np.concatenate([storage.read(part)["rows"] for part in parts])
+    storage.write(folder, indexes.preparation.join(surveyed))
+    store.discard_before(folder)
+    shutil.rmtree(surveys.parent, ignore_errors=True)

@@ -78,6 +78,10 @@ class Indexes:
     def reranker(self) -> rerankers.Reranker | None:
         return rerankers.get(self.method.rerank) if self.method.rerank else None
 
+    @property
+    def preparation(self) -> rerankers.Preparation | None:
+        return self.reranker.prepare if self.reranker else None
+
     def derived_folder(self, kind: str) -> Path:
         """It lies inside one index's version, and so is removed with it."""
         key = store.fingerprint([self.method.weights, [index.fit_key for index in self.rows.values()]])
@@ -96,6 +100,10 @@ class Indexes:
         return self.derived_folder(f"{reranker.name}-{reranker.version}")
 
     @property
+    def lacks_faiss(self) -> bool:
+        return bool((folder := self.faiss_folder) and not folder.exists())
+
+    @property
     def lacks_features(self) -> bool:
         extractor = self.reranker.extractor if self.reranker else None
         if not extractor:
@@ -104,8 +112,8 @@ class Indexes:
 
     @property
     def complete(self) -> bool:
-        folders = filter(None, (self.faiss_folder, self.prepared_folder))
-        return all(folder.exists() for folder in folders) and not self.lacks_features
+        unprepared = (folder := self.prepared_folder) and not folder.exists()
+        return not (unprepared or self.lacks_faiss or self.lacks_features)
 
     def accelerated(self) -> Search:
         for part in self.distances.values():
@@ -146,8 +154,8 @@ _mapped_faiss = lru_cache(maxsize=4)(approximate.load)
 @lru_cache(maxsize=8)
 def _prepared_now(collection_id: int, method: Method, _versions: Path) -> Arrays:
     indexes = open_indexes(collection_id, method)
-    assert indexes.reranker and indexes.reranker.prepare
-    return indexes.reranker.prepare(indexes.plain)
+    assert indexes.preparation
+    return indexes.preparation(indexes.plain)
 
 
 def open_indexes(collection_id: int, method: Method) -> Indexes:

@@ -10,8 +10,9 @@ from benchmarks.harness import RELEVUE
 from benchmarks.site import Site, eventually
 from retrieval.collections.ingest import ingest_paths
 from retrieval.engine import descriptors, picture
+from retrieval.engine.rerankers import graph
 from retrieval.errors import InputError
-from retrieval.indexes import store
+from retrieval.indexes import building, store
 from retrieval.indexes.models import collection_folder
 from retrieval.indexes.opening import NotIndexed
 from retrieval.indexes.services import ensure_indexes, statuses
@@ -172,3 +173,25 @@ def test_a_job_that_waited_its_turn_outlives_the_cancelling_of_the_one_before(co
     jobs.cancel(first)
     run_here(second)
     assert [index.descriptor for index in collection.indexes.all()] == ["color"]
+
+
+def test_a_job_tried_again_after_its_index_grew_covers_the_new_images_too(indexed, tmp_path):
+    jobs.cancel(job := ensure_indexes(indexed, "color/geometry"))
+    add_images(indexed, tmp_path, each=1)
+    run_here(ensure_indexes(indexed, "color"))
+    jobs.retry(job)
+    for _ in range(20):
+        for queued in Job.objects.filter(state="queued"):
+            execute(queued.pk)
+    assert ensure_indexes(indexed, "color/geometry") is None
+    assert Job.objects.get(pk=job.pk).state == "done"
+
+
+def test_a_neighbour_graph_is_built_in_batches_that_show_progress(indexed, monkeypatch):
+    monkeypatch.setattr(building, "SURVEY_BATCH", 10)
+    run_here(job := ensure_indexes(indexed, "classic/graph"))
+    assert (list(job.batches.order_by("pk").values_list("total", flat=True)), job.done) == ([10, 10, 4], 24)
+    search = open_search(indexed, "classic/graph").search
+    for name, whole in graph.prepare(search).items():
+        assert np.array_equal(search.prepared[name], whole)
+    assert not list(collection_folder(indexed.pk).rglob("*-survey"))

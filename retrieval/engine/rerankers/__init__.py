@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 
+from numpy.typing import NDArray
+
 from retrieval.engine.descriptors.base import Extractor
 from retrieval.engine.search import Query, Ranking, Search
 from retrieval.engine.storage import Arrays
@@ -13,12 +15,25 @@ MODULES: dict[str, str] = {"expand": "expand", "graph": "graph", "geometry": "ge
 
 
 @dataclass(frozen=True)
+class Preparation:
+    """In two steps, so that a job can spread the first over its workers."""
+
+    survey: Callable[[Search, range], NDArray]
+    """One row of findings for each of some rows of the corpus."""
+    join: Callable[[NDArray], Arrays]
+    """From the findings for all rows to what is stored."""
+
+    def __call__(self, search: Search) -> Arrays:
+        return self.join(self.survey(search, range(len(search.corpus))))
+
+
+@dataclass(frozen=True)
 class Reranker:
     name: str
     summary: str
     rerank: Callable[[Search, Sequence[Query], int], list[Ranking]]
     """Stands in for `Search.rank`, which it calls at whatever depth it needs."""
-    prepare: Callable[[Search], Arrays] | None = None
+    prepare: Preparation | None = None
     """Work done once for a corpus and its weights, stored, and handed back as `Search.prepared`."""
     extractor: Extractor | None = None
     """Whose features it reads, from `Query.features` and `Corpus.features`."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from retrieval.engine.rerankers import Reranker
+from retrieval.engine.rerankers import Preparation, Reranker
 from retrieval.engine.search import Query, Ranking, Search, ordered
 from retrieval.engine.spaces import Rows
 from retrieval.engine.storage import Arrays
@@ -24,10 +24,6 @@ DEPTH = 1000
 """Diffusion runs among this many first results, so its cost does not grow with the collection."""
 
 
-def prepare(search: Search) -> Arrays:
-    return link(search.neighbours(NEIGHBOURS)[0])
-
-
 def link(neighbours: Rows) -> Arrays:
     """The graph of images that each name their nearest others, nearest first."""
     size, count = neighbours.shape
@@ -37,6 +33,9 @@ def link(neighbours: Rows) -> Arrays:
     scale = edges.sum(axis=1).clip(1e-12) ** -0.5
     graph = csr_array(edges * scale * scale[:, None], dtype=np.float32)
     return {"data": graph.data, "indices": graph.indices, "indptr": graph.indptr}
+
+
+prepare = Preparation(lambda search, rows: search.neighbours(NEIGHBOURS, rows)[0], link)
 
 
 def diffuse(prepared: Arrays, rows: Rows, seeds: NDArray) -> NDArray[np.float32]:
