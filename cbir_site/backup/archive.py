@@ -6,8 +6,8 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,8 +25,8 @@ T = TypeVar("T")
 
 DATABASE = "relevue.sqlite3"
 SECRET = "secret-key"
-FOLDERS = ("images", "indexes", "studies")
-"""Thumbnails are made again when they are asked for."""
+FOLDERS = ("indexes", "studies", "images")
+"""What changes soonest comes first. Thumbnails are made again when they are asked for."""
 
 
 def _progress(items: Iterable[T], title: str) -> Iterable[T]:
@@ -45,17 +45,32 @@ def backup(target: Path) -> None:
             archive.write(dumped, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
             archive.write(data / SECRET, SECRET)
             for folder in FOLDERS:
-                for path in _progress(_files_in(data / folder), f"Packing {folder}"):
-                    with suppress(FileNotFoundError):  # an index that was replaced meanwhile is built again
-                        archive.write(path, path.relative_to(data))
+                for paths in _progress(list(_units(data / folder)), f"Packing {folder}"):
+                    _pack(archive, paths)
 
 
-def _files_in(top: Path) -> list[Path]:
-    found = []
+def _units(top: Path) -> Iterator[list[Path]]:
+    """What is of use only as a whole: each folder of an index, even an empty one, and any other file."""
     for folder, subfolders, files in os.walk(top):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        found += [Path(folder, name) for name in files if not name.startswith(".")]
-    return found
+        paths = [Path(folder, name) for name in files if not name.startswith(".")]
+        if top.name != "indexes":
+            yield from ([path] for path in paths)
+        elif paths or not subfolders:
+            yield paths or [Path(folder)]
+
+
+def _pack(archive: zipfile.ZipFile, paths: list[Path]) -> None:
+    """All or none: an index that is replaced meanwhile is left out, and is built again after a restore."""
+    names = [str(path.relative_to(settings.DATA_DIR)) for path in paths]
+    if paths[0].is_dir():
+        archive.mkdir(names[0])
+        return
+    with ExitStack() as stack, suppress(FileNotFoundError):
+        files = [stack.enter_context(path.open("rb")) for path in paths]
+        for name, file in zip(names, files, strict=True):
+            with archive.open(name, "w", force_zip64=True) as member:
+                shutil.copyfileobj(file, member)
 
 
 def restore(source: Path) -> None:

@@ -31,10 +31,18 @@ def delete_collection(collection: Collection, typed_name: str) -> None:
         with transaction.atomic():
             jobs.forget(collection.scope)
             release(list(collection.images.values_list("blob", flat=True).distinct()))
+            params = {"collection_id": collection.pk}
+            jobs.enqueue(remove_strays, "Remove unused indexes", params, delay=SWEEP_DELAY_SECONDS)
             collection.delete()
     except ProtectedError as error:
         raise InputError("A study uses this collection. Delete the study first.") from error
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_strays(work: Work, collection_id: int) -> None:
+    """What batches wrote that were running when the collection was deleted."""
+    if not Collection.objects.filter(pk=collection_id).exists():
+        shutil.rmtree(collection_folder(collection_id), ignore_errors=True)
 
 
 def release(digests: Sequence[str]) -> None:

@@ -39,8 +39,8 @@ def recipe(name: str) -> dict[str, Any]:
 
 def is_usable(index: Index) -> bool:
     name = index.descriptor
-    same = name.startswith(IMPORTED) or (name in descriptors.names() and index.recipe == recipe(name))
-    return same and index.vectors_folder.exists()
+    fitted = name in descriptors.names() and index.recipe == recipe(name) and index.fitted_folder.exists()
+    return (fitted or name.startswith(IMPORTED)) and index.vectors_folder.exists()
 
 
 def usable_indexes(collection_id: int, names: Iterable[str]) -> dict[str, Index]:

@@ -3,10 +3,13 @@ import sqlite3
 import zipfile
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 from benchmarks.site import Site
-from tests.builders import picture_bytes
+from cbir_site.backup.archive import _pack, _units
+from retrieval.engine import storage
+from tests.builders import picture_bytes, picture_folder
 from tests.keeping.record_release import CONTENTS, RELEASES
 
 STORED = sorted(RELEASES.glob("*.zip"))
@@ -69,3 +72,21 @@ def test_a_bad_backup_restores_nothing(site, tmp_path):
         with pytest.raises(RuntimeError, match=cause):
             site.run("restore", archive)
     site.run("restore", STORED[-1])
+
+
+def test_an_index_that_has_nothing_fitted_is_searched_after_a_restore(site, tmp_path):
+    site.run("ingest", "hues", picture_folder(tmp_path / "hues", each=2))
+    search = ["search", "hues", tmp_path / "hues/red/0.jpg", "--method=color-sets", "--json"]
+    found = site.run(*search)
+    site.run("backup", tmp_path / "backup.zip")
+    (restored := Site(tmp_path / "restored")).run("restore", tmp_path / "backup.zip")
+    assert restored.run(*search) == found
+
+
+def test_a_folder_of_an_index_that_is_replaced_during_a_backup_is_left_out_whole(data_folder, tmp_path):
+    storage.write(data_folder / "indexes/1/vectors", {"ids": np.arange(2), "vectors": np.eye(2)})
+    [paths] = _units(data_folder / "indexes")
+    paths[-1].unlink()
+    with zipfile.ZipFile(tmp_path / "backup.zip", "w") as archive:
+        _pack(archive, paths)
+        assert archive.namelist() == []

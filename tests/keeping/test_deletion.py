@@ -43,3 +43,10 @@ def test_a_deleted_collection_takes_only_its_own_files(
     }
     assert Blob.objects.count() == 7
     assert not list((data_folder / "thumbnails").rglob("*.jpg"))
+
+
+def test_what_a_running_batch_writes_after_the_deletion_is_removed_too(collection, owner_client, data_folder):
+    owner_client.post(f"/collections/{collection.pk}/delete/", {"name": "hues"})
+    (data_folder / "indexes" / str(collection.pk) / "features").mkdir(parents=True)
+    run_jobs()
+    assert not list((data_folder / "indexes").iterdir())
