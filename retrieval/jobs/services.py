@@ -90,7 +90,7 @@ def wake_dependants(job: Job) -> None:
 
 def cancel(job: Job) -> None:
     """A running attempt notices at its next write, which is refused."""
-    # The job first, so that it spawns no more. In one transaction, this would deadlock with a batch that ends.
+    # The job first, so that it spawns no more. One transaction could deadlock with a batch that ends.
     for jobs in (Job.objects.filter(pk=job.pk), job.batches):
         jobs.filter(state__in=ACTIVE).update(state=State.CANCELLED, finished=timezone.now())
     wake_dependants(job)
@@ -114,7 +114,7 @@ def forget(scope: str) -> None:
 
 
 def prune() -> None:
-    """Removes old rows that no page lists and no retry needs: background upkeep, and batches that added up."""
+    """Removes old rows that no page lists and no retry needs: upkeep, and the batches of done jobs."""
     old = Job.objects.filter(scope="", finished__lt=timezone.now() - KEEP_UNLISTED)
     old.filter(Q(parent=None) | Q(parent__state=State.DONE)).only("pk").delete()
 
