@@ -1,0 +1,54 @@
+"""Every page, endpoint and command, at the usual size and at ten times it.
+
+Generated sites with 40 runs, 4 queries a topic, and 30 assessors who have given 3 verdicts each to 90% of the
+pool. Pages and endpoints, by their URL names, are fetched through the test client, with all middleware
+and no network. "First" is the first fetch in the process; "again" follows a new judgment, so one topic has
+changed. Commands are timed as whole processes. Region studies have [their own page](regions_speed.md).
+"""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks.harness import median_seconds, publish, table
+from benchmarks.large_collection import add_large_collection, picture_bytes
+from benchmarks.site import Site
+
+SHOWN_FROM_SECONDS = 0.05
+
+
+def measure(images: int, topics: int) -> dict[str, Any]:
+    with TemporaryDirectory() as name:
+        site, folder = Site(Path(name, "site")), Path(name)
+        add_large_collection(site, images)
+        measured = json.loads(site.python(f"from benchmarks.pages_study import main; main({topics})"))
+        (picture := folder / "query.jpg").write_bytes(picture_bytes(12345))
+        commands = {
+            "search": lambda: site.run("search", "large", picture),
+            "ingest, one more image": lambda: site.run("ingest", "large", picture),
+            "backup": lambda: site.run("backup", folder / "site.zip"),
+            "restore": lambda: Site(folder / "restored").run("restore", folder / "site.zip"),
+        }
+        for command, run in commands.items():
+            measured["times"][f"relevue {command}"] = [median_seconds(run, 1), None]
+    return measured | {"size": f"{images:,} images, {topics} topics, {measured['judgments']:,} judgments"}
+
+
+def main() -> None:
+    usual, large = measure(10_000, 5), measure(100_000, 50)
+    names = sorted(large["times"], key=lambda name: -(large["times"][name][1] or 0))
+    slow = [name for name in names if (large["times"][name][1] or 1) >= SHOWN_FROM_SECONDS]
+
+    def shown(times: list[float | None]) -> str:
+        return " / ".join(f"{seconds * 1000:,.0f}" for seconds in times if seconds)
+
+    rows = [[f"`{name}`", shown(usual["times"].get(name, [])), shown(large["times"][name])] for name in slow]
+    rest = f"The other {len(names) - len(slow)} answer again within {SHOWN_FROM_SECONDS * 1000:.0f} ms."
+    publish(
+        __file__, __doc__, table(["Milliseconds, first / again", usual["size"], large["size"]], rows), rest
+    )
+
+
+if __name__ == "__main__":
+    main()
