@@ -2,7 +2,7 @@ import uuid
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from ninja import Field, Router, Schema
 
@@ -10,7 +10,7 @@ from cbir_site.api.collections import Size
 from cbir_site.api.schemas import Id, Note, paged
 from judging.judgments import queue, recording, views
 from judging.judgments.marks import MAX_MARKS
-from judging.judgments.models import Judgment, Verdict
+from judging.judgments.models import Judgment, Verdict, history
 from judging.studies import access
 from judging.studies.models import Role
 from retrieval.web import Request
@@ -65,11 +65,11 @@ class PageOut(Schema):
 
 class JudgmentOut(Schema):
     id: int
-    topic_id: int
-    image_id: int
-    image: str
+    topic_id: int = Field(alias="item.topic_id")
+    image_id: int = Field(alias="item.image_id")
+    image: str = Field(alias="item.image.name")
     verdict: str
-    assessor: str | None = Field(alias="username")
+    assessor: str | None = Field(None, alias="assessor.username")
     source: str
     origin: str
     note: str
@@ -105,9 +105,7 @@ def mark_images(request: Request, study_id: int, topic_id: int, given: ImageMark
 
 @router.get("/studies/{int:study_id}/judgments", response=list[JudgmentOut])
 @paged
-def list_judgments(request: Request, study_id: int) -> QuerySet[Judgment, Any]:
-    """The whole history, oldest first."""
-    judgments = Judgment.objects.filter(item__topic__study=access.study_for(request.user, study_id))
-    joined = {"topic_id": F("item__topic"), "image_id": F("item__image"), "image": F("item__image__name")}
-    own = ("id", "verdict", "source", "origin", "note", "criteria_version", "created")
-    return judgments.order_by("pk").values(*own, **joined, username=F("assessor__username"))
+def list_judgments(request: Request, study_id: int, after: Id | None = None) -> QuerySet[Judgment]:
+    """The whole history, oldest first. `after` takes the last id that you have, to fetch only what is new."""
+    judgments = history(access.study_for(request.user, study_id)).filter(pk__gt=after or 0).order_by("pk")
+    return judgments.prefetch_related("assessor", "item__image")

@@ -3,10 +3,10 @@ import uuid
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from judging.studies.models import Topic
+from judging.studies.models import Study, Topic
 from retrieval.collections.models import Image
 
 MAX_NOTE_LENGTH = 1000
@@ -52,6 +52,7 @@ class PoolItem(models.Model):
                 name="pool_item_queue", fields=["topic", "priority"], condition=Q(pooled=True, needed__gt=0)
             ),
             models.Index(name="pool_item_gold", fields=["topic"], condition=Q(gold=True)),
+            models.Index(name="pool_item_disputed", fields=["topic"], condition=Q(disputed=True)),
         ]
 
     @property
@@ -71,7 +72,7 @@ class Judgment(models.Model):
     )
     item = models.ForeignKey(PoolItem, models.PROTECT, related_name="judgments")
     assessor = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="judgments"
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="judgments", db_index=False
     )
     verdict = models.CharField(max_length=12, choices=Verdict)
     source = models.CharField(max_length=12, choices=Source)
@@ -82,6 +83,7 @@ class Judgment(models.Model):
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
+        indexes = [models.Index(name="judgment_noted", fields=["id"], condition=Q(note__gt=""))]
         constraints = [
             models.CheckConstraint(name="judgment_verdict_known", condition=Q(verdict__in=Verdict.values)),
             models.CheckConstraint(
@@ -92,6 +94,11 @@ class Judgment(models.Model):
 
     def __str__(self) -> str:
         return self.get_verdict_display()
+
+
+def history(study: Study) -> models.QuerySet[Judgment]:
+    """For a few judgments by id. With a join, the database would first sort all of the study's."""
+    return Judgment.objects.filter(Exists(PoolItem.objects.filter(pk=OuterRef("item"), topic__study=study)))
 
 
 class Assignment(models.Model):
@@ -111,4 +118,5 @@ class Assignment(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(name="assignment_once", fields=["item", "assessor"])]
-        indexes = [models.Index(fields=["assessor", "topic", "verdict"])]
+        # No index here or on judgments starts with the assessor: SQLite would prefer it to the item's.
+        indexes = [models.Index(fields=["topic", "assessor", "verdict"])]

@@ -40,7 +40,7 @@ def tiles(user_id: int, tokens: Collection[uuid.UUID]) -> dict[uuid.UUID, Tile]:
     sql = """SELECT a.token, a.item_id, a.topic_id, a.audit, m.id IS NOT NULL FROM judging_assignment a
         JOIN judging_topic t ON t.id = a.topic_id
         LEFT JOIN judging_membership m ON m.study_id = t.study_id AND m.user_id = a.assessor_id
-        WHERE a.assessor_id + 0 = %s AND a.token IN"""  # "+ 0" keeps SQLite on the token's index
+        WHERE a.assessor_id = %s AND a.token IN"""
     rows = _for_each(sql, [token.hex for token in tokens], user_id)
     return {uuid.UUID(str(token)): Tile(*rest) for token, *rest in rows}
 
@@ -77,5 +77,5 @@ def set_outcome(item_ids: Sequence[int], outcome: tuple[bool | None, int, bool])
 
 
 def set_verdict(user_id: int, item_ids: Sequence[int], verdict: str) -> None:
-    sql = "UPDATE judging_assignment SET verdict = %s, judged = %s WHERE assessor_id + 0 = %s AND item_id IN"
+    sql = "UPDATE judging_assignment SET verdict = %s, judged = %s WHERE assessor_id = %s AND item_id IN"
     _for_each(sql, item_ids, verdict, connection.ops.adapt_datetimefield_value(timezone.now()), user_id)

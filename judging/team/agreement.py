@@ -1,6 +1,5 @@
 """How far a study's assessors agree, and whether it matters for the order of the runs."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -45,21 +44,21 @@ def by_topic(study: Study, votes: Sequence[Votes]) -> tuple[list[Agreement], Agr
 def by_pair(votes: Sequence[Votes]) -> list[Agreement]:
     """Least agreement first. The kappa is Cohen's."""
     names = names_of({judge for one in votes for judge in one.judges})
-    shared = defaultdict(list)
+    place = {judge: at for at, judge in enumerate(sorted(names, key=names.__getitem__))}
+    # For two judges and a verdict of each: the number of images.
+    tables = np.zeros((len(place), 2, len(place), 2))
     for one in votes:
-        said = one.said[:, (one.said != SILENT).sum(axis=0) >= 2]
-        spoke = (said != SILENT).astype(np.float32)
-        overlap = spoke @ spoke.T
-        for a, b in combinations(sorted(range(len(said)), key=lambda row: names[one.judges[row]]), 2):
-            if overlap[a, b]:
-                shared[one.judges[a], one.judges[b]].append(said[[a, b]][:, spoke[a] * spoke[b] > 0])
-    rows = []
-    for (first, second), parts in shared.items():
-        verdicts = np.hstack(parts)
-        yes = verdicts.sum(axis=0)
-        row = Agreement.of(f"{names[first]} and {names[second]}", np.stack([2 - yes, yes], axis=1))
-        rows.append(replace(row, kappa=agreement.cohen_kappa(*verdicts)))
-    return sorted(rows, key=lambda row: np.nan_to_num(row.kappa, nan=2))
+        rows = [place[judge] for judge in one.judges]
+        said = (one.said[:, None] == [[0], [1]]).reshape(2 * len(rows), len(one.images)).astype(np.float32)
+        tables[np.ix_(rows, [0, 1], rows, [0, 1])] += (said @ said.T).reshape(len(rows), 2, len(rows), 2)
+    pairs = []
+    for first, second in combinations(place, 2):
+        if (table := tables[place[first], :, place[second]].astype(int).ravel()).any():
+            verdicts = np.repeat([[0, 0, 1, 1], [0, 1, 0, 1]], table, axis=1)
+            yes = verdicts.sum(axis=0)
+            pair = Agreement.of(f"{names[first]} and {names[second]}", np.stack([2 - yes, yes], axis=1))
+            pairs.append(replace(pair, kappa=agreement.cohen_kappa(*verdicts)))
+    return sorted(pairs, key=lambda row: np.nan_to_num(row.kappa, nan=2))
 
 
 @dataclass(frozen=True)
@@ -88,13 +87,19 @@ def viewpoints(study: Study, board: Board, votes: Sequence[Votes]) -> list[Viewp
         "Relevant only if all say so": partial(_by_rule, study.set_aside, True),
         **{name: partial(_said_by, judge) for judge, name in sorted(names.items(), key=lambda pair: pair[1])},
     }
+
+    def rescore(table: TopicTable) -> list[tuple[NDArray[np.float64], int]]:
+        swapped = (_with_verdicts(table, of_topic[table.topic_id], choose) for choose in choices.values())
+        return [(replace(board, tables=[one]).per_query(MAP)[0], changed) for one, changed in swapped]
+
+    key = "viewpoints", *choices, *(run.pk for run in board.runs)
+    by_topic = [table.remember(key, partial(rescore, table)) for table in board.tables]
     rows = []
-    for name, choose in choices.items():
-        swapped = [_with_verdicts(table, of_topic[table.topic_id], choose) for table in board.tables]
-        scores = replace(board, tables=[table for table, _ in swapped]).overall(MAP)
+    for name, parts in zip(choices, zip(*by_topic, strict=True), strict=True):
+        scores = np.nanmean(np.hstack([values for values, _ in parts]), axis=1)
         same_leader = bool(np.isclose(scores[official.argmax()], scores.max()))
         tau = float(kendalltau(official, scores).statistic)
-        changed = sum(count for _, count in swapped)
+        changed = sum(count for _, count in parts)
         rows.append(
             Viewpoint(name, changed, board.runs[scores.argmax()].name, same_leader, tau, scores.tolist())
         )

@@ -9,7 +9,7 @@ from datetime import timedelta
 import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Avg, Count, Exists, OuterRef
+from django.db.models import Exists, OuterRef
 from numpy.typing import NDArray
 
 from judging.evaluation.agreement import wilson_interval
@@ -18,7 +18,7 @@ from judging.judgments.models import Assignment, Judgment, PoolItem, Source, Ver
 from judging.studies.locks import lock
 from judging.studies.models import Study, Topic
 from judging.studies.services import change_settings
-from judging.team.votes import SILENT, Votes
+from judging.team.votes import SILENT, Votes, timings
 from retrieval.batches import batched
 from retrieval.errors import InputError
 
@@ -61,12 +61,8 @@ def records(study: Study, votes: Sequence[Votes]) -> defaultdict[int, Record]:
                 found[judge].judged += int((verdicts != SILENT).sum())
                 found[judge].gold.add(verdicts, one.gold)
                 found[judge].audit.add(verdicts, one.audit)
-    timed = Judgment.objects.filter(item__topic__study=study, seconds__isnull=False)
-    for user_id, seconds in timed.values_list("assessor").annotate(Avg("seconds")):
-        found[user_id].seconds = seconds
-    drawn = study.sheets.filter(assessor__isnull=False, finished__isnull=False)
-    for user_id, count in drawn.values_list("assessor").annotate(Count("pk")):
-        found[user_id].judged += count
+    for user_id, (count, total) in timings(study).items():
+        found[user_id].seconds = total / count
     return found
 
 

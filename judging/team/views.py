@@ -3,7 +3,8 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -11,7 +12,7 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
 from judging.judgments import labels, marks
-from judging.judgments.models import Assignment, Judgment, PoolItem, Verdict
+from judging.judgments.models import Assignment, Judgment, PoolItem, Verdict, history
 from judging.judgments.views import saved_labels
 from judging.results.scores import board_of
 from judging.studies import access
@@ -93,7 +94,8 @@ def agreement_page(request: Request, study_id: int) -> HttpResponse:
 
 
 def _chosen_topic(request: Request, study: Study, counted: Q) -> dict[str, Any]:
-    topics = list(study.topics.annotate(count=Count("items", filter=counted)).order_by("pk"))
+    items = PoolItem.objects.filter(counted, topic=OuterRef("pk")).values("topic")
+    topics = list(study.topics.annotate(count=Coalesce(items.annotate(count=Count("*")).values("count"), 0)))
     wanted = cleaned(Choice(request.GET))["topic"]
     ordered = sorted(topics, key=lambda topic: (topic.pk != wanted, not topic.count))
     return {"study": study, "topics": topics, "topic": ordered[0] if ordered else None}
@@ -121,21 +123,21 @@ def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem]) -> 
 @ensure_csrf_cookie
 def adjudication(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
-    context = _chosen_topic(request, study, Q(items__disputed=True))
+    context = _chosen_topic(request, study, Q(disputed=True))
     if topic := context["topic"]:
         ruled = Judgment.objects.filter(item__topic=topic, source="adjudication").values("item")
         items = topic.items.filter(
             Q(pk__in=ruled, gold=False) if "ruled" in request.GET else Q(disputed=True)
         )
         context |= _ruling_tiles(request, topic, items.order_by("pk"))
-    noted = Judgment.objects.filter(item__topic__study=study).exclude(note="").order_by("-pk")
-    context["notes"] = noted.select_related("assessor", "item__image", "item__topic")[:30]
+    noted = history(study).filter(note__gt="").order_by("-pk")
+    context["notes"] = noted.prefetch_related("assessor", "item__image", "item__topic")[:30]
     return render(request, "team/adjudication.html", context)
 
 
 @ensure_csrf_cookie
 def gold(request: Request, study_id: int) -> HttpResponse:
-    context = _chosen_topic(request, access.study_for(request.user, study_id), Q(items__gold=True))
+    context = _chosen_topic(request, access.study_for(request.user, study_id), Q(gold=True))
     if topic := context["topic"]:
         items = topic.items.filter(Q(pooled=True) | Q(gold=True)).order_by("-gold", "overlap_draw")
         context |= _ruling_tiles(request, topic, items)

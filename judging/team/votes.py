@@ -1,10 +1,14 @@
 """Who said what under a topic, as arrays, kept until the topic's revision moves."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 from django.contrib.auth.models import User
+from django.db.models import Count, Sum
 from numpy.typing import NDArray
 
 from judging.judgments import labels
@@ -12,6 +16,8 @@ from judging.judgments.labels import Judge
 from judging.judgments.models import Judgment, Verdict
 from judging.results.tables import tables_of
 from judging.studies.models import Study, Topic
+
+T = TypeVar("T")
 
 SILENT = -1
 _CODES: dict[str, int] = {Verdict.RELEVANT: 1, Verdict.NOT_RELEVANT: 0}
@@ -37,12 +43,28 @@ class Votes:
         return np.stack([(counted == 0).sum(axis=0), (counted == 1).sum(axis=0)], axis=1)
 
 
-def votes_of(study: Study) -> list[Votes]:
+def for_each_topic(study: Study, key: Hashable, compute: Callable[[Topic], T]) -> list[T]:
     topics = list(study.topics.all())
-    return [
-        table.remember("votes", partial(_load, topic))
-        for topic, table in zip(topics, tables_of(study, topics), strict=True)
-    ]
+    pairs = zip(topics, tables_of(study, topics), strict=True)
+    return [table.remember(key, partial(compute, topic)) for topic, table in pairs]
+
+
+def votes_of(study: Study) -> list[Votes]:
+    return for_each_topic(study, "votes", _load)
+
+
+def timings(study: Study) -> dict[int, tuple[int, float]]:
+    """By user id: how many marks were timed, and their seconds in all."""
+
+    def load(topic: Topic) -> list[tuple[int, int, float]]:
+        timed = Judgment.objects.filter(item__topic=topic, seconds__isnull=False)
+        return list(timed.values_list("assessor").annotate(count=Count("*"), total=Sum("seconds")))
+
+    found: dict[int, tuple[int, float]] = {}
+    for user_id, count, total in chain(*for_each_topic(study, "timings", load)):
+        before = found.get(user_id, (0, 0))
+        found[user_id] = before[0] + count, before[1] + total
+    return found
 
 
 def _load(topic: Topic) -> Votes:
