@@ -247,7 +247,7 @@ class Migration(migrations.Migration):
                 ('criteria_version', models.PositiveIntegerField()),
                 ('seconds', models.FloatField(blank=True, help_text='Time spent on it, as the page measured.', null=True)),
                 ('created', models.DateTimeField(default=django.utils.timezone.now)),
-                ('assessor', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='judgments', to=settings.AUTH_USER_MODEL)),
+                ('assessor', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='judgments', to=settings.AUTH_USER_MODEL)),
                 ('item', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='judgments', to='judging.poolitem')),
             ],
         ),
@@ -429,9 +429,17 @@ class Migration(migrations.Migration):
             model_name='poolitem',
             index=models.Index(condition=models.Q(('gold', True)), fields=['topic'], name='pool_item_gold'),
         ),
+        migrations.AddIndex(
+            model_name='poolitem',
+            index=models.Index(condition=models.Q(('disputed', True)), fields=['topic'], name='pool_item_disputed'),
+        ),
         migrations.AddConstraint(
             model_name='poolitem',
             constraint=models.UniqueConstraint(fields=('topic', 'image'), name='pool_item_once'),
+        ),
+        migrations.AddIndex(
+            model_name='judgment',
+            index=models.Index(condition=models.Q(('note__gt', '')), fields=['id'], name='judgment_noted'),
         ),
         migrations.AddConstraint(
             model_name='judgment',
@@ -443,7 +451,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='assignment',
-            index=models.Index(fields=['assessor', 'topic', 'verdict'], name='judging_ass_assesso_f318cb_idx'),
+            index=models.Index(fields=['topic', 'assessor', 'verdict'], name='judging_ass_topic_i_d62160_idx'),
         ),
         migrations.AddConstraint(
             model_name='assignment',
