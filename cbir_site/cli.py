@@ -24,6 +24,8 @@ usage: relevue COMMAND [options]      (relevue COMMAND --help explains each)
   evaluate          score TREC runs, as trec_eval does
   evaluate_regions  score boxes or masks
   replay            try a pooling strategy against complete labels
+  keywords          list a collection's keywords, or add them from CSV files
+  import_vectors    add vectors that were computed elsewhere
   backup, restore   everything, as one archive
 
 `relevue help` lists every command, Django's included."""
@@ -38,6 +40,8 @@ def main() -> None:
     try:
         if name in ("-h", "--help"):
             print(OVERVIEW)
+        elif name in ("--version", "version"):
+            print("relevue", import_module("importlib.metadata").version("relevue"))
         elif name in FILE_COMMANDS:
             import_module(f"judging.commands.{name}").main(sys.argv[2:])
         else:
@@ -49,6 +53,8 @@ def main() -> None:
         os._exit(141)  # the reader, such as `head`, has seen enough
     except InputError as error:
         sys.exit(f"relevue: {error}")
+    except UnicodeEncodeError as error:
+        sys.exit(f"relevue: {error.object[:200]!a} is not {error.encoding} text.")
     except OSError as error:
         sys.exit(f"relevue: {error.filename}: {error.strerror}" if error.filename else f"relevue: {error}")
     except KeyboardInterrupt:

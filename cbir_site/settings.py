@@ -2,18 +2,20 @@
 
 import os
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 import dj_database_url
-from platformdirs import user_data_path
+from platformdirs import user_data_dir
 
+from cbir_site.environment import data_folder, variable
 from cbir_site.packages import package_folder
 from cbir_site.secret import secret_key
 
-DATA_DIR = Path(os.environ.get("RELEVUE_DATA") or user_data_path("relevue")).expanduser().resolve()
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+DATA_DIR = variable("RELEVUE_DATA", user_data_dir("relevue"), data_folder)
 SECRET_KEY = secret_key(DATA_DIR / "secret-key")
 DEBUG = False
 
@@ -32,7 +34,9 @@ if BEHIND_HTTPS:
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 DATABASES: dict[str, Any] = {
-    "default": dj_database_url.config(conn_max_age=None, conn_health_checks=True)
+    "default": variable(
+        "DATABASE_URL", "", partial(dj_database_url.parse, conn_max_age=None, conn_health_checks=True)
+    )
     if os.environ.get("DATABASE_URL")
     else {
         "ENGINE": "django.db.backends.sqlite3",
@@ -51,7 +55,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = os.environ.get("REDIS_URL", "")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-JOB_LEASE = timedelta(seconds=float(os.environ.get("RELEVUE_LEASE_SECONDS", "20")))
+JOB_LEASE = timedelta(seconds=variable("RELEVUE_LEASE_SECONDS", "20", float))
 JOB_SENDER = "cbir_site.celery.send"
 COLLECTION_GRANTS = ["judging.studies.access.researched_collections"]
 SEARCH_STEPS = [
@@ -60,7 +64,7 @@ SEARCH_STEPS = [
     "judging.feedback.searching.apply_category",
     "retrieval.feedback.page.apply_marks",
 ]
-APPROXIMATE_FROM = int(os.environ.get("RELEVUE_APPROXIMATE_FROM", "200000"))
+APPROXIMATE_FROM = variable("RELEVUE_APPROXIMATE_FROM", "200000", int)
 
 INSTALLED_APPS = [
     "cbir_site",
@@ -147,7 +151,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 32 << 20
 DATA_UPLOAD_MAX_NUMBER_FILES = 10_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
 
-TIME_ZONE = os.environ.get("RELEVUE_TIME_ZONE", "UTC")
+TIME_ZONE = variable("RELEVUE_TIME_ZONE", "UTC", ZoneInfo).key
 USE_I18N = False
 
 LOGGING = {

@@ -7,7 +7,7 @@ from django.apps import apps
 from django.conf import settings
 from django.core.management import BaseCommand, call_command
 from django.core.management.sql import emit_post_migrate_signal
-from django.db import OperationalError, connection
+from django.db import DatabaseError, connection
 from django.db.migrations import Migration, RunPython, RunSQL
 from django.db.migrations.executor import MigrationExecutor
 
@@ -62,5 +62,5 @@ class SiteCommand(BaseCommand):
         try:
             migrate()
             return super().execute(*args, **options)
-        except OperationalError as error:
+        except DatabaseError as error:
             raise InputError(f"The database cannot be used: {error}") from error

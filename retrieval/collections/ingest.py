@@ -11,7 +11,6 @@ from retrieval.batches import batched
 from retrieval.collections import blobs, sources, uploads
 from retrieval.collections.models import Blob, Collection, Image
 from retrieval.errors import InputError
-from retrieval.indexes.models import Index
 from retrieval.jobs.models import Job
 from retrieval.jobs.services import enqueue
 from retrieval.jobs.work import Work
@@ -49,6 +48,8 @@ def ingest(work: Work, collection_id: int, paths: Sequence[str] = (), upload: st
         found = [entry for path, name in given for entry in sources.entries(path, name)]
         if not found:
             raise InputError("There are no files there to add.")
+        if all(entry.problem for entry in found):
+            raise InputError(f"{found[0].name}: {found[0].problem}.")
         batches = batched(found, BATCH_SIZE)
         work.spawn(
             add_batch, [({"collection_id": collection_id, "entries": part}, len(part)) for part in batches]
@@ -57,16 +58,22 @@ def ingest(work: Work, collection_id: int, paths: Sequence[str] = (), upload: st
     reports = work.results(add_batch)
     if upload:
         uploads.discard(upload)
-    # A command has nobody to leave a job with; `index` and `search` extend the indexes themselves.
-    if work.job.owner and Index.objects.filter(collection=collection_id).exists():
-        from retrieval.indexes.services import extend_indexes
-
-        extend_indexes(Collection.objects.get(pk=collection_id), work.job.owner)
+    # A command has no worker to leave a job with, and extends the indexes itself.
+    if work.job.owner:
+        follow_with_indexes(Collection.objects.get(pk=collection_id), work.job.owner)
     return {
         "added": sum(report["added"] for report in reports),
         "unchanged": sum(report["unchanged"] for report in reports),
         "skipped": [skip for report in reports for skip in report["skipped"]],
     }
+
+
+def follow_with_indexes(collection: Collection, user: User | None = None) -> Job | None:
+    if not collection.indexes.exists():
+        return None
+    from retrieval.indexes.services import extend_indexes  # loads NumPy, which a first ingest can do without
+
+    return extend_indexes(collection, user)
 
 
 def add_batch(work: Work, collection_id: int, entries: Sequence[Sequence[Any]]) -> None:

@@ -1,8 +1,13 @@
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 
+from retrieval.collections.deletion import delete_collection
 from retrieval.collections.models import Collection, Image
+from retrieval.collections.sources import tidy_name
 from retrieval.errors import InputError
 
 NAME_LENGTH = 100
@@ -21,12 +26,37 @@ def create_collection(name: str, owner: User | None = None, description: str = "
     return collection
 
 
+@contextmanager
+def collection_to_fill(name: str, owner_name: str | None = None) -> Iterator[Collection]:
+    """The collection of that name. One that had to be made is removed again if it stays empty."""
+    owner = user_named(owner_name) if owner_name else None
+    known = Collection.objects.filter(name=name.strip()).first()
+    collection = known or create_collection(name)
+    if owner:
+        share(collection, owner, "owner")
+    try:
+        yield collection
+    finally:
+        if not (known or collection.images.exists()):
+            delete_collection(collection, collection.name)
+
+
 def collection_named(name: str) -> Collection:
     if collection := Collection.objects.filter(name=name.strip()).first():
         return collection
     names = ", ".join(Collection.objects.values_list("name", flat=True)[:20])
     hint = f"There are: {names}." if names else "Make one with `relevue ingest`."
     raise InputError(f"There is no collection named “{name}”. {hint}")
+
+
+def images_named(collection: Collection, names: Iterable[str]) -> dict[str, Image]:
+    """By the names as they were given."""
+    tidy = {name: tidy_name(name) for name in names}
+    held = collection.images.filter(name__in=tidy.values()).select_related("blob")
+    images = {image.name: image for image in held}
+    if unknown := [name for name in tidy.values() if name not in images]:
+        raise InputError(f"“{collection.name}” has no image named “{unknown[0]}”. Give its folder too.")
+    return {name: images[tidy[name]] for name in tidy}
 
 
 def user_named(username: str) -> User:

@@ -1,10 +1,10 @@
 """Listing what is to be ingested: files, folders and zip archives."""
 
+import lzma
 import os
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +27,8 @@ class Entry(NamedTuple):
     path: str
     """A file: URI, so that a job row can hold a path that is not UTF-8."""
     member: int | None = None
+    problem: str = ""
+    """Why a folder or an archive could not be listed. Reading the entry says so."""
 
 
 def is_litter(name: str) -> bool:
@@ -51,39 +53,52 @@ def check_name(name: str) -> None:
 def entries(path: Path, name: str) -> list[Entry]:
     """A folder's or archive's files under their paths inside it, or a single file under `name`."""
     if path.is_dir():
-        found = [Entry(str(file.relative_to(path)), file.as_uri()) for file in _walk(path)]
+        found = _walk(path, name)
     elif name.lower().endswith(".zip") and not is_litter(name):
-        found = _members(path, name)
+        try:
+            found = _members(path)
+        except InputError as error:
+            found = [Entry(name, path.as_uri(), problem=str(error))]
     else:
         found = [Entry(name, path.as_uri())]
     named = (entry._replace(name=tidy_name(entry.name)) for entry in found)
     return sorted((entry for entry in named if not is_litter(entry.name)), key=lambda entry: entry.name)
 
 
-def _walk(top: Path) -> Iterator[Path]:
+def _walk(top: Path, top_name: str) -> list[Entry]:
+    found = []
+
+    def note(path: Path, problem: str = "") -> None:
+        name = top_name if path == top else str(path.relative_to(top))
+        found.append(Entry(name, path.as_uri(), problem=problem))
+
     def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: {error.strerror}")
+        note(Path(error.filename), f"the folder cannot be read: {error.strerror}")
 
     seen = {top.resolve()}
     for folder, subfolders, files in os.walk(top, onerror=refuse, followlinks=True):
         targets = {Path(folder, name).resolve(): name for name in subfolders if not is_litter(name)}
         subfolders[:] = [name for target, name in targets.items() if target not in seen]
         seen.update(targets)
-        yield from (Path(folder, name) for name in files)
+        for name in files:
+            note(Path(folder, name))
+    return found
 
 
-def _members(path: Path, name: str) -> list[Entry]:
+def _members(path: Path) -> list[Entry]:
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-        raise InputError(f"{name} is not a readable zip archive: {error}.") from error
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
+        raise InputError(
+            f"not a readable zip archive: {getattr(error, 'strerror', None) or error}"
+        ) from error
     size = sum(member.file_size for member in members)
     if len(members) > MAX_ARCHIVE_FILES:
-        raise InputError(f"{name} holds more than {MAX_ARCHIVE_FILES:,} files, the limit for one archive.")
+        raise InputError(f"it holds more than {MAX_ARCHIVE_FILES:,} files, the limit for one archive")
     limit = min(MAX_ARCHIVE_BYTES, max(1 << 30, MAX_EXPANSION * path.stat().st_size))
     if size > limit:
-        raise InputError(f"{name} would unpack to {size:,} bytes; the limit for its size is {limit:,}.")
+        raise InputError(f"it would unpack to {size:,} bytes; the limit for its size is {limit:,}")
     uri = path.as_uri()
     return [Entry(member.filename, uri, at) for at, member in enumerate(members) if not member.is_dir()]
 
@@ -95,6 +110,8 @@ def _archive(path: Path, _changed: int) -> zipfile.ZipFile:
 
 
 def read(entry: Entry) -> bytes:
+    if entry.problem:
+        raise InputError(entry.problem)
     path = Path(os.fsdecode(unquote_to_bytes(entry.path.removeprefix("file://"))))
     try:
         if entry.member is not None:
@@ -110,5 +127,5 @@ def read(entry: Entry) -> bytes:
             return read_limited(file, path.stat().st_size)
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError) as error:
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, NotImplementedError, EOFError) as error:
         raise InputError(f"it is damaged in the archive: {error}") from error

@@ -12,6 +12,7 @@ from django.db.models.functions import Concat
 
 from retrieval import tables
 from retrieval.collections.models import Collection, Image
+from retrieval.collections.sources import tidy_name
 from retrieval.errors import InputError
 from retrieval.keywords.expressions import Term, normalised, select
 from retrieval.keywords.models import MAX_KEYWORD_LENGTH, Keyword, Source
@@ -60,7 +61,7 @@ def import_table(collection: Collection, file: IO[bytes], source: str) -> Import
     words: dict[int, list[str]] = defaultdict(list)
     unknown = []
     for row in rows:
-        name = row["image"].replace("\\", "/").removeprefix("./")
+        name = tidy_name(row["image"])
         meant = [name] if name in ids else by_file_name.get(name, [])
         if len(meant) > 1:
             raise row.error(f"“{name}” could be {meant[0]} or {meant[1]}. Write its folder too.")

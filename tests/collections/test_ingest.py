@@ -144,3 +144,23 @@ def test_the_command_reports_as_json_on_an_empty_data_folder(site):
     assert all("LICENSE" in skip["name"] for skip in report["skipped"])
     with pytest.raises(RuntimeError, match=r"^relevue: nowhere: no such file or folder\.\n$"):
         site.run("ingest", "formats", "nowhere")
+
+
+def test_an_archive_or_a_folder_that_cannot_be_listed_is_skipped_like_a_file(empty, tmp_path, monkeypatch):
+    (tmp_path / "in" / "locked").mkdir(parents=True)
+    (tmp_path / "in" / "a.jpg").write_bytes(picture_bytes())
+    (tmp_path / "cut.zip").write_bytes(b"PK")
+    scandir = os.scandir
+
+    def guarded(path):
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", guarded)
+    report = run_here(ingest_paths(empty, [tmp_path / "in", tmp_path / "cut.zip"]))
+    assert names(empty) == ["a.jpg"]
+    assert {skip["name"]: skip["reason"].partition(":")[0] for skip in report["skipped"]} == {
+        "locked": "the folder cannot be read",
+        "cut.zip": "not a readable zip archive",
+    }

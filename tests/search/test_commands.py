@@ -1,10 +1,13 @@
 import json
+import os
 from io import StringIO
 
 import pytest
 import pytrec_eval
 from django.core.management import call_command
 
+from benchmarks.site import Site
+from retrieval.collections.models import Collection
 from retrieval.errors import InputError
 from tests import builders
 
@@ -69,3 +72,36 @@ def test_benchmark_needs_folders(owner, tmp_path):
     builders.make_collection(builders.picture_folder(tmp_path / "flat") / "red", owner, "flat")
     with pytest.raises(InputError, match="cannot serve as the truth"):
         run("benchmark", "flat")
+
+
+def test_ingest_extends_the_indexes_that_the_collection_has(indexed, tmp_path):
+    run("ingest", "hues", builders.picture_folder(tmp_path / "more", each=1, first=100))
+    assert {index.image_count for index in indexed.indexes.all()} == {27}
+
+
+def test_ingest_gives_a_collection_its_owner_and_leaves_no_empty_one_behind(owner, tmp_path):
+    (tmp_path / "notes.jpg").write_text("no picture")
+    with pytest.raises(InputError, match="None of the files"):
+        run("ingest", "mine", tmp_path / "notes.jpg", "--owner=owner", stderr=StringIO())
+    assert not Collection.objects.exists()
+    run("ingest", "mine", builders.picture_folder(tmp_path / "hues", each=1), "--owner=owner")
+    assert owner.owned_collections.get().image_count == 3
+
+
+@pytest.mark.parametrize(
+    "variable", ["DATABASE_URL", "RELEVUE_TIME_ZONE", "RELEVUE_LEASE_SECONDS", "RELEVUE_DATA"]
+)
+def test_a_setting_that_cannot_be_used_is_named_in_one_line(tmp_path, variable):
+    (tmp_path / "file").touch()
+    with pytest.raises(RuntimeError, match=rf"^relevue: {variable} cannot be used: .*\n$"):
+        Site(tmp_path / "site", {variable: str(tmp_path / "file")}).run("index", "hues")
+
+
+def test_a_damaged_database_or_a_name_that_is_not_text_gets_one_line(tmp_path):
+    site = Site(tmp_path / "site")
+    with pytest.raises(RuntimeError, match=r"^relevue: .* is not utf-8 text\.\n$"):
+        site.run("index", os.fsdecode(b"caf\xe9"))
+    for path in site.data.glob("relevue.sqlite3*"):
+        path.write_bytes(b"something else" * 100)
+    with pytest.raises(RuntimeError, match=r"^relevue: The database cannot be used: .*\n$"):
+        site.run("index", "hues")

@@ -1,4 +1,3 @@
-import os
 import socket
 from argparse import ArgumentParser
 from typing import Any
@@ -46,5 +45,5 @@ def _check_free(host: str, port: int) -> None:
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except (OSError, OverflowError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise InputError(f"Cannot listen on {host} port {port}: {cause}. Try another --port.") from error

@@ -4,24 +4,30 @@ from pathlib import Path
 from typing import Any
 
 from retrieval.collections import ingest, services
-from retrieval.collections.models import Collection
 from retrieval.command import SiteCommand
 from retrieval.errors import InputError
 from retrieval.jobs.local import run_here
 
 
 class Command(SiteCommand):
-    help = "Add folders, zip files or images to a collection, which is made if it is new."
+    help = "Add folders, zip files or images to a collection, which is made if new, and to its indexes."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("collection", metavar="COLLECTION")
         parser.add_argument("paths", metavar="PATH", nargs="+", type=Path)
+        parser.add_argument(
+            "--owner", metavar="USER", help="make this user an owner; without one, only administrators see it"
+        )
         parser.add_argument("--json", action="store_true", dest="as_json", help="print the report as JSON")
 
-    def handle(self, *args: Any, collection: str, paths: list[Path], as_json: bool, **options: Any) -> None:
+    def handle(self, *args: Any, collection: str, paths: list[Path], **options: Any) -> None:
         ingest.check_paths(paths)
-        target = Collection.objects.filter(name=collection.strip()).first()
-        report = run_here(ingest.ingest_paths(target or services.create_collection(collection), paths))
+        with services.collection_to_fill(collection, options["owner"]) as target:
+            self.report(run_here(ingest.ingest_paths(target, paths)), options["as_json"])
+        if indexing := ingest.follow_with_indexes(target):
+            run_here(indexing)
+
+    def report(self, report: dict[str, Any], as_json: bool) -> None:
         for skip in report["skipped"]:
             self.stderr.write(f"Skipped {skip['name']}: {skip['reason']}")
         summary = (

@@ -4,7 +4,6 @@ from typing import Any
 
 from retrieval.collections.services import collection_named
 from retrieval.command import SiteCommand
-from retrieval.errors import InputError
 from retrieval.keywords import services
 
 
@@ -20,11 +19,8 @@ class Command(SiteCommand):
     def handle(self, *args: Any, tables: list[Path], **options: Any) -> None:
         collection = collection_named(options["collection"])
         for path in tables:
-            try:
-                with path.open("rb") as file:
-                    imported = services.import_table(collection, file, str(path))
-            except OSError as error:
-                raise InputError(f"{path}: {error.strerror}.") from error
+            with path.open("rb") as file:
+                imported = services.import_table(collection, file, str(path))
             for name in imported.unknown:
                 self.stderr.write(f"Skipped {name}: not in the collection")
         for keyword in services.commonest(collection):
