@@ -1,19 +1,21 @@
 from collections.abc import Callable
+from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import filesizeformat
-from django.utils.http import url_has_allowed_host_and_scheme
 
 from retrieval.errors import InputError
+from retrieval.web import came_from
 
 # Plotly writes inline styles, and draws its downloads through blob: and data: images.
 CONTENT_POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' blob: data:; "
     "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
+MAX_STRANGER_BYTES = 1 << 20
 
 
 class Middleware:
@@ -28,12 +30,23 @@ class ContentPolicy(Middleware):
     """Refuses oversized requests before they are read, and keeps pages from loading anything foreign."""
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        if int(request.META.get("CONTENT_LENGTH") or 0) > settings.MAX_REQUEST_BYTES:
+        if _length(request) > settings.MAX_REQUEST_BYTES:
             limit = filesizeformat(settings.MAX_REQUEST_BYTES)
             return JsonResponse({"error": f"One upload may hold at most {limit}."}, status=413)
         response = self.get_response(request)
         response.headers.setdefault("Content-Security-Policy", CONTENT_POLICY)
         return response
+
+    def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: Any) -> HttpResponse | None:
+        """The CSRF check reads a whole upload before anybody asks who sent it. The API asks first."""
+        large = _length(request) > MAX_STRANGER_BYTES and not getattr(view, "csrf_exempt", False)
+        if large and not request.user.is_authenticated:
+            return JsonResponse({"error": "You are signed out."}, status=401)
+        return None
+
+
+def _length(request: HttpRequest) -> int:
+    return int(request.META.get("CONTENT_LENGTH") or 0)
 
 
 class ExplainErrors(Middleware):
@@ -50,10 +63,9 @@ def from_script(request: HttpRequest) -> bool:
 def _refused(request: HttpRequest, message: str) -> HttpResponse:
     if from_script(request):
         return JsonResponse({"error": message}, status=400)
-    came_from = request.headers.get("Referer", "")
-    if request.method == "POST" and url_has_allowed_host_and_scheme(came_from, request.get_host()):
+    if request.method == "POST" and (page := came_from(request)):
         messages.error(request, message)
-        return redirect(came_from)
+        return redirect(page)
     return render(request, "error.html", {"message": message}, status=400)
 
 

@@ -20,10 +20,14 @@ class Request(HttpRequest):
     user: User
 
 
+def came_from(request: HttpRequest) -> str:
+    """The page of this site that a form was on, if the browser says."""
+    page = request.headers.get("Referer", "")
+    return page if url_has_allowed_host_and_scheme(page, request.get_host()) else ""
+
+
 def back(request: HttpRequest) -> HttpResponse:
-    """Returns to the page that a form was on."""
-    came_from = request.headers.get("Referer", "")
-    return redirect(came_from if url_has_allowed_host_and_scheme(came_from, request.get_host()) else "home")
+    return redirect(came_from(request) or "home")
 
 
 def cleaned(form: BaseForm) -> dict[str, Any]:

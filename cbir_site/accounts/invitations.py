@@ -83,6 +83,7 @@ def accept(invitation: Invitation, who: "User | UserCreationForm[User] | SetPass
     )
     if invitation.purpose == Purpose.RESET:
         user.tokens.all().delete()
+        Invitation.objects.filter(purpose=Purpose.RESET, user=user, used=None).delete()
     elif invitation.study:
         held = invitation.study.memberships.filter(user=user, role__in=access.at_least(Role(invitation.role)))
         if not held.exists():

@@ -7,7 +7,6 @@ from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm, UserCreationForm
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -20,6 +19,7 @@ from cbir_site.accounts import invitations, people
 from cbir_site.accounts.models import Invitation, Purpose
 from judging.studies import access
 from judging.studies.models import Role
+from retrieval.collections.access import require_administrator
 from retrieval.web import Request, back, cleaned, page_of
 
 PASSWORD_HINT = "At least 8 characters, and not a common password."
@@ -107,14 +107,9 @@ def reset_member(request: Request, study_id: int, user_id: int) -> HttpResponse:
     )
 
 
-def _require_administrator(request: Request) -> None:
-    if not request.user.is_superuser:
-        raise PermissionDenied("Only an administrator can do this.")
-
-
 @never_cache
 def people_page(request: Request) -> HttpResponse:
-    _require_administrator(request)
+    require_administrator(request.user)
     unused = Invitation.objects.filter(study=None, used=None, expires__gt=timezone.now())
     if (purpose := request.POST.get("invite")) in (Purpose.RESEARCHER, Purpose.ADMINISTRATOR):
         secret = invitations.invite(str(purpose), request.user)
@@ -132,7 +127,7 @@ def people_page(request: Request) -> HttpResponse:
 @require_POST
 @never_cache
 def change_person(request: Request, user_id: int) -> HttpResponse:
-    _require_administrator(request)
+    require_administrator(request.user)
     user = get_object_or_404(User, pk=user_id, is_active=True)
     if "reset" in request.POST:
         secret = invitations.invite(Purpose.RESET, request.user, user=user)

@@ -1,5 +1,4 @@
 from django import forms
-from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -22,8 +21,7 @@ class Address(forms.Form):
 
 
 def image_hosts(request: Request) -> HttpResponse:
-    if not request.user.is_superuser:
-        raise PermissionDenied("Only an administrator can list image hosts.")
+    access.require_administrator(request.user)
     if request.method == "POST":
         change = cleaned(HostChange(request.POST))
         (hosts.unlist_host if change["remove"] else hosts.list_host)(change["address"])

@@ -46,3 +46,8 @@ def owned_collection(user: User, collection_id: int) -> Collection:
 def require_researcher(user: User) -> None:
     if not user.has_perm(RESEARCH_PERMISSION):
         raise PermissionDenied("Only researchers can do this. An administrator can make you one.")
+
+
+def require_administrator(user: User) -> None:
+    if not user.is_superuser:
+        raise PermissionDenied("Only an administrator can do this.")

@@ -2,7 +2,6 @@ from pathlib import Path
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -90,8 +89,7 @@ def upload(request: Request, collection_id: int) -> HttpResponse:
 @require_POST
 def add_server_folder(request: Request, collection_id: int) -> HttpResponse:
     collection = access.owned_collection(request.user, collection_id)
-    if not request.user.is_superuser:
-        raise PermissionDenied("Only an administrator can read folders on the server.")
+    access.require_administrator(request.user)
     ingest.ingest_paths(collection, [Path(cleaned(ServerFolder(request.POST))["path"])], request.user)
     return redirect(collection)
 

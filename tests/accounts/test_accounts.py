@@ -2,6 +2,7 @@ import re
 
 import pytest
 from django.contrib.auth.models import User
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
@@ -113,3 +114,16 @@ def test_the_admin_panel_shows_history_and_cannot_change_it(study, admin_client)
     assert admin_client.get(f"{judgment}/change/").status_code == 200
     assert admin_client.post(f"{judgment}/change/", {"verdict": "undone"}).status_code == 403
     assert admin_client.post(f"{judgment}/delete/", {"post": "yes"}).status_code == 403
+
+
+def test_a_strangers_upload_is_refused_before_it_is_read(db, client):
+    answer = client.post("/sign-in/", {"file": SimpleUploadedFile("large", bytes(2 << 20))})
+    assert (answer.status_code, answer.wsgi_request._read_started) == (401, False)
+
+
+def test_setting_a_password_by_link_spends_the_other_links_to_that_account(owner, admin_user, client):
+    lost, used = (invitations.invite("reset", admin_user, user=owner) for _ in range(2))
+    client.post(f"/join/{used}/", dict.fromkeys(("new_password1", "new_password2"), "another long phrase"))
+    owner.refresh_from_db()
+    assert owner.check_password("another long phrase")
+    assert client.get(f"/join/{lost}/").status_code == 400
