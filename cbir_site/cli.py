@@ -40,8 +40,6 @@ def main() -> None:
     try:
         if name in ("-h", "--help"):
             print(OVERVIEW)
-        elif name in ("--version", "version"):
-            print("relevue", import_module("importlib.metadata").version("relevue"))
         elif name in FILE_COMMANDS:
             import_module(f"judging.commands.{name}").main(sys.argv[2:])
         else:
