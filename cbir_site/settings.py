@@ -63,6 +63,7 @@ SEARCH_STEPS = [
     "retrieval.asking.steps.read_filters",
     "judging.feedback.searching.apply_category",
     "retrieval.feedback.page.apply_marks",
+    "retrieval.distances.ranges.apply_radius",
 ]
 APPROXIMATE_FROM = variable("RELEVUE_APPROXIMATE_FROM", "200000", int)
 

@@ -1,5 +1,4 @@
 import uuid
-from io import BytesIO
 from typing import Any, Literal
 
 from django.db.models import QuerySet
@@ -7,15 +6,18 @@ from django.http import HttpResponse
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
 from cbir_site.api.schemas import JobOut, Line, Name, Text, paged
-from retrieval.collections import access, blobs, ingest, services, uploads, views
+from retrieval.asking.crops import region_of
+from retrieval.asking.terms import Terms
+from retrieval.collections import access, ingest, services, uploads, views
 from retrieval.collections.models import Collection, Image
-from retrieval.engine import methods
-from retrieval.errors import InputError
+from retrieval.engine.feedback import strategies
+from retrieval.feedback.services import MAX_MARKS
 from retrieval.indexes.services import ensure_indexes
 from retrieval.jobs.models import Job
 from retrieval.search import services as searching
 from retrieval.search.asks import MAX_EXAMPLES, Ask, Example, Unstored
 from retrieval.search.output import plain
+from retrieval.search.state import MAX_TOP
 from retrieval.web import Request
 
 router = Router(tags=["collections"])
@@ -54,8 +56,18 @@ class Indexing(Schema):
 class SearchIn(Schema):
     images: list[Line] = Field([], max_length=MAX_EXAMPLES, description="Names of images of the collection.")
     text: Line = ""
-    method: Line = methods.DEFAULT
-    top: int = Field(searching.DEFAULT_TOP, ge=1, le=1000)
+    region: Line = Field("", description="A part of each picture: left,top,right,bottom from 0 to 1.")
+    method: Line = Field("", description="By default classic, or siglip for a text.")
+    rerank: Line = ""
+    top: int = Field(searching.DEFAULT_TOP, ge=1, le=MAX_TOP)
+    relevant: list[Line] = Field([], max_length=MAX_MARKS, description="Names. They lead the results.")
+    not_relevant: list[Line] = Field([], max_length=MAX_MARKS, description="Names. They are left out.")
+    feedback: Line = Field(strategies.DEFAULT, description=f"One of {', '.join(strategies.STRATEGIES)}.")
+    keywords: Line = Field("", description="A filter such as `rose NOT red`. Alone, it lists what passes.")
+    hue: Line = Field("", description="FROM:TO, like saturation and brightness. They need the index `tone`.")
+    saturation: Line = ""
+    brightness: Line = ""
+    radius: float | None = Field(None, description="The greatest distance, under a method that names one.")
 
 
 class Hit(Schema):
@@ -64,10 +76,13 @@ class Hit(Schema):
     name: str
     score: float
     shares: dict[str, float]
+    distance: float | None = None
 
 
 class Found(Schema):
     results: list[Hit]
+    searched: int = Field(description="How many images passed the filters.")
+    unindexed: int = Field(description="How many were not searched, since the index does not hold them yet.")
     provenance: dict[str, Any]
 
 
@@ -128,17 +143,13 @@ def search(
 ) -> dict[str, Any]:
     """By uploaded pictures, images of the collection or a text; several count as one query."""
     collection = access.readable_collection(request.user, collection_id)
-    held = {
-        image.name: image.blob
-        for image in collection.images.filter(name__in=given.images).select_related("blob")
-    }
-    if unknown := [name for name in given.images if name not in held]:
-        raise InputError(f"The collection has no image named “{unknown[0]}”.")
-    contents = (blobs.read_limited(file, file.size or 0) for file in files)
     examples: list[Example] = [
-        *held.values(),
-        *(Unstored(blobs.digest_of(one), BytesIO(one)) for one in contents),
+        *(image.blob for image in services.images_named(collection, given.images).values()),
+        *(Unstored.of(file) for file in files),
     ]
-    found = searching.search(collection, given.method, Ask(examples, given.text), given.top)
+    ask = Ask(examples, given.text, region_of(given.region))
+    terms = Terms.read(collection, given.dict(), has_query=bool(ask))
+    found = terms.search([ask])[0] if ask else terms.listing()
     results = [fields | {"id": hit.image.pk} for fields, hit in zip(plain(found), found.hits, strict=True)]
-    return {"results": results, "provenance": found.provenance}
+    counts = {"searched": found.searched, "unindexed": found.unindexed}
+    return {"results": results, **counts, "provenance": found.provenance}

@@ -7,8 +7,6 @@ from itertools import chain
 from typing import Any
 
 from retrieval.asking import crops, filters, hosts
-from retrieval.engine.descriptors.tone import Bounds, Range
-from retrieval.errors import InputError
 from retrieval.search.asks import Ask
 
 
@@ -20,20 +18,13 @@ def add_ways_of_asking(parser: ArgumentParser) -> None:
     group.add_argument(
         "--keywords", default="", metavar="EXPRESSION", help="such as 'rose NOT (red OR pink)'"
     )
+    group.add_argument(
+        "--radius", type=float, metavar="R", help="keep images this near, under a method such as rgb@jeffrey"
+    )
     for name, highest in filters.HIGHEST.items():
         group.add_argument(
             f"--{name}", metavar="FROM:TO", help=f"keep images within these, of 0 to {highest}"
         )
-
-
-def bounds_of(options: Mapping[str, Any]) -> Bounds:
-    def read(name: str, text: str) -> Range | None:
-        start, colon, end = text.partition(":")
-        if not colon:
-            raise InputError(f"--{name} takes FROM:TO, such as 20:60, not “{text}”.")
-        return filters.range_of(name, start, end)
-
-    return Bounds(**{name: read(name, options[name]) for name in filters.HIGHEST if options[name]})
 
 
 def all_asks(from_files: Iterable[dict[str, Ask]], options: Mapping[str, Any]) -> Iterator[dict[str, Ask]]:

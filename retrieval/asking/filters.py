@@ -1,6 +1,8 @@
 """Which images pass an expression of keywords and bounds on hue, saturation and brightness."""
 
+from collections.abc import Mapping
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +33,16 @@ def range_of(name: str, start: str, end: str) -> Range | None:
     if low > high and name != "hue":
         raise InputError(f"The lower bound on {name}, {low:g}, is above the upper, {high:g}.")
     return low, high
+
+
+def written_bounds(options: Mapping[str, Any]) -> Bounds:
+    def read(name: str, text: str) -> Range | None:
+        start, colon, end = text.partition(":")
+        if not colon:
+            raise InputError(f"Bounds on {name} are written FROM:TO, such as 20:60, not “{text}”.")
+        return range_of(name, start, end)
+
+    return Bounds(**{name: read(name, options[name]) for name in HIGHEST if options[name]})
 
 
 def allowed_ids(collection: Collection, keywords: str, bounds: Bounds) -> NDArray[np.int64] | None:

@@ -97,9 +97,7 @@ def rank_by_each(
     """Image ids for each ask: by the scan, then by each fit as a run of this depth would use it."""
     opened = open_search(collection, str(setting), allowed)
     queries, stored = opened.queries(asks), opened.indexes.distances[str(setting)].stored
-    shortlists = (
-        PivotShortlist(str(setting), stored.metric_index(fit), fit.is_faster, depth) for fit in fits
-    )
+    shortlists = (PivotShortlist(stored.metric_index(fit), fit.is_faster, depth) for fit in fits)
     for shortlist in (None, *shortlists):
         rankings = replace(opened.search, shortlist=shortlist).rank(queries, top)
         yield [opened.search.corpus.ids[ranking.rows] for ranking in rankings]

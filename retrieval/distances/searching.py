@@ -47,7 +47,7 @@ class DistancePart:
     def shortlist(self) -> PivotShortlist | None:
         if not self.fit:
             return None
-        return PivotShortlist(self.part.key, self.stored.metric_index(self.fit), self.fit.is_faster)
+        return PivotShortlist(self.stored.metric_index(self.fit), self.fit.is_faster)
 
     def provenance(self, shortlist: object) -> dict[str, Any]:
         distance = self.stored.distance
@@ -80,7 +80,10 @@ def provenance(parts: Mapping[str, DistancePart], shortlist: object, top: int) -
     facts = {key: part.provenance(shortlist) for key, part in parts.items()}
     for key, part in parts.items():
         if part.fit and "distance_share" in facts[key]:
-            return {"search": "pivots", "recall": part.fit.trial_for(top)["recall"], "distances": facts}
+            # Recall was measured for nearest neighbours, and says nothing of a range query.
+            ranged = isinstance(shortlist, PivotShortlist) and shortlist.ranged
+            recall = None if ranged else part.fit.trial_for(top)["recall"]
+            return {"search": "pivots", "recall": recall, "distances": facts}
     return {"distances": facts} if facts else {}
 
 

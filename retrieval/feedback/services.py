@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from retrieval.collections.models import Collection
+from retrieval.collections.services import images_named
 from retrieval.engine.feedback import strategies
 from retrieval.engine.feedback.marks import Marks
 from retrieval.engine.feedback.relevance import Model
@@ -77,12 +78,10 @@ def _led_by(marks: Marks, rest: Ranking, search: Search, query: Query, top: int)
 
 
 def named_marks(collection: Collection, relevant: Iterable[str], not_relevant: Iterable[str]) -> Verdicts:
-    yes, no = set(relevant), set(not_relevant)
-    if both := yes & no:
-        raise InputError(f"“{min(both)}” is marked both relevant and not relevant.")
-    ids = dict(collection.images.filter(name__in=yes | no).values_list("name", "pk"))
-    if unknown := (yes | no) - set(ids):
-        raise InputError(
-            f"“{collection.name}” has no image named “{min(unknown)}”. Give the name as search prints it."
-        )
-    return {image: name in yes for name, image in ids.items()}
+    yes, no = (
+        {image.pk: name for name, image in images_named(collection, names).items()}
+        for names in (relevant, not_relevant)
+    )
+    if both := yes.keys() & no.keys():
+        raise InputError(f"“{yes[min(both)]}” is marked both relevant and not relevant.")
+    return dict.fromkeys(yes, True) | dict.fromkeys(no, False)

@@ -1,14 +1,15 @@
 """What a person asks with, and how it becomes vectors."""
 
+import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Protocol
+from typing import Any, Protocol
 
 from PIL.Image import Image as Picture
 
+from retrieval.batches import batched
 from retrieval.collections.models import Image
 from retrieval.engine import picture
 from retrieval.engine.descriptors.base import Extractor, Features
@@ -37,6 +38,11 @@ class Example(Protocol):
 class Unstored:
     digest: str
     path: picture.Source
+
+    @classmethod
+    def of(cls, file: Any) -> "Unstored":
+        """From an open binary file, which need not fit in memory."""
+        return cls(hashlib.file_digest(file, "sha256").hexdigest(), file)
 
 
 @dataclass(frozen=True)
@@ -68,8 +74,7 @@ def queries(indexes: Indexes, asks: Sequence[Ask]) -> list[Query]:
 def _held_rows(indexes: Indexes, digests: set[str]) -> dict[str, int]:
     """The row of the first indexed image with each content."""
     held: dict[str, int] = {}
-    remaining = iter(digests)
-    while some := list(islice(remaining, 900)):
+    for some in batched(list(digests)):
         images = Image.objects.filter(collection=indexes.collection_id, blob__in=some)
         for image_id, digest in sorted(images.values_list("pk", "blob")):
             for row in indexes.plain.corpus.rows_of([image_id]).tolist():

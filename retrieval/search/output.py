@@ -1,6 +1,7 @@
 """Search results as text, a query at a time, since a folder of queries can yield millions of lines."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -15,8 +16,9 @@ def as_table(answers: Answers) -> Iterator[str]:
     for number, (query_id, results) in enumerate(answers):
         width = max((len(hit.image.name) for hit in results.hits), default=0)
         lines = [f"{query_id} by {results.provenance['method']}"]
-        for rank, (image, score, shares) in enumerate(results.hits, 1):
+        for rank, (image, score, shares, distance) in enumerate(results.hits, 1):
             parts = [f"{key} {share:4.0%}" for key, share in shares.items() if len(shares) > 1]
+            parts += [] if distance is None else [f"distance {distance:.4g}"]
             lines.append("  ".join([f"{rank:5}  {score:7.4f}  {image.name:{width}}", *parts]).rstrip())
         yield "\n" * bool(number) + "\n".join(lines) + "\n"
 
@@ -26,7 +28,7 @@ def as_trec(answers: Answers) -> Iterator[str]:
         query, tag = encode_id(query_id), results.provenance["method"]
         yield "".join(
             f"{query} Q0 {encode_id(image.name)} {rank} {score:.9f} {tag}\n"
-            for rank, (image, score, _) in enumerate(results.hits, 1)
+            for rank, (image, score, *_) in enumerate(results.hits, 1)
         )
 
 
@@ -38,7 +40,8 @@ def plain(results: Results) -> list[dict[str, Any]]:
             "score": score,
             "shares": {key: round(share, 4) for key, share in shares.items()},
         }
-        for rank, (image, score, shares) in enumerate(results.hits, 1)
+        | ({"distance": distance} if distance is not None and math.isfinite(distance) else {})
+        for rank, (image, score, shares, distance) in enumerate(results.hits, 1)
     ]
 
 

@@ -6,7 +6,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
-from retrieval.collections import blobs, ingest, sources
+from retrieval.collections import ingest, sources
 from retrieval.engine import picture
 from retrieval.errors import InputError
 from retrieval.search.asks import Ask, Unstored
@@ -65,4 +65,4 @@ def _read(file: QueryFile, notify: Callable[[str], None]) -> Unstored | None:
             raise InputError(f"{file.named}: {error}") from error
         notify(f"Skipped {file.query_id}: {error}")
         return None
-    return Unstored(blobs.digest_of(content), BytesIO(content))
+    return Unstored.of(BytesIO(content))

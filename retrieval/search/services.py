@@ -11,7 +11,7 @@ from retrieval.collections.models import Collection, Image, blob_path
 from retrieval.distances import searching
 from retrieval.engine import approximate, copies, methods, picture, rerankers
 from retrieval.engine.methods import Method
-from retrieval.engine.metric.space import PivotShortlist
+from retrieval.engine.metric.space import PivotShortlist, raw_distances
 from retrieval.engine.search import Query, Ranking, Search
 from retrieval.engine.spaces import Scores
 from retrieval.errors import InputError
@@ -64,6 +64,7 @@ class Hit(NamedTuple):
     image: Image
     score: float | None
     shares: dict[str, float]
+    distance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def search_each(
     refine: Refine | None = None,
 ) -> list[Results]:
     opened = open_search(collection, method, allowed)
-    corpus, mask = opened.search.corpus, opened.search.allowed
+    corpus = opened.search.corpus
     queries = opened.queries(asked)
     if refine:
         answers = [refine(opened, query, top) for query in queries]
@@ -112,11 +113,12 @@ def search_each(
     def results(used: Search, query: Query, ranking: Ranking) -> Results:
         shares = {key: part.tolist() for key, part in used.shares(query, ranking.rows).items()}
         scored = zip(corpus.ids[ranking.rows].tolist(), ranking.scores.tolist(), strict=True)
+        distances = raw_distances(used, query, ranking.rows)
         hits = [
-            Hit(images[image], score, {key: part[place] for key, part in shares.items()})
+            Hit(images[image], score, {key: part[place] for key, part in shares.items()}, distances[place])
             for place, (image, score) in enumerate(scored)
         ]
-        searched = len(corpus) if mask is None else int(np.count_nonzero(mask))
+        searched = len(corpus) if used.allowed is None else int(np.count_nonzero(used.allowed))
         unindexed = max(collection.image_count - len(corpus), 0)
         return Results(
             hits, searched, unindexed, dict(used.weights), replace(opened, search=used).provenance(top)

@@ -8,8 +8,8 @@ from django.utils.module_loading import import_string
 from django.views.decorators.http import require_POST
 
 from retrieval import charts
+from retrieval.asking import filters
 from retrieval.collections import access, blobs
-from retrieval.collections.models import Image
 from retrieval.collections.views import collection_revision
 from retrieval.engine import rerankers
 from retrieval.engine.metric import distances
@@ -55,8 +55,7 @@ def _answer(state: State) -> dict[str, Any]:
             "milliseconds": 1000 * (time.perf_counter() - start),
         }
     if state.allowed is not None:
-        listed = Image.objects.in_bulk(sorted(state.allowed.tolist())[: state.top]).values()
-        hits = [services.Hit(image, None, {}) for image in sorted(listed, key=lambda image: image.pk)]
+        hits = filters.listing(state.collection, state.allowed, state.top).hits
         return {"hits": hits, "matching": len(state.allowed)}
     # Ordered by content hash, they are as good as drawn at random.
     return {"starters": images.order_by("blob")[:STARTERS]}

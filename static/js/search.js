@@ -73,6 +73,7 @@ export function setMethod(text) {
   if (rerank !== undefined) form.elements.rerank.value = rerank.trim();
   update((params) => {
     dropWeights(params);
+    params.delete("radius");
     params.set("method", blend);
     if (rerank !== undefined) params.set("rerank", rerank);
   });

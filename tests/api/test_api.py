@@ -1,10 +1,13 @@
+import json
 import re
 import subprocess
 import sys
 import uuid
+from io import StringIO
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
 
 from benchmarks.harness import ROOT
 from benchmarks.site import eventually
@@ -12,6 +15,8 @@ from cbir_site.accounts.models import Token
 from cbir_site.accounts.people import create_token
 from judging.evaluation.measures import measure
 from judging.results.scores import board_of
+from retrieval.jobs.local import run_here
+from retrieval.jobs.models import Job
 from tests.api.conftest import client_for
 from tests.builders import label_by_folder, picture_bytes, run_jobs
 from tests.judgments.assessors import Assessor
@@ -108,3 +113,41 @@ def test_the_script_in_the_docs_submits_a_run_and_prints_its_map(api, study, own
         eventually(lambda: run_jobs() or child.poll() is not None, pause=0.3)
         assert child.stdout.read().split() == ["mine", "MAP", "1.0"]
     assert board_of(study).overall(measure("map"))[-1] == 1
+
+
+def test_a_search_takes_the_commands_marks_filters_and_re_ranking(api, collection, tmp_path):
+    def search(**given):
+        return api.post(f"/api/collections/{collection.pk}/search", given).json()
+
+    marks = {"relevant": "blue/1.jpg", "not_relevant": "red/1.jpg"}
+    for options in (
+        {"rerank": "graph", "keywords": "NOT green"},
+        marks | {"rerank": "geometry"},
+        {"hue": "330:30"},
+    ):
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+        call_command(
+            "search", "hues", str(tmp_path / "hues/red/0.jpg"), "--json", *flags, stdout=(out := StringIO())
+        )
+        printed, found = json.loads(out.getvalue()), search(images="red/0.jpg", **options)
+        assert [hit["name"] for hit in found["results"]] == [
+            hit["name"] for hit in printed["queries"]["0.jpg"]
+        ]
+        assert found["searched"] >= len(found["results"]) > 0
+    refined = search(images="red/0.jpg", rerank="graph", **marks)
+    assert (refined["results"][0]["name"], refined["provenance"]["method"]) == ("blue/1.jpg", "classic")
+    assert {hit["name"][:4] for hit in search(keywords="blue")["results"]} == {"blue"}
+    assert "A radius needs" in search(images="red/0.jpg", radius=1)["error"]
+    assert "Give a query" in search()["error"]
+
+
+def test_a_search_says_how_many_uploaded_images_it_cannot_see_yet(api, collection):
+    url = f"/api/collections/{collection.pk}"
+    api.post(f"{url}/indexes", {}, JSON)
+    run_jobs()
+    large = picture_bytes("red", 9, (1200, 900), "BMP")
+    run_here(Job.objects.get(pk=api.post(f"{url}/images", {"files": upload("new.bmp", large)}).json()["id"]))
+    assert api.post(f"{url}/search", {"files": upload("q", large)}).json()["unindexed"] == 1
+    run_jobs()
+    found = api.post(f"{url}/search", {"files": upload("q", large)}).json()
+    assert (found["unindexed"], found["results"][0]["name"]) == (0, "new.bmp")

@@ -164,3 +164,26 @@ def test_feedback_refines_a_search_by_a_distance_but_fits_it_no_linear_model(col
     for name in strategies.STRATEGIES:
         assert set(folders[strategies.refine(ranked, query, marks, 6, name).ranking.rows]) == {folders[0]}
     assert relevance.fit(ranked, [query], marks) is None
+
+
+@pytest.mark.parametrize("name", ["l1", "intersection", "kl"])
+def test_a_radius_keeps_the_images_within_that_raw_distance(collection, name):
+    images = list(collection.images.order_by("pk"))
+    rows = np.stack(HISTOGRAM.extract([picture.decode(image.blob.path, HISTOGRAM.side) for image in images]))
+    raw = distances.get(name)(rows[0], rows)
+    words = [f"--method=rgb@{name}", f"--radius={np.sort(raw)[4:6].mean()}", "--json"]
+    call_command("search", "hues", str(images[0].blob.path), *words, stdout=(output := StringIO()))
+    [hits] = json.loads(output.getvalue())["queries"].values()
+    assert [hit["name"] for hit in hits] == [images[at].name for at in np.argsort(raw)[:5]]
+    assert [hit["distance"] for hit in hits] == pytest.approx(np.sort(raw)[:5], abs=1e-5)
+
+
+def test_the_page_answers_a_range_query_by_the_index_and_claims_no_recall(owner_client, collection):
+    hits = found(collection, "rgb@l1~0").hits
+    pretend_the_index_takes(1e-9)
+    params = {"method": "rgb@l1~0", "image": hits[0].image.pk, "radius": hits[2].distance + 1e-6}
+    page = owner_client.get(reverse("search", args=[collection.pk]), params)
+    results = page.context["results"]
+    assert (results.hits, results.searched) == (hits[:3], 3)
+    assert (results.provenance["search"], results.provenance["recall"]) == ("pivots", None)
+    assert "may miss some images within the radius" in page.text

@@ -6,12 +6,16 @@ from typing import Self
 
 import numpy as np
 
+from retrieval.engine.metric import scan
 from retrieval.engine.metric.distances import Distance
 from retrieval.engine.metric.formulas import Floats
 from retrieval.engine.metric.index import MetricIndex
 from retrieval.engine.search import Query, Search
 from retrieval.engine.spaces import Matrix, Rows, Scores, Space
+from retrieval.errors import InputError
 
+NEIGHBOURS = 10
+"""A range query is taken to cost as much as a search for this many."""
 SCALE_ROWS = 100
 WORST_SCORE = -1e6
 """What an infinite distance scores."""
@@ -47,11 +51,35 @@ class DistanceSpace(Space):
         return np.clip((mean - raw) / (mean - low), WORST_SCORE, -WORST_SCORE)
 
 
+def plain_query(search: Search, query: Query) -> tuple[DistanceSpace, Floats] | None:
+    """The space and the query's vector, where one example is compared under one distance."""
+    key, *others = (key for key, weight in search.weights.items() if weight)
+    space = search.corpus.spaces[key]
+    if others or not isinstance(space, DistanceSpace) or len(query.vectors[key]) != 1:
+        return None
+    return space, space.comparable(query.vectors[key])[0]
+
+
+def raw_distances(search: Search, query: Query, rows: Rows) -> list[float] | list[None]:
+    if not (plain := plain_query(search, query)):
+        return [None] * len(rows)
+    space, vector = plain
+    return space.distance(vector, space.matrix, rows).tolist()
+
+
+def rows_within(search: Search, query: Query, radius: float) -> Rows:
+    """A range query: the rows, allowed or not, whose raw distance is at most `radius`."""
+    if not (plain := plain_query(search, query)):
+        raise InputError("A radius needs one example and a method of one distance, such as rgb@jeffrey.")
+    space, vector = plain
+    found = search.shortlist.within(vector, radius) if isinstance(search.shortlist, PivotShortlist) else None
+    return (found or scan.within(space.distance, space.matrix, vector, radius)).positions
+
+
 @dataclass
 class PivotShortlist:
     """Serves a search by one part alone, and keeps count of what it did."""
 
-    key: str
     index: MetricIndex
     is_faster: Callable[[int, float], bool]
     """Than a scan, given the number of results and the share of the rows that is allowed."""
@@ -60,19 +88,28 @@ class PivotShortlist:
     shares: list[float] = field(default_factory=list)
     """For each query that the index answered, its distance computations as a share of a scan's."""
     scan_was_faster: bool = False
+    ranged: bool = False
 
     def __call__(self, search: Search, queries: Sequence[Query], top: int) -> Sequence[Rows] | None:
-        space, size = search.corpus.spaces[self.key], len(search.corpus)
-        alone = [key for key, weight in search.weights.items() if weight] == [self.key]
-        if not alone or any(len(query.vectors[self.key]) != 1 for query in queries):
+        vectors = [plain[1] for query in queries if (plain := plain_query(search, query))]
+        if len(vectors) < len(queries):
             return None
+        size = len(search.corpus)
         searched = size if search.allowed is None else max(1, int(np.count_nonzero(search.allowed)))
         if self.depth is None and not self.is_faster(top, searched / size):
             self.scan_was_faster = True
             return None
-        assert isinstance(space, DistanceSpace)
-        vectors = (space.comparable(query.vectors[self.key])[0] for query in queries)
         return [self._rows(vector, top, search, searched) for vector in vectors]
+
+    def within(self, vector: Floats, radius: float) -> scan.Answer | None:
+        """None leaves the work to a scan."""
+        if not self.is_faster(NEIGHBOURS, 1):
+            self.scan_was_faster = True
+            return None
+        answer = self.index.within(vector, radius)
+        self.shares.append(answer.computations / len(self.index.table))
+        self.ranged = True
+        return answer
 
     def _rows(self, vector: Floats, top: int, search: Search, searched: int) -> Rows:
         head = self.index.nearest(vector, min(top, self.depth or top), search.allowed)

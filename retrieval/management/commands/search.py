@@ -4,13 +4,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from retrieval.asking import arguments, filters, texts
+from retrieval.asking import arguments
+from retrieval.asking.terms import Terms
 from retrieval.collections.services import collection_named
 from retrieval.command import SiteCommand
-from retrieval.engine import methods
 from retrieval.engine.feedback import strategies
 from retrieval.errors import InputError
-from retrieval.feedback.services import Feedback, named_marks
 from retrieval.indexes.services import ensure_indexes
 from retrieval.jobs.local import run_here
 from retrieval.search import output, query_files, services
@@ -31,9 +30,8 @@ class Command(SiteCommand):
         parser.add_argument(
             "--top",
             type=positive,
-            default=services.DEFAULT_TOP,
             metavar="K",
-            help="results (default %(default)s)",
+            help=f"results (default {services.DEFAULT_TOP}, or all within a radius)",
         )
         parser.add_argument("--format", choices=output.FORMATS, default="table")
         parser.add_argument("--json", action="store_const", dest="format", const="json", help="--format json")
@@ -60,25 +58,23 @@ class Command(SiteCommand):
         for text in output.FORMATS[options["format"]](chain([first], answers)):
             self.stdout.write(text, ending="")
 
-    def answers(self, paths: list[Path], top: int, **options: Any) -> Iterator[tuple[str, services.Results]]:
-        collection = collection_named(options["collection"])
-        default = texts.TEXT_METHOD if options["text"] else methods.DEFAULT
-        method = methods.parse(options["method"] or default, options["rerank"])
-        files, bounds = query_files.listed(paths), arguments.bounds_of(options)
-        has_query = bool(paths or options["text"] or options["url"])
-        marks = named_marks(collection, options["relevant"], options["not_relevant"])
-        if marks and not has_query:
-            raise InputError("Marks refine a search, so give a query as well.")
-        refine = Feedback([marks], options["feedback"]) if marks else None
-        wanted = [str(method)] * has_query + [filters.TONE] * any(bounds)
-        if wanted and (job := ensure_indexes(collection, wanted)):
+    def answers(self, paths: list[Path], **options: Any) -> Iterator[tuple[str, services.Results]]:
+        collection, files = collection_named(options["collection"]), query_files.listed(paths)
+        usual = services.DEFAULT_TOP if options["radius"] is None else max(collection.image_count, 1)
+        options["top"] = options["top"] or usual
+        terms = Terms.read(collection, options, has_query=bool(paths or options["text"] or options["url"]))
+        if terms.needs and (job := ensure_indexes(collection, terms.needs)):
             run_here(job)
-        allowed = filters.allowed_ids(collection, options["keywords"], bounds)
-        if not has_query:
-            if allowed is None:
-                raise InputError("Give a query image, or --text, --url, --keywords or a bound such as --hue.")
-            yield "filter", filters.listing(collection, allowed, top)
+        if not terms.method:
+            yield "filter", terms.listing()
+            return
+        unseen = 0
         from_files = query_files.asks(files, options["together"], self.stderr.write)
         for asks in arguments.all_asks(from_files, options):
-            results = services.search_each(collection, method, list(asks.values()), top, allowed, refine)
+            results = terms.search(list(asks.values()))
+            unseen = results[0].unindexed
             yield from zip(asks, results, strict=True)
+        if unseen:
+            self.stderr.write(
+                f"Not searched, for want of vectors for {terms.method}: {unseen:,} of the images."
+            )
