@@ -44,6 +44,7 @@ def test_a_resent_drawing_is_stored_once_and_a_change_is_a_new_row(assessors):
         ({"box": BOX, "mask": [[0, 0, 5, 0, 5, float("nan")]]}, "out of range"),
         ({"box": BOX, "mask": {"size": [96, 72], "counts": "55"}}, "72 × 96"),
         ({"box": BOX, "mask": {"size": [72, 96], "counts": "!"}}, "invalid RLE"),
+        ({"box": BOX, "mask": {"size": [72, 96], "counts": "55"}}, "do not add up"),
         ({"box": "wide"}, "Expected `array`"),
     ],
 )

@@ -167,6 +167,7 @@ def test_a_missing_area_is_that_of_the_mask():
         ({"score": None}, "no score"),
         ({"segmentation": {"size": [400, 300], "counts": "55"}}, "300 × 400, but 1 is 400 × 300"),
         ({"segmentation": {"size": [300, 400], "counts": [5, 5]}}, "do not add up"),
+        ({"segmentation": {"size": [300, 400], "counts": "55"}}, "do not add up"),
         ({"segmentation": {"size": [300, 400], "counts": "5!"}}, "invalid RLE"),
         ({"segmentation": [[0, 0, 1e8, 0, 5, 5]]}, "far outside"),
     ],

@@ -44,6 +44,16 @@ def areas(masks: Sequence[Rle]) -> Floats:
     return np.array(_masks.area(list(masks)), float)
 
 
+def stops_short(mask: Rle) -> bool:
+    """The library takes run lengths that end early, but those would also fit a picture one pixel smaller."""
+    height, width = mask["size"]
+    try:
+        _masks.area({"size": (height * width - 1, 1), "counts": mask["counts"]})
+    except (ValueError, TypeError, OverflowError):
+        return False
+    return True
+
+
 def boxes(masks: Sequence[Rle]) -> Floats:
     return _masks.to_bbox(list(masks)).reshape(-1, 4)
 

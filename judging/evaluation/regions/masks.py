@@ -57,13 +57,17 @@ def extent(mask: Mask, picture: Picture) -> tuple[Box, float]:
 
 
 def fault(mask: Mask, picture: Picture) -> str | None:
-    """What is wrong with a mask on this picture. Compressed run lengths are checked as they are measured."""
+    """What is wrong with a mask on this picture. Malformed or overlong compressed runs fail when measured."""
     if isinstance(mask, dict):
         height, width = mask["size"]
         if picture.width and (width, height) != (picture.width, picture.height):
             return f"its mask is {width} × {height}, but {picture.name} is {picture.width} × {picture.height}"
         counts = mask["counts"]
-        if isinstance(counts, list) and (sum(counts) != width * height or min(counts, default=0) < 0):
+        if (
+            library.stops_short(mask)
+            if isinstance(counts, str)
+            else sum(counts) != width * height or min(counts, default=0) < 0
+        ):
             return f"its run lengths do not add up to {width} × {height} pixels"
         return None
     # Filling a polygon takes time and memory by its perimeter, wherever that lies.

@@ -172,7 +172,11 @@ def _check_masks(mask: np.ndarray, image: Ints, catalogue: Catalogue, refuse: Re
         if isinstance(shape, list):
             # Tools leave slivers of one or two points, which cover no pixel.
             shape = mask[row] = [polygon for polygon in shape if len(polygon) not in (0, 2, 4)] or None
-        elif not shape or (shape["size"] == sizes[position] and isinstance(shape["counts"], str)):
+        elif not shape or (
+            shape["size"] == sizes[position]
+            and isinstance(shape["counts"], str)
+            and not library.stops_short(shape)
+        ):
             continue
         if shape and (cause := masks.fault(shape, catalogue.images[position])):
             raise refuse(row, cause)
