@@ -165,17 +165,18 @@ def accept_labels(study: Study, draft: Draft, origin: str, user: User) -> Job:
 
 
 def add_labels(work: Work, study_id: int, token: str, origin: str) -> None:
-    draft, added = Draft(study_id, token), 0
+    draft = Draft(study_id, token)
     topic_ids, images, relevant = draft.arrays(*ARRAYS)
+    changes = {}
+    for topic in Topic.objects.filter(study=study_id, pk__in=np.unique(topic_ids).tolist()):
+        rows, earlier = topic_ids == topic.pk, _earlier(topic, origin)
+        given = zip(images[rows].tolist(), relevant[rows].tolist(), strict=True)
+        if new := {image: yes for image, yes in given if earlier.get(image) != verdict_of(yes)}:
+            changes[topic] = new
+    added = sum(map(len, changes.values()))
     with work.transaction():
-        for topic in Topic.objects.filter(study=study_id, pk__in=np.unique(topic_ids).tolist()):
-            given = zip(
-                images[topic_ids == topic.pk].tolist(), relevant[topic_ids == topic.pk].tolist(), strict=True
-            )
-            earlier = _earlier(topic, origin)
-            if new := {image: yes for image, yes in given if earlier.get(image) != verdict_of(yes)}:
-                import_labels(topic, new, origin, work.job.owner)
-            added += len(new)
+        for topic, new in changes.items():
+            import_labels(topic, new, origin, work.job.owner)
         work.finish(
             {"summary": f"{added:,} labels are new or changed; {len(images) - added:,} were there already."}
         )

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import QuerySet
 
 from judging.judgments import statements
-from judging.judgments.models import Judgment, PoolItem, Source, Verdict, verdict_of
+from judging.judgments.models import Judgment, PoolItem, Source, Verdict, uniform, verdict_of
 from judging.studies.models import LabelRule
 from judging.studies.revisions import raise_revision
 
@@ -52,16 +53,20 @@ class Standing:
         else:
             self.verdicts.pop(judge, None)
 
-    def outcome(self, rules: Rules, overlap_draw: float) -> tuple[bool | None, int, bool]:
+    @property
+    def tally(self) -> tuple[int, int]:
+        verdicts = list(self.verdicts.values())
+        return verdicts.count(Verdict.RELEVANT), verdicts.count(Verdict.NOT_RELEVANT)
+
+    def outcome(self, rule: str, wanted: int) -> tuple[bool | None, int, bool]:
         """The item's label, assessors still needed, and whether it awaits an adjudicator."""
         if self.ruling:
             return None if self.ruling == Verdict.CANNOT_JUDGE else self.ruling == Verdict.RELEVANT, 0, False
-        verdicts = list(self.verdicts.values())
-        yes, no = verdicts.count(Verdict.RELEVANT), verdicts.count(Verdict.NOT_RELEVANT)
-        needed = max(0, rules.wanted(overlap_draw) - len(verdicts))
-        label = by_rule(rules.label_rule, yes, no)
+        yes, no = self.tally
+        needed = max(0, wanted - len(self.verdicts))
+        label = by_rule(rule, yes, no)
         overruled = self.audit in (Verdict.RELEVANT, Verdict.NOT_RELEVANT) and self.audit != verdict_of(label)
-        return label, needed, bool(yes and no) or bool(verdicts and (label is None or overruled))
+        return label, needed, bool(yes and no) or bool(self.verdicts and (label is None or overruled))
 
 
 def by_rule(rule: str, yes: int, no: int) -> bool | None:
@@ -93,7 +98,7 @@ def relabel_items(item_ids: Sequence[int], rules: Rules) -> None:
     standing = _standings(statements.judgments(item_ids), rules)
     changed = defaultdict(list)
     for item_id, draw, *stored in statements.outcomes(item_ids):
-        if (outcome := standing[item_id].outcome(rules, draw)) != tuple(stored):
+        if (outcome := standing[item_id].outcome(rules.label_rule, rules.wanted(draw))) != tuple(stored):
             changed[outcome].append(item_id)
     for outcome, ids in changed.items():
         statements.set_outcome(ids, outcome)
@@ -107,11 +112,12 @@ def relabel_topic(topic_id: int) -> None:
     )
 
 
-def create_items(topic_id: int, image_ids: Iterable[int], *, pooled: bool) -> list[PoolItem]:
-    """The caller holds the topic's lock."""
-    items = [PoolItem(topic_id=topic_id, image_id=image_id, pooled=pooled) for image_id in image_ids]
-    if items:
+def create_items(
+    topic_id: int, image_ids: Sequence[int], *, pooled: bool, standing: Standing | None = None
+) -> None:
+    """The caller holds the topic's lock, and goes on to store the judgments that give them `standing`."""
+    if image_ids:
         rules = Rules.of(topic_id)
-        for item in items:
-            item.needed = rules.wanted(item.overlap_draw)
-    return PoolItem.objects.bulk_create(items, batch_size=2000)
+        outcome = cache(partial((standing or Standing()).outcome, rules.label_rule))
+        rows = ((image, uniform(), draw := uniform(), *outcome(rules.wanted(draw))) for image in image_ids)
+        statements.add_items(topic_id, pooled, rows)

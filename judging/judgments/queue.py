@@ -30,20 +30,36 @@ class Progress:
         return self.judged + self.left
 
 
+def items_in(study: Study) -> QuerySet[PoolItem]:
+    """Pooled or not, without the withdrawn images."""
+    return PoolItem.objects.filter(topic__study=study).exclude(image__in=study.withdrawn_images.all())
+
+
+def wanting(topics: Sequence[Topic]) -> QuerySet[PoolItem]:
+    """Those that need an assessor, within the budget."""
+    return PoolItem.objects.filter(
+        topic__in=topics, pooled=True, needed__gt=0, priority__lt=F("topic__cutoff")
+    )
+
+
 def _open_leases() -> QuerySet[Assignment]:
     return Assignment.objects.filter(verdict="", lease_ends__gt=timezone.now())
 
 
+def held() -> QuerySet[Assignment]:
+    """Judged, or still leased."""
+    return Assignment.objects.filter(~Q(verdict="") | Q(lease_ends__gt=timezone.now()))
+
+
 def _unseen_by(user: User, items: QuerySet[PoolItem]) -> QuerySet[PoolItem]:
     """Without those that the person holds, has judged blind, or has judged on another page."""
-    held = Assignment.objects.filter(~Q(verdict="") | Q(lease_ends__gt=timezone.now()), assessor=user)
     elsewhere = Judgment.objects.filter(
         assessor=user,
         source__in=(Source.OPEN, Source.ADJUDICATION),
         criteria_version__gte=OuterRef("topic__counts_from"),
     )
     last_word = elsewhere.filter(item=OuterRef("pk")).order_by("-pk").values("verdict")[:1]
-    unheld = items.filter(~Exists(held.filter(item=OuterRef("pk"))))
+    unheld = items.filter(~Exists(held().filter(assessor=user, item=OuterRef("pk"))))
     return unheld.alias(said=Subquery(last_word)).filter(Q(said__isnull=True) | Q(said="undone"))
 
 
@@ -55,10 +71,7 @@ def _available(user: User, topics: Sequence[Topic]) -> QuerySet[PoolItem]:
             "count"
         )
     )
-    wanting = PoolItem.objects.filter(
-        topic__in=topics, pooled=True, needed__gt=0, priority__lt=F("topic__cutoff")
-    )
-    return _unseen_by(user, wanting).alias(leased=leased).filter(leased__lt=F("needed"))
+    return _unseen_by(user, wanting(topics)).alias(leased=leased).filter(leased__lt=F("needed"))
 
 
 def progress(user: User, topics: Sequence[Topic]) -> dict[int, Progress]:
@@ -66,8 +79,8 @@ def progress(user: User, topics: Sequence[Topic]) -> dict[int, Progress]:
     free = dict(_available(user, topics).values_list("topic").annotate(count=Count("*")))
     mine = Assignment.objects.filter(assessor=user, topic__in=topics).values_list("topic")
     judged = dict(mine.exclude(verdict="").annotate(count=Count("*")))
-    held = dict(mine.filter(verdict="", lease_ends__gt=timezone.now()).annotate(count=Count("*")))
-    return {t.pk: Progress(judged.get(t.pk, 0), free.get(t.pk, 0) + held.get(t.pk, 0)) for t in topics}
+    leased = dict(mine.filter(verdict="", lease_ends__gt=timezone.now()).annotate(count=Count("*")))
+    return {t.pk: Progress(judged.get(t.pk, 0), free.get(t.pk, 0) + leased.get(t.pk, 0)) for t in topics}
 
 
 def next_page(user: User, topic: Topic, showing: Sequence[uuid.UUID] = ()) -> list[Assignment]:
@@ -97,7 +110,7 @@ def page_for(user: User, topic: Topic, showing: Sequence[uuid.UUID] = ()) -> dic
 
 
 def _choose(user: User, topic: Topic) -> list[int]:
-    gold = topic.items.filter(gold=True, label__isnull=False)
+    gold = items_in(topic.study).filter(topic=topic, gold=True, label__isnull=False)
     tests = list(_unseen_by(user, gold).order_by("overlap_draw").values_list("pk", flat=True)[:GOLD_PER_PAGE])
     queue = _available(user, [topic]).order_by("priority").values_list("pk", flat=True)
     work = list(queue[: PAGE_SIZE - len(tests)])
@@ -130,6 +143,12 @@ def renew(user: User, topic: Topic, pages: Sequence[uuid.UUID]) -> None:
 
 def release(user: User, study: Study) -> None:
     _open_leases().filter(assessor=user, topic__study=study).update(lease_ends=timezone.now())
+
+
+def recall(study: Study, image_id: int) -> None:
+    """Takes an image out of the pages that hold it unjudged."""
+    tiles = _open_leases().filter(topic__study=study, item__image=image_id)
+    tiles.update(lease_ends=timezone.now(), page=uuid.uuid4())
 
 
 def start_over(topic: Topic) -> None:

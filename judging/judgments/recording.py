@@ -2,17 +2,16 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
 from django.db import transaction
 
 from judging.judgments import labels, statements
-from judging.judgments.models import Judgment, Source, Verdict
+from judging.judgments.models import Source, Verdict, verdict_of
 from judging.studies.models import Topic
 from judging.studies.revisions import raise_revision
-from retrieval.batches import batched
 from retrieval.errors import InputError
 
 
@@ -26,39 +25,31 @@ class Mark:
     seconds: float | None = None
 
 
-def _append(
-    topic_id: int, marks: Sequence[tuple[int, Mark]], user_id: int | None, source: str, origin: str = ""
-) -> list[Judgment]:
-    """Takes (item id, mark) pairs and returns the new judgments. The caller holds the topic's lock."""
+Marks = Sequence[tuple[int, Mark]]
+
+
+def _append(topic_id: int, marks: Marks, user_id: int, source: str) -> Marks:
+    """Takes (item id, mark) pairs and returns those that are new. The caller holds the topic's lock."""
     rules = labels.Rules.of(topic_id)
     by_key = {mark.key: (item_id, mark) for item_id, mark in marks}
     for known in statements.known_keys(by_key):
         del by_key[known]
-    judgments = [
-        Judgment(
-            key=mark.key,
-            item_id=item_id,
-            assessor_id=user_id,
-            verdict=mark.verdict,
-            source=source,
-            origin=origin,
-            note=mark.note,
-            criteria_version=min(mark.criteria_version or rules.criteria_version, rules.criteria_version),
-            seconds=mark.seconds,
-        )
-        for item_id, mark in by_key.values()
-    ]
-    Judgment.objects.bulk_create(judgments, batch_size=2000)
-    labels.relabel_items(list({judgment.item_id for judgment in judgments}), rules)
-    counting = [judgment for judgment in judgments if judgment.criteria_version >= rules.counts_from]
-    if user_id and source in (Source.BLIND, Source.OPEN, Source.AUDIT):
-        _close_assignments(user_id, counting)
-    return judgments
+    rows, last_words = [], {}
+    for item_id, mark in by_key.values():
+        version = min(mark.criteria_version or rules.criteria_version, rules.criteria_version)
+        rows.append((mark.key.hex, item_id, str(mark.verdict), mark.note, version, mark.seconds))
+        if version >= rules.counts_from:
+            last_words[item_id] = mark.verdict
+    statements.add_judgments(user_id, source, "", rows)
+    labels.relabel_items(list(last_words), rules)
+    if source != Source.ADJUDICATION:
+        _close_assignments(user_id, last_words)
+    return list(by_key.values())
 
 
-def _close_assignments(user_id: int, judgments: Iterable[Judgment]) -> None:
+def _close_assignments(user_id: int, verdicts: Mapping[int, str]) -> None:
     by_verdict = defaultdict(list)
-    for item_id, verdict in {judgment.item_id: judgment.verdict for judgment in judgments}.items():
+    for item_id, verdict in verdicts.items():
         by_verdict["" if verdict == Verdict.UNDONE else verdict].append(item_id)
     for verdict, item_ids in by_verdict.items():
         statements.set_verdict(user_id, item_ids, verdict)
@@ -85,31 +76,41 @@ def record_blind(user: User, marks: Sequence[tuple[uuid.UUID, Mark]]) -> dict[uu
 
 
 @transaction.atomic
-def record(
-    topic: Topic,
-    marks: Sequence[tuple[int, Mark]],
-    user: User | None,
-    source: str = Source.OPEN,
-    origin: str = "",
-) -> list[Judgment]:
-    """Takes (image id, mark) pairs made anywhere but the blind grid. The images need not be pooled."""
+def record(topic: Topic, marks: Marks, user: User, source: str = Source.OPEN) -> Marks:
+    """Takes (image id, mark) pairs made anywhere but the blind grid. The images need not be pooled.
+
+    Returns (item id, mark) for those that are new.
+    """
     raise_revision(topic.pk)
-    item_ids: dict[int, int] = {}
-    for part in batched(sorted({image_id for image_id, _ in marks})):
-        item_ids.update(topic.items.filter(image__in=part).values_list("image", "pk"))
-        if new := [image_id for image_id in part if image_id not in item_ids]:
-            if topic.study.all_images.filter(pk__in=new).count() < len(new):
-                raise InputError("One of these images is not in the study.")
-            item_ids.update(
-                (item.image_id, item.pk) for item in labels.create_items(topic.pk, new, pooled=False)
-            )
-    pairs = [(item_ids[image_id], mark) for image_id, mark in marks]
-    return _append(topic.pk, pairs, user.pk if user else None, source, origin)
+    item_ids, _ = _items_for(topic.pk, sorted({image_id for image_id, _ in marks}))
+    return _append(topic.pk, [(item_ids[image_id], mark) for image_id, mark in marks], user.pk, source)
 
 
+def _items_for(
+    topic_id: int, image_ids: Sequence[int], standing: labels.Standing | None = None
+) -> tuple[dict[int, int], list[int]]:
+    """Item ids by image id, and those that were there already. The others are made with `standing`."""
+    known = statements.items(topic_id, image_ids)
+    new = [image_id for image_id in image_ids if image_id not in known]
+    if statements.count_in_study(topic_id, new) < len(new):
+        raise InputError("One of these images is not in the study.")
+    labels.create_items(topic_id, new, pooled=False, standing=standing)
+    return known | statements.items(topic_id, new), list(known.values())
+
+
+@transaction.atomic
 def import_labels(topic: Topic, relevant: Mapping[int, bool], origin: str, user: User | None = None) -> None:
     """Labels by image id from outside. Their origin counts as one assessor; `user` is who brought them."""
-    marks = [
-        (image, Mark(Verdict.RELEVANT if yes else Verdict.NOT_RELEVANT)) for image, yes in relevant.items()
-    ]
-    record(topic, marks, user, Source.IMPORT, origin[:200])
+    raise_revision(topic.pk)
+    rules, origin = labels.Rules.of(topic.pk), origin[:200]
+    for yes in (True, False):
+        verdict, image_ids = str(verdict_of(yes)), sorted(pk for pk, said in relevant.items() if said == yes)
+        item_ids, earlier = _items_for(topic.pk, image_ids, labels.Standing({origin: verdict}))
+        # Keys in sequence go into their index several times faster than random ones.
+        series = uuid.uuid4().hex[:24]
+        rows = (
+            (f"{series}{number:08x}", item_id, verdict, "", rules.criteria_version, None)
+            for number, item_id in enumerate(item_ids.values())
+        )
+        statements.add_judgments(user.pk if user else None, Source.IMPORT, origin, rows)
+        labels.relabel_items(earlier, rules)

@@ -1,12 +1,12 @@
 """The statements that saving a judgment runs.
 
 They are plain SQL, the same on SQLite and PostgreSQL, because building one ORM query takes as long as the
-database takes for all of them together.
+database takes for all of them together. An import uses them too, to hold the write lock as briefly as it can.
 """
 
 import json
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from django.db import connection
@@ -27,6 +27,19 @@ def _for_each(sql: str, values: Sequence[Any], *params: Any) -> list[Row]:
     """Runs `sql`, which ends in IN, for any number of values."""
     parts = batched(values)
     return [row for part in parts for row in _run(f"{sql} ({', '.join(['%s'] * len(part))})", *params, *part)]
+
+
+def _insert(table: str, shared: dict[str, Any], columns: Sequence[str], rows: Iterable[Row]) -> None:
+    """Each row holds the `columns`, and all have the `shared` values."""
+    names = [f'"{name}"' for name in (*columns, *shared)]
+    sql = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))})"
+    rest = tuple(shared.values())
+    with connection.cursor() as cursor:
+        cursor.executemany(sql, [row + rest for row in rows])
+
+
+def _now() -> Any:
+    return connection.ops.adapt_datetimefield_value(timezone.now())
 
 
 class Tile(NamedTuple):
@@ -78,4 +91,28 @@ def set_outcome(item_ids: Sequence[int], outcome: tuple[bool | None, int, bool])
 
 def set_verdict(user_id: int, item_ids: Sequence[int], verdict: str) -> None:
     sql = "UPDATE judging_assignment SET verdict = %s, judged = %s WHERE assessor_id = %s AND item_id IN"
-    _for_each(sql, item_ids, verdict, connection.ops.adapt_datetimefield_value(timezone.now()), user_id)
+    _for_each(sql, item_ids, verdict, _now(), user_id)
+
+
+def items(topic_id: int, image_ids: Sequence[int]) -> dict[int, int]:
+    """Item ids by image id."""
+    sql = "SELECT image_id, id FROM judging_poolitem WHERE topic_id = %s AND image_id IN"
+    return dict(_for_each(sql, image_ids, topic_id))
+
+
+def count_in_study(topic_id: int, image_ids: Sequence[int]) -> int:
+    sql = """SELECT COUNT(*) FROM judging_topic t JOIN judging_study s ON s.id = t.study_id
+        JOIN retrieval_image i ON i.collection_id + 0 = s.collection_id AND i.id + 0 <= s.last_image_id
+        WHERE t.id = %s AND i.id IN"""
+    return sum(count for (count,) in _for_each(sql, image_ids, topic_id))
+
+
+def add_items(topic_id: int, pooled: bool, rows: Iterable[Row]) -> None:
+    columns = "image_id", "priority", "overlap_draw", "label", "needed", "disputed"
+    _insert("judging_poolitem", {"topic_id": topic_id, "pooled": pooled, "gold": False}, columns, rows)
+
+
+def add_judgments(user_id: int | None, source: str, origin: str, rows: Iterable[Row]) -> None:
+    shared = {"assessor_id": user_id, "source": str(source), "origin": origin, "created": _now()}
+    columns = "key", "item_id", "verdict", "note", "criteria_version", "seconds"
+    _insert("judging_judgment", shared, columns, rows)

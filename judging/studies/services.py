@@ -70,6 +70,8 @@ def withdraw_image(study: Study, image: Image, withdrawn: bool = True) -> None:
     """It leaves every ranking and score. Its judgments stay, and count again if it is restored."""
     (study.withdrawn_images.add if withdrawn else study.withdrawn_images.remove)(image)
     pools.refresh_study(study)
+    if withdrawn:
+        queue.recall(study, image.pk)
 
 
 @transaction.atomic

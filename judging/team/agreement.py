@@ -35,7 +35,7 @@ class Agreement:
 
 def by_topic(study: Study, votes: Sequence[Votes]) -> tuple[list[Agreement], Agreement]:
     """Each topic that has overlap, and all of them together. The kappa is Fleiss'."""
-    counts = [one.counts(study.set_aside) for one in votes]
+    counts = [one.counts(study.set_aside)[one.ordinary] for one in votes]
     rows = [Agreement.of(one.topic.title, table) for one, table in zip(votes, counts, strict=True)]
     overall = Agreement.of("All topics", np.vstack([np.empty((0, 2), np.int64), *counts]))
     return [row for row in rows if row.images], overall
@@ -49,7 +49,8 @@ def by_pair(votes: Sequence[Votes]) -> list[Agreement]:
     tables = np.zeros((len(place), 2, len(place), 2))
     for one in votes:
         rows = [place[judge] for judge in one.judges]
-        said = (one.said[:, None] == [[0], [1]]).reshape(2 * len(rows), len(one.images)).astype(np.float32)
+        spoke = (one.said[:, None] == [[0], [1]]) & one.ordinary
+        said = spoke.reshape(2 * len(rows), len(one.images)).astype(np.float32)
         tables[np.ix_(rows, [0, 1], rows, [0, 1])] += (said @ said.T).reshape(len(rows), 2, len(rows), 2)
     pairs = []
     for first, second in combinations(place, 2):

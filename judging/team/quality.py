@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from judging.evaluation.agreement import wilson_interval
 from judging.judgments import queue, recording
-from judging.judgments.models import Assignment, Judgment, PoolItem, Source, Verdict
+from judging.judgments.models import Judgment, PoolItem, Source, Verdict
 from judging.studies.locks import lock
 from judging.studies.models import Study, Topic
 from judging.studies.services import change_settings
@@ -77,23 +77,24 @@ def set_aside(study: Study, user: User, aside: bool) -> None:
 
 
 @transaction.atomic
-def set_gold(topic: Topic, marks: Sequence[tuple[int, recording.Mark]], user: User) -> None:
+def set_gold(topic: Topic, marks: recording.Marks, user: User) -> None:
     """A gold image is an adjudicated one that is mixed into everybody's pages."""
-    for judgment in recording.record(topic, marks, user, Source.ADJUDICATION):
-        is_gold = judgment.verdict in (Verdict.RELEVANT, Verdict.NOT_RELEVANT)
-        PoolItem.objects.filter(pk=judgment.item_id).update(gold=is_gold)
+    for item_id, mark in recording.record(topic, marks, user, Source.ADJUDICATION):
+        is_gold = mark.verdict in (Verdict.RELEVANT, Verdict.NOT_RELEVANT)
+        PoolItem.objects.filter(pk=item_id).update(gold=is_gold)
 
 
 @transaction.atomic
 def draw_audit(study: Study, auditor: User, count: int) -> int:
     """Puts a random sample of colleagues' work into the auditor's own blind queue."""
-    judged = Judgment.objects.filter(item=OuterRef("pk"))
-    assigned = Assignment.objects.filter(item=OuterRef("pk"))
-    items = PoolItem.objects.filter(
+    judged = Judgment.objects.filter(
+        item=OuterRef("pk"), criteria_version__gte=OuterRef("topic__counts_from")
+    )
+    assigned = queue.held().filter(item=OuterRef("pk"))
+    items = queue.items_in(study).filter(
         ~Exists(judged.filter(assessor=auditor).exclude(source=Source.IMPORT)),
         ~Exists(assigned.filter(assessor=auditor)),
         ~Exists(assigned.filter(audit=True)),
-        topic__study=study,
         label__isnull=False,
         gold=False,
     )

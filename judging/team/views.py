@@ -11,8 +11,8 @@ from django.utils import timezone
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
-from judging.judgments import labels, marks
-from judging.judgments.models import Assignment, Judgment, PoolItem, Verdict, history
+from judging.judgments import labels, marks, queue
+from judging.judgments.models import Assignment, Judgment, PoolItem, Source, Verdict, history
 from judging.judgments.views import saved_labels
 from judging.results.scores import board_of
 from judging.studies import access
@@ -49,7 +49,7 @@ def members(request: Request, study_id: int) -> HttpResponse:
         "roles": Role.choices,
         "is_owner": access.role_in(request.user, study_id) == Role.OWNER,
         "unused": study.invitations.filter(used=None, expires__gt=timezone.now()).count(),
-        "disputed": PoolItem.objects.filter(topic__study=study, disputed=True).count(),
+        "disputed": queue.items_in(study).filter(disputed=True).count(),
     }
     return render(request, "team/members.html", context)
 
@@ -94,7 +94,7 @@ def agreement_page(request: Request, study_id: int) -> HttpResponse:
 
 
 def _chosen_topic(request: Request, study: Study, counted: Q) -> dict[str, Any]:
-    items = PoolItem.objects.filter(counted, topic=OuterRef("pk")).values("topic")
+    items = queue.items_in(study).filter(counted, topic=OuterRef("pk")).values("topic")
     topics = list(study.topics.annotate(count=Coalesce(items.annotate(count=Count("*")).values("count"), 0)))
     wanted = cleaned(Choice(request.GET))["topic"]
     ordered = sorted(topics, key=lambda topic: (topic.pk != wanted, not topic.count))
@@ -102,7 +102,7 @@ def _chosen_topic(request: Request, study: Study, counted: Q) -> dict[str, Any]:
 
 
 def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem]) -> dict[str, Any]:
-    page = page_of(request, items.select_related("image"), 48)
+    page = page_of(request, items.filter(topic=topic).select_related("image"), 48)
     judgments = Judgment.objects.filter(item__in=[item.pk for item in page])
     standing = labels.standings(judgments, labels.Rules.of(topic.pk))
     names = names_of({judge for one in standing.values() for judge in one.verdicts})
@@ -125,8 +125,8 @@ def adjudication(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
     context = _chosen_topic(request, study, Q(disputed=True))
     if topic := context["topic"]:
-        ruled = Judgment.objects.filter(item__topic=topic, source="adjudication").values("item")
-        items = topic.items.filter(
+        ruled = Judgment.objects.filter(item__topic=topic, source=Source.ADJUDICATION).values("item")
+        items = queue.items_in(study).filter(
             Q(pk__in=ruled, gold=False) if "ruled" in request.GET else Q(disputed=True)
         )
         context |= _ruling_tiles(request, topic, items.order_by("pk"))
@@ -139,8 +139,8 @@ def adjudication(request: Request, study_id: int) -> HttpResponse:
 def gold(request: Request, study_id: int) -> HttpResponse:
     context = _chosen_topic(request, access.study_for(request.user, study_id), Q(gold=True))
     if topic := context["topic"]:
-        items = topic.items.filter(Q(pooled=True) | Q(gold=True)).order_by("-gold", "overlap_draw")
-        context |= _ruling_tiles(request, topic, items)
+        items = queue.items_in(topic.study).filter(Q(pooled=True) | Q(gold=True))
+        context |= _ruling_tiles(request, topic, items.order_by("-gold", "overlap_draw"))
         for tile in context["tiles"]:
             tile["mine"] = tile["mine"] if tile["item"].gold else ""
     return render(request, "team/gold.html", context)

@@ -25,7 +25,7 @@ _CODES: dict[str, int] = {Verdict.RELEVANT: 1, Verdict.NOT_RELEVANT: 0}
 
 @dataclass(frozen=True)
 class Votes:
-    """1 is relevant, 0 not relevant, and SILENT no verdict. Work that is set aside is here too."""
+    """1 is relevant, 0 not relevant, and SILENT no verdict. Only `said` holds work that is set aside."""
 
     topic: Topic
     judges: list[Judge]
@@ -36,6 +36,11 @@ class Votes:
     audit: NDArray[np.int8]
     unruled: NDArray[np.int8]
     """The label that the assessors' verdicts give, before any adjudication."""
+
+    @property
+    def ordinary(self) -> NDArray[np.bool_]:
+        """Not gold. Gold images are picked for being clear, so they would flatter the agreement."""
+        return self.gold == SILENT
 
     def counts(self, set_aside: list[int]) -> NDArray[np.int64]:
         """(images, 2): how many said not relevant, and how many relevant."""
@@ -69,7 +74,9 @@ def timings(study: Study) -> dict[int, tuple[int, float]]:
 
 def _load(topic: Topic) -> Votes:
     rules = labels.Rules.of(topic.pk)
-    standing = labels.standings(Judgment.objects.filter(item__topic=topic), rules._replace(set_aside=[]))
+    judgments = Judgment.objects.filter(item__topic=topic)
+    standing = labels.standings(judgments, rules._replace(set_aside=[]))
+    counting = labels.standings(judgments, rules) if rules.set_aside else standing
     items = [
         row for row in topic.items.order_by("image").values_list("pk", "image", "gold") if row[0] in standing
     ]
@@ -78,13 +85,10 @@ def _load(topic: Topic) -> Votes:
     said = np.full((len(judges), len(items)), SILENT, np.int8)
     others = []
     for column, (item_id, _, is_gold) in enumerate(items):
-        one = standing[item_id]
-        for judge, verdict in one.verdicts.items():
+        for judge, verdict in standing[item_id].verdicts.items():
             said[row_of[judge], column] = _CODES.get(verdict, SILENT)
-        counted = [verdict for judge, verdict in one.verdicts.items() if judge not in rules.set_aside]
-        label = labels.by_rule(
-            rules.label_rule, counted.count(Verdict.RELEVANT), counted.count(Verdict.NOT_RELEVANT)
-        )
+        one = counting[item_id]
+        label = labels.by_rule(rules.label_rule, *one.tally)
         gold = _CODES.get(one.ruling, SILENT) if is_gold else SILENT
         others.append((gold, _CODES.get(one.audit, SILENT), SILENT if label is None else label))
     images = np.array([image_id for _, image_id, _ in items], np.int64)

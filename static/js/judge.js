@@ -30,7 +30,9 @@ async function fetchAhead() {
   try {
     const answer = await post(grid.dataset.page, { showing: showing() });
     if (answer.version !== Number(element("judging").dataset.version)) {
-      notify("The criteria have changed. Reload this page to read them; your marks are kept.", "warning");
+      // Marks made under the old criteria may no longer count, so nobody may go on without the new ones.
+      alert("The criteria have changed. Please read them before you go on.");
+      return location.reload();
     }
     if (!pages.length) judged = answer.judged;
     total = answer.judged + answer.left;

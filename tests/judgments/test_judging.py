@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judging.judgments import marks, queue, recording
+from judging.judgments.labels import relabel_topic
 from judging.judgments.models import Assignment, Judgment, Source
 from judging.studies import services, topics
 from tests.judgments.assessors import Assessor, always, image_of, mark
@@ -183,3 +184,14 @@ def test_the_database_refuses_a_judgment_without_a_judge(topic):
         Judgment.objects.create(
             item=topic.items.first(), verdict="relevant", source="blind", criteria_version=1
         )
+
+
+def test_an_import_leaves_the_labels_that_its_judgments_give(study, topic, first):
+    services.change_settings(study, assessors_per_image=2, overlap_percent=50, depth=3)
+    first.judge_all(topic, always("relevant"))
+    recording.import_labels(topic, {image.pk: image.pk % 2 == 0 for image in study.images}, "a file")
+    outcomes = topic.items.order_by("pk").values_list("label", "needed", "disputed")
+    imported = list(outcomes.all())
+    relabel_topic(topic.pk)
+    assert imported == list(outcomes.all()) and len(imported) == study.images.count()
+    assert {label for label, _, _ in imported} == {True, False, None}

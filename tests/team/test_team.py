@@ -3,10 +3,12 @@ import pytest
 from judging.judgments import recording
 from judging.judgments.models import Judgment
 from judging.results.scores import board_of
-from judging.studies.services import change_settings
+from judging.studies.services import change_settings, withdraw_image
+from judging.studies.topics import revise
 from judging.team import agreement, quality, workload
 from judging.team.votes import votes_of
-from tests.judgments.assessors import Assessor, always, by_folder
+from retrieval.errors import InputError
+from tests.judgments.assessors import Assessor, always, by_folder, image_of
 
 
 def contrary(topic, image):
@@ -55,6 +57,8 @@ def test_an_audit_measures_labels_without_changing_them(study, topic):
     assert quality.audit_result(votes_of(study)) == quality.Accuracy(right, 12)
     assert set(labels(topic).values()) == {True}
     assert topic.items.filter(disputed=True).count() == 12 - right
+    quality.set_aside(study, auditor.user, True)
+    assert quality.audit_result(votes_of(study)) == quality.Accuracy(0, 0)
 
 
 def test_the_page_shows_agreement_and_whose_labels_change_the_leader(study, owner_client):
@@ -78,3 +82,39 @@ def test_the_forecast_for_a_depth_is_what_that_depth_then_pools(study):
         change_settings(study, depth=cost.depth)
         assert cost.pool == board_of(study).pool_size
         assert cost.time.total_seconds() == cost.pool * 2 * 3
+
+
+def test_gold_images_do_not_count_as_agreement(study, topic, owner):
+    image = topic.items.first().image
+    quality.set_gold(topic, [(image.pk, recording.Mark("relevant"))], owner)
+    first, second = Assessor(study, "assessor-1"), Assessor(study, "assessor-2")
+    change_settings(study, assessors_per_image=2)
+    count = len(first.judge_all(topic))
+    assert image in second.judge_all(topic)
+    votes = votes_of(study)
+    assert agreement.by_topic(study, votes)[1].images == agreement.by_pair(votes)[0].images == count - 1
+
+
+def test_a_withdrawn_image_leaves_open_pages_gold_audits_and_adjudication(study, topic, owner, owner_client):
+    gold, disputed, labelled, leased = (item.image for item in topic.items.all()[:4])
+    quality.set_gold(topic, [(gold.pk, recording.Mark("relevant"))], owner)
+    marks = [(disputed.pk, recording.Mark("cannot_judge")), (labelled.pk, recording.Mark("relevant"))]
+    recording.record(topic, marks, owner)
+    assessor = Assessor(study, "assessor-1", "researcher")
+    assert {gold, leased} < set(map(image_of, assessor.page(topic)["tiles"]))
+    for image in (gold, disputed, labelled, leased):
+        withdraw_image(study, image)
+    with pytest.raises(InputError, match="nothing for you to audit"):
+        quality.draw_audit(study, assessor.user, 5)
+    assert not {gold, leased} & set(assessor.judge_all(topic))
+    page = owner_client.get(f"/studies/{study.pk}/team/adjudication/", {"topic": topic.pk}).context
+    assert (page["tiles"], page["topic"].count) == ([], 0)
+
+
+def test_a_topic_that_was_sent_back_can_be_audited_afresh(study, topic, owner):
+    assessor, auditor = Assessor(study, "assessor-1"), Assessor(study, "researcher", "researcher")
+    for _ in range(2):
+        count = len(assessor.judge_all(topic))
+        assert quality.draw_audit(study, auditor.user, 100) == count == len(auditor.judge_all(topic))
+        assert quality.audit_result(votes_of(study)) == quality.Accuracy(count, count)
+        revise(topic, owner, title="red", criteria="Stricter.", send_back=True)
