@@ -158,6 +158,11 @@ def ask_of(query: Query) -> Ask:
     return Ask(blobs=blobs, text=query.text, region=query.region and tuple(query.region))
 
 
+def _versions(provenance: dict[str, Any]) -> dict[str, int]:
+    """An index keeps its version, and the vectors that it had, while new images extend it."""
+    return {name: index["version"] for name, index in provenance.get("indexes", {}).items()}
+
+
 def _answer(work: Work, run: Run, queries: Sequence[Query], allowed: np.ndarray) -> None:
     from retrieval.search.services import rank_batch
 
@@ -166,7 +171,7 @@ def _answer(work: Work, run: Run, queries: Sequence[Query], allowed: np.ndarray)
     batch = rank_batch(
         run.study.collection, run.method, asks, RUN_LENGTH + spare, allowed, run.study.depth + spare
     )
-    if run.rankings.exists() and batch.provenance.get("indexes") != run.provenance.get("indexes"):
+    if run.rankings.exists() and _versions(batch.provenance) != _versions(run.provenance):
         raise InputError("Its indexes have been fitted anew since it began. Queue the method as a new run.")
     with work.transaction():
         store_rankings(

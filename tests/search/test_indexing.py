@@ -8,6 +8,8 @@ import pytest
 
 from benchmarks.harness import RELEVUE
 from benchmarks.site import Site, eventually
+from judging.studies.models import Query
+from judging.studies.queries import add_queries
 from retrieval.collections.ingest import ingest_paths
 from retrieval.engine import descriptors, picture
 from retrieval.engine.rerankers import graph
@@ -195,3 +197,12 @@ def test_a_neighbour_graph_is_built_in_batches_that_show_progress(indexed, monke
     for name, whole in graph.prepare(search).items():
         assert np.array_equal(search.prepared[name], whole)
     assert not list(collection_folder(indexed.pk).rglob("*-survey"))
+
+
+def test_a_run_answers_later_queries_after_its_index_was_extended(study, owner, tmp_path):
+    add_images(study.collection, tmp_path, each=1, user=owner)
+    builders.run_jobs()
+    image = study.collection.images.get(name="red/7.jpg")
+    add_queries(study, [Query(topic=study.topics.first(), name=image.name, blob=image.blob)], owner)
+    builders.run_jobs()
+    assert [run.rankings.count() for run in study.runs.all()] == [7, 7]

@@ -24,8 +24,11 @@ class Command(SiteCommand):
         ingest.check_paths(paths)
         with services.collection_to_fill(collection, options["owner"]) as target:
             self.report(run_here(ingest.ingest_paths(target, paths)), options["as_json"])
-        if indexing := ingest.follow_with_indexes(target):
-            run_here(indexing)
+        try:
+            if indexing := ingest.follow_with_indexes(target):
+                run_here(indexing)
+        except InputError as error:
+            self.stderr.write(f"The images are added, but the indexes could not be extended. {error}")
 
     def report(self, report: dict[str, Any], as_json: bool) -> None:
         for skip in report["skipped"]:
