@@ -1,5 +1,6 @@
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
 from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
@@ -8,6 +9,8 @@ from cbir_site.api.schemas import Id, Line, defined
 from judging.evaluation import measures
 from judging.exchange import views as exchange
 from judging.exchange.exports import FILES
+from judging.pooling.results import outlook_in
+from judging.results.scope import Scope
 from judging.snapshots.services import edition_of, snapshots_of
 from judging.studies import access
 from retrieval.web import Request
@@ -18,16 +21,26 @@ router = Router(tags=["results"])
 class RunScores(Schema):
     id: int
     name: str
-    score: float | None = Field(description="Over the queries of topics that have labels; else null.")
-    topics: dict[int, float | None]
-    queries: dict[int, float | None]
+    score: float | None = Field(
+        description="As on the Results page: over the queries of topics that have labels, or else null. "
+        "MAP is an estimate while `limits` is `interval`."
+    )
+    low: float | None = Field(description="With `high`, where `score` will end once the pool is judged.")
+    high: float | None
+    on_labels: float | None = Field(description="With unjudged images as not relevant, as in trec_eval.")
+    topics: dict[int, float | None] = Field(description="Estimates when `score` is one.")
+    queries: dict[int, float | None] = Field(description="Never estimated.")
 
 
 class Scores(Schema):
     measure: str
     pool: int
     judged: int
-    provisional: bool = Field(description="True while unjudged images are being counted as not relevant.")
+    provisional: bool = Field(description="True while some of the pool is unjudged.")
+    limits: Literal["interval", "bounds"] | None = Field(
+        description="Whether `low` and `high` are a 95% interval or certain bounds. Only live MAP has them."
+    )
+    statement: str = Field(description="What sets these scores apart, as in a residual study; else empty.")
     runs: list[RunScores]
     left_out: list[str] = Field(description="Runs that cannot be compared, each with the reason.")
 
@@ -39,12 +52,20 @@ def get_scores(
     study = access.study_for(request.user, study_id)
     edition = edition_of(study, get_object_or_404(snapshots_of(study), pk=snapshot) if snapshot else None)
     board, chosen = edition.board, measures.measure(measure)
-    overall, by_topic, by_query = board.overall(chosen), board.per_topic(chosen), board.per_query(chosen)
+    on_labels, by_query = board.overall(chosen), board.per_query(chosen)
+    overall, by_topic, limits = on_labels, board.per_topic(chosen), None
+    low = high = np.full(len(board.runs), np.nan)
+    if outlook := outlook_in(Scope(edition, chosen)):
+        mean, by_topic = outlook.estimates.mean, outlook.by_topic(board.topics)[0]
+        overall, low, high, limits = mean.estimate, mean.low, mean.high, mean.kind
     runs = [
         {
             "id": run.pk,
             "name": run.name,
             "score": defined(overall[at]),
+            "low": defined(low[at]),
+            "high": defined(high[at]),
+            "on_labels": defined(on_labels[at]),
             "topics": {
                 topic.pk: defined(value) for topic, value in zip(board.topics, by_topic[at], strict=True)
             },
@@ -57,7 +78,8 @@ def get_scores(
         for at, run in enumerate(board.runs)
     ]
     counts = {"pool": board.pool_size, "judged": board.pool_judged, "provisional": board.provisional}
-    return {"measure": chosen.name, **counts, "runs": runs, "left_out": edition.left_out}
+    caveats = {"limits": limits, "statement": edition.statement, "left_out": edition.left_out}
+    return {"measure": chosen.name, **counts, **caveats, "runs": runs}
 
 
 @router.get("/studies/{int:study_id}/exports/{name}", description=f"`name` is one of: {', '.join(FILES)}.")

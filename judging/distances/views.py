@@ -19,8 +19,8 @@ def lab_page(request: Request, study_id: int) -> HttpResponse:
     judged = services.judged_quality(study, chosen.setting, fits) if fits else None
     context = page.context(study.collection, chosen, fits, judged.harmless if judged else fits)
     if judged:
-        for fit, scored in judged.by_fit.items():
-            vars(fit)["judged"] = scored
+        context["rows"] = judged.by_fit.items()
+        context["recommended_scores"] = judged.by_fit.get(context.get("recommended"))
         series = {
             "Metric index": [one.map for one in judged.by_fit.values()],
             "Scan": [judged.scan.map] * len(fits),

@@ -13,7 +13,6 @@ from judging.evaluation.trec import Run, read_run
 from judging.exchange.drafts import Draft
 from judging.exchange.matching import EXAMPLES, UNKNOWN, match, nothing_matches
 from judging.exchange.names import Names, image_names, query_names
-from judging.results.sentences import counted
 from judging.runs import pools
 from judging.runs import services as runs
 from judging.runs.models import RUN_LENGTH
@@ -24,6 +23,7 @@ from retrieval.jobs.services import enqueue
 from retrieval.jobs.work import Work
 from retrieval.tables import line_error
 from retrieval.trec_ids import decode_id
+from retrieval.wording import counted
 
 MAX_FILES = 100
 MAX_BYTES = 512 << 20

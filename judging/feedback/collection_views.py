@@ -4,7 +4,6 @@ import numpy as np
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
-from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from judging.feedback import searching
@@ -15,6 +14,7 @@ from retrieval.errors import InputError
 from retrieval.feedback.page import read_rounds
 from retrieval.feedback.services import Feedback
 from retrieval.web import Request, back, page_of, whole_numbers
+from retrieval.wording import counted
 
 COVER = 6
 
@@ -68,6 +68,6 @@ def save_marks(request: Request, collection_id: int) -> HttpResponse:
     verdicts = Feedback(read_rounds(request.POST.getlist("round"))).verdicts()
     saved = searching.save_marks(topic, verdicts, request.user)
     outside = f" Not saved: {len(verdicts) - saved} of images added after the study began."
-    told = f"{saved} mark{pluralize(saved)} saved under “{topic}”, as judgments that are not blind."
+    told = f"{counted(saved, 'mark')} saved under “{topic}”, as judgments that are not blind."
     messages.success(request, told + outside * (saved < len(verdicts)))
     return back(request)

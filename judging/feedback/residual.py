@@ -32,7 +32,15 @@ KINDS = {
     PROFILE: "Each topic's learned weights and relevance model.",
     WEIGHTS: "Each topic's learned weights alone.",
 }
-INHERITED = ("collection", "last_image_id", "depth", "label_rule", "assessors_per_image", "overlap_percent")
+INHERITED = (
+    "collection",
+    "last_image_id",
+    "depth",
+    "label_rule",
+    "assessors_per_image",
+    "overlap_percent",
+    "set_aside",
+)
 
 
 def queue_feedback_runs(study: Study, kinds: Sequence[str], compared: Iterable[Run], user: User) -> Job:

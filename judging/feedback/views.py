@@ -7,7 +7,6 @@ from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from judging.feedback import analysis, experiments, figures, following, profiles, residual, template
@@ -24,6 +23,7 @@ from retrieval.engine.feedback.strategies import STRATEGIES
 from retrieval.jobs.models import Job
 from retrieval.jobs.services import kind_of
 from retrieval.web import Request, back, cleaned, page_of, whole_numbers
+from retrieval.wording import counted
 
 TRIANGLES_A_PAGE = 12
 
@@ -65,9 +65,7 @@ def what_matters(request: Request, study_id: int) -> HttpResponse:
 @require_POST
 def pool_mixes(request: Request, study_id: int) -> HttpResponse:
     runs = analysis.pool_mixes(access.study_for(request.user, study_id), request.user)
-    messages.success(
-        request, f"{len(runs)} run{pluralize(len(runs))} queued. The results will join the pool."
-    )
+    messages.success(request, f"{counted(len(runs), 'run')} queued. The results will join the pool.")
     return back(request)
 
 
@@ -161,7 +159,5 @@ def _outcome(experiment: Experiment) -> dict[str, Any]:
 def add_template(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
     added = template.add_six_categories(study, request.user)
-    messages.success(
-        request, f"{len(added)} topic{pluralize(len(added))} added. Give each some query images."
-    )
+    messages.success(request, f"{counted(len(added), 'topic')} added. Give each some query images.")
     return redirect("topics", study.pk)

@@ -30,7 +30,7 @@ class Outlook:
     estimates: Estimates
     unstarted: int
     behind: int = 0
-    """Labels that have come since a large study was last estimated."""
+    """Labels that have come or gone since a large study was last estimated."""
 
     @property
     def settled(self) -> bool:
@@ -44,6 +44,13 @@ class Outlook:
             for topic, one in zip(self.topics, self.estimates.topics, strict=True)
             if one.kind == "bounds"
         ]
+
+    def by_topic(self, topics: list[Topic]) -> np.ndarray:
+        """(3, runs, topics): estimate, low and high. NaN for a topic without labels."""
+        values = np.full((3, len(self.runs), len(topics)), np.nan)
+        for topic, one in zip(self.topics, self.estimates.topics, strict=True):
+            values[:, :, topics.index(topic)] = one.estimate, one.low, one.high
+        return values
 
 
 def _started(board: Board) -> list[int]:
@@ -71,7 +78,7 @@ def outlook_of(board: Board) -> Outlook | None:
     large = _is_large(board)
     if large and (kept := KeptEstimates.objects.filter(study=study_id, shape=_shape(board)).first()):
         return Outlook(
-            board.runs, topics, _unpacked(kept.values), unstarted, max(0, board.pool_judged - kept.judged)
+            board.runs, topics, _unpacked(kept.values), unstarted, abs(board.pool_judged - kept.judged)
         )
 
     def compute() -> Estimates:

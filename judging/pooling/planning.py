@@ -41,7 +41,9 @@ def plan_study(work: Work, study_id: int) -> None:
     states = states_of(board)
     urgent = _urgent(study, board, states)
     indexes = descriptors.usable_indexes(study.collection_id) if strategies.get(study.strategy).guided else []
-    setting = study.strategy, study.budget_percent, [index.vectors_folder.parts[-3:] for index in indexes]
+    # The team is in it because a change there can leave labelled images wanting assessors, beyond the cutoff.
+    team = study.assessors_per_image, study.overlap_percent, study.set_aside
+    setting = study.strategy, study.budget_percent, team, [one.vectors_folder.parts[-3:] for one in indexes]
     due = {}
     for at, state in enumerate(states):
         recipe = digest([setting, state.progress.pool.rankings, state.image_ids, urgent[at]])

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from judging.evaluation.pooling.estimates import Scores
-from judging.pooling.estimating import Outlook, outlook_of
+from judging.pooling.estimating import Outlook
 from judging.results import figures
 from judging.results.listings import Listing, Shown, named
 from judging.results.scope import Scope
-from judging.results.sentences import counted, some
 from judging.results.summaries import Row, share_cell
+from retrieval.wording import counted, some
 
 
 class Words(NamedTuple):
@@ -30,10 +30,8 @@ WORDS = {
 
 def outlook_in(scope: Scope) -> Outlook | None:
     """Only live MAP is estimated."""
-    live = scope.label == "MAP" and not scope.snapshot and scope.board.provisional and scope.comparison
-    if live and "outlook" not in vars(scope):  # one page shows one outlook throughout
-        vars(scope)["outlook"] = outlook_of(scope.edition.board)
-    outlook = vars(scope).get("outlook")
+    estimated = scope.label == "MAP" and scope.board.provisional and scope.comparison
+    outlook = scope.edition.outlook if estimated else None
     return outlook if outlook and _scores(scope, outlook).kind != "exact" else None
 
 
@@ -79,7 +77,7 @@ def _caveats(outlook: Outlook) -> Iterator[str]:
     if outlook.estimates.mean.kind == "interval" and outlook.bounded:
         yield f"Too few random draws so far, so bounds stand in for an interval: {some(outlook.bounded)}."
     if outlook.behind:
-        yield f"The latest {counted(outlook.behind, 'label')} will be in these figures shortly."
+        yield f"These figures will shortly catch up with {counted(outlook.behind, 'label')} added or removed."
 
 
 def _listing(scope: Scope, scores: Scores) -> Listing:
@@ -129,9 +127,7 @@ def by_topic(scope: Scope, context: dict[str, Any]) -> dict[str, Any]:
     """The context of results/by_topic.html, with estimates in its charts of MAP where they apply."""
     if not (outlook := outlook_in(scope)):
         return context
-    values = np.full((3, *scope.per_topic.shape), np.nan)
-    for topic, one in zip(outlook.topics, outlook.estimates.topics, strict=True):
-        values[:, :, scope.board.topics.index(topic)] = one.estimate, one.low, one.high
+    values = outlook.by_topic(scope.board.topics)
     for trace, (value, low, high) in zip(context["topic_chart"]["data"], values.swapaxes(0, 1), strict=True):
         trace |= {
             "y": value,

@@ -1,11 +1,12 @@
 from django.contrib import messages
-from django.db.models import Count, F
+from django.db.models import Count
+from django.forms import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from judging.evaluation.pooling import strategies
-from judging.judgments.models import PoolItem
+from judging.judgments import queue
 from judging.pooling import descriptors, figures, results, services
 from judging.pooling.estimating import outlook_of
 from judging.pooling.forms import ReplayForm, StrategyForm
@@ -20,17 +21,14 @@ def strategy(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(
         request.user, study_id, Role.OWNER if request.method == "POST" else Role.RESEARCHER
     )
-    form = StrategyForm(request.POST or None, initial=vars(study))
+    form = StrategyForm(request.POST or None, initial=model_to_dict(study, StrategyForm.base_fields))
     if form.is_valid():
         services.choose_strategy(study, **form.cleaned_data)
         messages.success(request, "Saved. Pages that are already handed out stay as they are.")
         return redirect("pooling", study.pk)
     revision, board = study_revision(study), board_of(study)
     outlook = outlook_of(board)
-    queued = PoolItem.objects.filter(
-        topic__study=study, pooled=True, needed__gt=0, priority__lt=F("topic__cutoff")
-    )
-    waiting = dict(queued.values_list("topic").annotate(count=Count("*")))
+    waiting = dict(queue.wanting(board.topics).values_list("topic").annotate(count=Count("*")))
     scores = dict(zip(outlook.topics, outlook.estimates.topics, strict=True)) if outlook else {}
     rows = [
         {

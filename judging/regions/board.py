@@ -1,10 +1,9 @@
 """A study's truth and runs as arrays, kept in memory until the study changes."""
 
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from judging.evaluation.regions import scores
 from judging.evaluation.regions.data import Regions
 from judging.evaluation.regions.matching import Comparison
 from judging.evaluation.regions.protocol import THRESHOLDS, Protocol
+from judging.memory import Remembering
 from judging.regions import shapes, truth
 from judging.regions.layout import Layout, layout_of
 from judging.regions.models import Detections
@@ -21,18 +21,15 @@ from judging.runs.models import Run
 from judging.studies.models import Study
 from retrieval.collections.models import Image
 
-T = TypeVar("T")
 SWEEP = [0.1, 0.2, 0.3, 0.4, *THRESHOLDS]
-REMEMBERED = 200
 
 
 @dataclass(frozen=True)
-class Board:
+class Board(Remembering):
     """Only images with a finished outline are on it: elsewhere a detection is neither right nor wrong."""
 
     study: Study
     stamp: str
-    _results: dict[Hashable, Any] = field(default_factory=dict, compare=False)
 
     @cached_property
     def outlines(self) -> list[Outline]:
@@ -45,13 +42,6 @@ class Board:
     @cached_property
     def authors(self) -> list[str]:
         return sorted({outline.author for outline in self.outlines})
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if (result := self._results.get(key)) is None:
-            if len(self._results) >= REMEMBERED:
-                self._results.clear()
-            result = self._results[key] = compute()
-        return result
 
     def counting(self, author: str = "") -> dict[int, Outline]:
         return self.remember(("counting", author), lambda: truth.counting(self.outlines, author))

@@ -17,6 +17,7 @@ from judging.regions import shapes
 from judging.regions.layout import picture_of
 from judging.regions.models import Drawing, Sheet
 from judging.regions.revisions import changed
+from judging.studies.locks import lock
 from judging.studies.models import Study
 from retrieval.collections.models import Image
 from retrieval.errors import InputError
@@ -49,7 +50,8 @@ def record(sheet: Sheet, saves: Sequence[Save]) -> dict[uuid.UUID, str]:
 
 @transaction.atomic
 def _append(sheet: Sheet, drawing: Drawing) -> None:
-    stored = Sheet.objects.select_for_update(no_key=True).filter(pk=sheet.pk)
+    lock(sheet.study)
+    stored = Sheet.objects.filter(pk=sheet.pk)
     finished = stored.values_list("finished", flat=True).get()
     if Drawing.objects.filter(key=drawing.key).exists():
         return
@@ -69,6 +71,7 @@ def open_beside_others(study: Study, image: Image, user: User, start_from: Sheet
     """A researcher's own sheet for any image, if need be as a draft that copies somebody's outlines."""
     if not study.topics.exists():
         raise InputError("Add a class first: every outline needs one.")
+    changed(study)
     sheet, _ = Sheet.objects.update_or_create(
         study=study,
         image=image,
@@ -77,7 +80,6 @@ def open_beside_others(study: Study, image: Image, user: User, start_from: Sheet
     )
     if start_from and start_from.drawing and start_from != sheet:
         _append(sheet, Drawing(sheet=sheet, shapes=start_from.drawing.shapes, done=False))
-    changed(study)
     return sheet
 
 

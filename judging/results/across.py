@@ -16,6 +16,7 @@ from judging.runs.models import Run
 from judging.studies import access
 from judging.studies.models import Kind, Study
 from retrieval.charts import Figure, plain
+from retrieval.wording import counted, some
 
 MOST_STUDIES = 12
 
@@ -69,8 +70,8 @@ class Across:
         if everywhere := [method for method, studies in wins.items() if len(studies) == count]:
             every = "both" if count == 2 else f"all {count}"
             verb = "has" if len(everywhere) == 1 else "share"
-            return f"{sentences.some(everywhere)} {verb} the best {label} in {every} studies."
-        winners = "; ".join(f"{method} in {sentences.some(studies)}" for method, studies in wins.items())
+            return f"{some(everywhere)} {verb} the best {label} in {every} studies."
+        winners = "; ".join(f"{method} in {some(studies)}" for method, studies in wins.items())
         return f"No method has the best {label} everywhere. The best is {winners}."
 
     def listing(self) -> Listing:
@@ -101,7 +102,7 @@ class Across:
                 Shown(scope.edition.title, scope.url("results")),
                 scope.study.collection.name,
                 scope.edition.depth,
-                sentences.counted(one.units, one.unit),
+                counted(one.units, one.unit),
                 share_cell(scope.board.pool_share, scope.board.provisional),
                 "" if one.lead.tied else _method(self.runs[one.lead.best]),
                 sentences.lead_in_short(one),

@@ -14,6 +14,7 @@ from judging.results.scope import Scope, scope_for
 from judging.snapshots.services import edition_of
 from retrieval.errors import InputError
 from retrieval.web import Request, page_of, whole_numbers
+from retrieval.wording import some
 
 
 def _needs_more(request: Request, scope: Scope) -> HttpResponse:
@@ -84,11 +85,7 @@ def across_studies(request: Request, study_id: int) -> HttpResponse:
     if len(compared.scopes) < 2 or not compared.runs:
         return render(request, "results/across.html", scope.context() | context)
     provisional = [one.study for one in compared.scopes if one.board.provisional]
-    caption = (
-        f"Provisional, as the pool is not fully judged: {sentences.some(provisional, 12)}."
-        if provisional
-        else ""
-    )
+    caption = f"Provisional, as the pool is not fully judged: {some(provisional, 12)}." if provisional else ""
     file = download(request, caption, studies=compared.listing, conditions=compared.conditions)
     return file or render(
         request, "results/across.html", scope.context() | context | {"across": compared, "caveat": caption}

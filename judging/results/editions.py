@@ -10,6 +10,7 @@ from django.utils.text import slugify
 from judging.exchange.names import query_ids
 from judging.feedback.models import residual_statement
 from judging.judgments.models import Judgment, Source
+from judging.pooling.estimating import Outlook, outlook_of
 from judging.results.scores import Board
 from judging.snapshots.models import Snapshot
 from judging.studies.models import Query, Study
@@ -20,6 +21,11 @@ class Edition:
     study: Study
     board: Board
     snapshot: Snapshot | None = None
+
+    @cached_property
+    def outlook(self) -> Outlook | None:
+        """The estimates of a live, partly judged pool. One page shows one outlook throughout."""
+        return None if self.snapshot else outlook_of(self.board)
 
     @cached_property
     def queries(self) -> dict[int, Query]:

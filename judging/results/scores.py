@@ -27,6 +27,8 @@ class Board:
     """Current runs that do not answer every query."""
     topics: list[Topic]
     tables: list[TopicTable]
+    whole: "Board | None" = None
+    """The board that this one is a part of."""
 
     def rows(self, table: TopicTable) -> list[int]:
         """Where each of `runs` is along the first axis of the table's arrays."""
@@ -35,6 +37,8 @@ class Board:
 
     @cached_property
     def most_relevant(self) -> int:
+        if self.whole:
+            return self.whole.most_relevant
         return max((int(table.counts[:, 0].max()) for table in self.tables), default=0)
 
     def key(self, measure: Measure) -> tuple[str, int]:
@@ -105,9 +109,9 @@ class Board:
 
     def only(self, topic: Topic) -> "Board":
         at = [position for position, one in enumerate(self.topics) if one == topic]
-        narrowed = Board(self.runs, self.left_out, [self.topics[i] for i in at], [self.tables[i] for i in at])
-        vars(narrowed)["most_relevant"] = self.most_relevant
-        return narrowed
+        return replace(
+            self, topics=[self.topics[i] for i in at], tables=[self.tables[i] for i in at], whole=self
+        )
 
 
 def board_of(study: Study) -> Board:

@@ -9,19 +9,9 @@ from judging.evaluation.comparison import Comparison
 from judging.evaluation.measures.base import CUTOFF
 from judging.results.listings import number
 from judging.results.scope import Scope
-
-PLURALS = {"query": "queries", "study": "studies"}
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing if count == 1 else PLURALS.get(thing, f'{thing}s')}"
-
-
-def some(things: Sequence[object], most: int = 3) -> str:
-    names = [str(thing) for thing in things]
-    if len(names) > most + 1:
-        names = [*names[:most], f"{len(names) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+from judging.results.scores import Board
+from judging.runs.models import Run
+from retrieval.wording import counted, plural, some
 
 
 def p_value(p: float) -> str:
@@ -82,7 +72,7 @@ def lead_in_short(comparison: Comparison) -> str:
     if lead.runner_up is None:
         return "only run"
     if lead.tied or lead.too_few:
-        return "level" if lead.tied else f"too few {PLURALS.get(comparison.unit, 'topics')}"
+        return "level" if lead.tied else f"too few {plural(comparison.unit)}"
     return "not significant" if lead.rivals else "significant"
 
 
@@ -103,12 +93,26 @@ def _left_out(scope: Scope) -> Iterator[str]:
     board = scope.board
     if scope.edition.statement:
         yield scope.edition.statement
+        if short := _short_runs(board):
+            yield (
+                f"Too few results are left without the training images, so scored too low: {some(short, 8)}. "
+                "Import longer rankings."
+            )
     if scope.edition.left_out:
         yield f"Not comparable, so left out: {some(scope.edition.left_out, 8)}."
     labelled = [len(table.labelled) > 0 for table in board.tables]
     if any(labelled) and not all(labelled):
         waiting = [topic for topic, scored in zip(board.topics, labelled, strict=True) if not scored]
         yield f"Without labels yet, so left out of the scores: {some(waiting)}."
+
+
+def _short_runs(board: Board) -> list[Run]:
+    """Those whose ranking for some query ends before another run's."""
+    short = np.zeros(len(board.runs), bool)
+    for table in board.tables:
+        reached = np.logical_or.accumulate(table.images[board.rows(table), :, ::-1] != 0, axis=2).sum(axis=2)
+        short |= (reached < reached.max(axis=0, initial=0)).any(axis=1)
+    return [run for run, is_short in zip(board.runs, short, strict=True) if is_short]
 
 
 def measure_notices(scope: Scope) -> Iterator[str]:

@@ -17,6 +17,7 @@ from judging.results.scores import Scores
 from judging.studies.models import Query
 from retrieval.tables import Cell
 from retrieval.templatetags.pages import percent
+from retrieval.wording import counted
 
 FOUND = measure("num_rel_ret")
 PROVISIONAL = mark_safe('<span class="badge warning">provisional</span> ')
@@ -65,9 +66,7 @@ def leaderboard(scope: Scope, comparison: Comparison) -> Listing:
         unanswered = int(empty[at])
         rows.append(
             [
-                named(
-                    run, url, f"no results for {sentences.counted(unanswered, 'query')}" if unanswered else ""
-                ),
+                named(run, url, f"no results for {counted(unanswered, 'query')}" if unanswered else ""),
                 Shown(scope.shown(comparison.values[at]), strong=at == lead.best),
                 scope.shown(low[at]),
                 scope.shown(high[at]),

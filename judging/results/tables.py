@@ -2,10 +2,10 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from django.db.models import Aggregate, BigIntegerField, Case, TextField, When
@@ -15,17 +15,16 @@ from numpy.typing import NDArray
 from judging.evaluation.rankings import NOT_RELEVANT, NOTHING, RELEVANT, UNJUDGED, Rankings
 from judging.feedback.models import training_images
 from judging.judgments.models import PoolItem
+from judging.memory import Remembering
 from judging.runs import pools
 from judging.runs.models import Pool
 from judging.studies.models import Study, Topic
-
-T = TypeVar("T")
 
 KEPT_TOPICS = 4000
 
 
 @dataclass(frozen=True)
-class TopicTable:
+class TopicTable(Remembering):
     topic_id: int
     run_ids: list[int]
     incomplete_run_ids: list[int]
@@ -37,15 +36,6 @@ class TopicTable:
     """Every image with a label, pooled or not, ascending."""
     relevant: NDArray[np.bool_]
     """For each of `labelled`."""
-    _memory: dict[Hashable, Any] = field(default_factory=dict, repr=False, init=False)
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Keeps any result for as long as this revision of the topic lasts."""
-        if key not in self._memory:
-            if len(self._memory) > 200:
-                self._memory.clear()
-            self._memory[key] = compute()
-        return self._memory[key]
 
     def codes(self, image_ids: NDArray[np.int64]) -> NDArray[np.int8]:
         # A table over the span of labelled ids, with an unjudged entry at each end for all ids beyond it.

@@ -2,7 +2,6 @@ from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from judging.runs import services
@@ -11,6 +10,7 @@ from judging.studies.revisions import study_revision
 from retrieval.engine import descriptors, methods, rerankers
 from retrieval.engine.presets import PRESETS
 from retrieval.web import Request, back
+from retrieval.wording import counted
 
 
 def run_list(request: Request, study_id: int) -> HttpResponse:
@@ -22,7 +22,7 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         ]
         chosen = [str(methods.parse(text, request.POST.get("rerank"))) for text in texts]
         runs = services.queue_runs(study, chosen, request.user)
-        messages.success(request, f"{len(runs)} run{pluralize(len(runs))} queued.")
+        messages.success(request, f"{counted(len(runs), 'run')} queued.")
         return redirect("runs", study.pk)
     answered = Count("rankings", filter=Q(rankings__query__withdrawn=False))
     context = {

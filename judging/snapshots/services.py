@@ -65,15 +65,18 @@ def _fields(row: Model, names: tuple[str, ...]) -> dict[str, Any]:
 def edition_of(study: Study, snapshot: Snapshot | None = None) -> Edition:
     if not snapshot:
         return Edition(study, board_of(study))
-    board, frozen = _thawed(snapshot.pk, snapshot.created.timestamp())
+    board, queries, trec_ids, said = _thawed(snapshot.pk, snapshot.created.timestamp())
     edition = Edition(study, board, snapshot)
-    vars(edition).update(frozen)
+    edition.queries, edition.trec_ids = queries, trec_ids
+    edition.left_out, edition.statement, edition.facts = said["left_out"], said["statement"], said["facts"]
     return edition
 
 
 @lru_cache(maxsize=8)
-def _thawed(snapshot_id: int, created: float) -> tuple[Board, dict[str, Any]]:
-    """The board, and the values of Edition's cached properties. `created` tells a reused id apart."""
+def _thawed(
+    snapshot_id: int, created: float
+) -> tuple[Board, dict[int, Query], dict[int, str], dict[str, Any]]:
+    """`created` tells a reused id apart."""
     contents, archive = Snapshot.objects.values_list("contents", "arrays").get(pk=snapshot_id)
     with np.load(BytesIO(archive)) as arrays:
         tables = [
@@ -86,4 +89,4 @@ def _thawed(snapshot_id: int, created: float) -> tuple[Board, dict[str, Any]]:
         query.topic = topics[query.topic_id]
     board = Board([Run(**fields) for fields in contents["runs"]], [], list(topics.values()), tables)
     trec_ids = dict(zip(queries, contents["trec_ids"], strict=True))
-    return board, {"queries": queries, "trec_ids": trec_ids, **contents["said"]}
+    return board, queries, trec_ids, contents["said"]

@@ -3,7 +3,6 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Prefetch
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from judging.judgments.views import briefing
@@ -16,6 +15,7 @@ from retrieval.collections import blobs, uploads
 from retrieval.collections.views import named_files
 from retrieval.errors import InputError
 from retrieval.web import Request, back, cleaned, page_of
+from retrieval.wording import counted
 
 MAX_EXAMPLES = 24
 
@@ -92,7 +92,7 @@ def upload_queries(request: Request, study_id: int, topic_id: int | None = None)
     finally:
         uploads.discard(upload)
     count = len(added.queries)
-    messages.success(request, f"{count or 'No new'} quer{pluralize(count, 'y,ies')} added.")
+    messages.success(request, f"{counted(count, 'query') if count else 'No new queries'} added.")
     if added.skipped:
         more = f"; and {len(added.skipped) - 5} more" if len(added.skipped) > 5 else ""
         messages.warning(request, f"Skipped {'; '.join(added.skipped[:5])}{more}.")

@@ -75,6 +75,7 @@ def context(
     pairs = Pairs.of(matrix)
     return shared | {
         "fits": fits,
+        "rows": [(fit, None) for fit in fits],  # a study fills in each one's scores
         "recommended": recommended,
         "shown": shown,
         "untried": len(set(lab.TOLERANCES) - {fit.tolerance for fit in fits}),

@@ -2,6 +2,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from django.contrib.auth.models import User
 from django.urls import reverse
 
 from judging.evaluation.measures import measure
@@ -20,9 +21,11 @@ from judging.studies.models import Query
 from judging.studies.queries import add_queries
 from judging.studies.revisions import notify_followers
 from judging.studies.services import create_study
+from judging.team.quality import set_aside
 from retrieval.errors import InputError
 from retrieval.jobs.models import Job
 from tests import builders
+from tests.api.conftest import client_for
 
 
 def test_saving_judgments_learns_nothing_and_many_of_them_share_one_job(study, owner):
@@ -102,6 +105,8 @@ def test_a_residual_study_is_judged_afresh_and_everything_it_gives_out_says_what
     scope = Scope(Edition(study, board_of(study)), measure("map"))
     assert "Residual comparison" in write_report(scope)
     assert "Residual" in scope.caption
+    assert "Too few results" not in write_report(scope)
+    assert "Residual" in client_for(owner).get(f"/api/studies/{study.pk}/scores").json()["statement"]
     for name in ("trec.zip", "task.zip"):
         with zipfile.ZipFile(FILES[name](Exports(scope.edition))) as archive:
             assert name == "task.zip" or b"Residual comparison" in archive.read("notes.txt")
@@ -115,6 +120,23 @@ def test_a_residual_study_is_judged_afresh_and_everything_it_gives_out_says_what
         residual.queue_feedback_runs(study, ["profile"], [], owner)
     delete_study(source, source.name)
     assert b"labels of the study" in owner_client.get(reverse("feedback-runs", args=[study.pk])).content
+
+
+def test_a_residual_study_names_a_run_left_too_short_and_trusts_nobody_who_was_set_aside(
+    study, owner, owner_client
+):
+    outside = runs.new_run(study, "outside", owner, finished=study.created)
+    first = list(study.images.values_list("pk", flat=True)[: study.depth])
+    runs.store_rankings(outside, {q.pk: (first, -np.arange(len(first))) for q in runs.active_queries(study)})
+    pools.refresh_study(study)
+    for topic in study.topics.all():
+        import_labels(topic, dict.fromkeys(first[:5], True), "a file")
+    set_aside(study, careless := User.objects.create_user("assessor-1"), True)
+    residual.queue_feedback_runs(study, ["profile weights"], [outside], owner)
+    builders.run_jobs()
+    made = study.residuals.get().study
+    assert made.set_aside == [careless.pk]
+    assert "so scored too low: outside." in owner_client.get(reverse("results", args=[made.pk])).text
 
 
 def findings(client, study):

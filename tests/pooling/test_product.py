@@ -17,7 +17,8 @@ from judging.pooling.models import KeptEstimates
 from judging.pooling.state import states_of
 from judging.results.scores import board_of
 from judging.runs.services import queue_runs
-from judging.studies.services import set_role
+from judging.studies.services import change_settings, set_role
+from tests.api.conftest import client_for
 from tests.builders import label_by_folder, make_collection, make_study, picture_folder, run_jobs
 
 
@@ -173,3 +174,34 @@ def test_only_owners_choose_the_strategy_and_assessors_see_no_pooling_page(study
         assert (client.get(reverse(name, args=[study.pk])).status_code == 200) == readable
     posted = client.post(reverse("pooling", args=[study.pk]), {"strategy": "depth", "budget_percent": 5})
     assert posted.status_code in (403, 404)
+
+
+def test_the_api_gives_the_estimates_that_the_page_shows(study, owner, owner_client):
+    judge(study, owner, pages=1)
+    api, address = client_for(owner), f"/api/studies/{study.pk}/scores"
+    scores = api.get(address).json()
+    best = max(scores["runs"], key=lambda run: run["score"])
+    told = f"estimated MAP of {best['score']:.3f} (95% interval {best['low']:.3f} to {best['high']:.3f})"
+    assert scores["limits"] == "interval" and told in page_text(owner_client, "results", study)
+    assert best["score"] == pytest.approx(np.mean(list(best["topics"].values())))
+    assert [run["on_labels"] for run in scores["runs"]] == board_of(study).overall(measure("map")).tolist()
+    judge(study, owner)
+    scores = api.get(address).json()
+    assert scores["limits"] is None and all(run["score"] == run["on_labels"] for run in scores["runs"])
+
+
+def test_a_second_assessor_who_is_added_after_the_budget_is_spent_sees_what_the_first_saw(study, owner):
+    choose(study, "sampling", 60)
+    judge(study, owner)
+    change_settings(study, assessors_per_image=2)
+    run_jobs()
+    judge(study, second := User.objects.create_superuser("assessor-2"))
+    assert set(second.judgments.values_list("item")) == set(owner.judgments.values_list("item"))
+
+
+def test_a_large_studys_kept_estimates_say_so_when_their_labels_are_gone(study, owner, monkeypatch):
+    monkeypatch.setattr(estimating, "MOST_RESULTS_WHILE_WAITING", 0)
+    judge(study, owner, pages=1)
+    topic = study.topics.first()
+    record(topic, [(topic.items.exclude(label=None).first().image_id, Mark("undone"))], owner)
+    assert outlook_of(board_of(study)).behind == 1

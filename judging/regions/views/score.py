@@ -2,7 +2,6 @@ from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from judging.evaluation.regions import suppression
@@ -12,7 +11,9 @@ from judging.regions.forms import ScaleForm, SuppressForm
 from judging.regions.models import Measurement
 from judging.regions.results import result_of
 from judging.regions.views import live_context, region_study
+from judging.results.listings import attachment
 from retrieval.web import Request, back, cleaned
+from retrieval.wording import counted
 
 RUNS_COMPARED = 12
 SUPPRESSION_LEVELS = [level / 10 for level in range(1, 11)]
@@ -80,12 +81,12 @@ def measure(request: Request, study_id: int) -> HttpResponse:
 
 def measurements(request: Request, study_id: int, run_id: int) -> HttpResponse:
     measured = get_object_or_404(Measurement, run__study=region_study(request, study_id), run=run_id)
-    headers = {"Content-Disposition": content_disposition_header(True, "measurements.csv")}
-    return HttpResponse(measuring.per_image(measured.rows).csv(), "text/csv; charset=utf-8", headers=headers)
+    table = measuring.per_image(measured.rows)
+    return HttpResponse(table.csv(), headers=attachment("measurements.csv", "text/csv"))
 
 
 @require_POST
 def set_scale(request: Request, study_id: int) -> HttpResponse:
     count = measuring.set_scale(region_study(request, study_id), **cleaned(ScaleForm(request.POST)))
-    messages.success(request, f"The scale of {count:,} image{'' if count == 1 else 's'} is changed.")
+    messages.success(request, f"The scale of {counted(count, 'image')} is changed.")
     return back(request)

@@ -14,6 +14,7 @@ from judging.regions.models import Drawing
 from judging.regions.views import image_in, live_context, region_study
 from retrieval.collections.models import Image
 from retrieval.web import Request, back, cleaned, page_of, whole_numbers
+from retrieval.wording import counted
 
 
 def overview(request: Request, study_id: int) -> HttpResponse:
@@ -62,9 +63,7 @@ def choose(request: Request, study_id: int, image_id: int | None = None) -> Http
     study = region_study(request, study_id)
     author = request.POST.get("author", "")
     count = truth.choose(study, author, None if image_id is None else image_in(study, image_id))
-    messages.success(
-        request, f"The outlines of {author} now count on {count:,} image{'' if count == 1 else 's'}."
-    )
+    messages.success(request, f"The outlines of {author} now count on {counted(count, 'image')}.")
     return back(request)
 
 
