@@ -6,8 +6,8 @@ minus full MAP. Coverage is the share of (replay, run) pairs whose limits hold t
 
 `robust03` has 50 topics and 17 runs. On Corel-1k and `flowers`, each folder is a topic with 12 of its images
 as queries, drawn anew for each replay, and the 14 runs are the equal mixtures of one, two or three of
-`color`, `texture`, `shape` and `rgb`. No neural model is used. The defaults were chosen on seeds 0 to 29 of
-these three sets, so the seeds here start at 100: the queries are fresh, but the data sets are not.
+`color`, `texture`, `shape` and `rgb`. No neural model is used. The defaults were chosen on seeds below 120 of
+these three sets, so the seeds here start at 200: the queries are fresh, but the data sets are not.
 """
 
 import itertools
@@ -26,7 +26,7 @@ from judging.evaluation.pooling.pool import Flags, Pool
 from judging.evaluation.pooling.strategies import STRATEGIES
 from judging.evaluation.trec import read_qrels, read_run
 
-DEPTH, QUERIES, FIRST_SEED = 34, 12, 100
+DEPTH, QUERIES, FIRST_SEED = 34, 12, 200
 DESCRIPTORS = ("color", "texture", "shape", "rgb")
 METHODS = [mixture for size in (1, 2, 3) for mixture in itertools.combinations(DESCRIPTORS, size)]
 SHARES = (0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6, 0.8)
@@ -122,7 +122,7 @@ def details(label: Sequence[str], curves: Curves, shares: Sequence[float]) -> It
 
 
 def main() -> None:
-    seeds, fewer = 20, 10
+    seeds, fewer = 24, 12
     studies = {
         "robust03": robust03,
         "Corel-1k": partial(images, "corel1k"),

@@ -51,7 +51,7 @@ class _Sampled:
     """(simulations, runs) MAP under labels drawn from the classifier."""
     correction: Floats
     covariance: Floats
-    """Of the corrected answer, from the errors seen in the sample."""
+    """(2, runs, runs) of the corrected answer: from the errors seen, and from those to be expected."""
 
     def plus(self, other: "_Sampled", share: float) -> "_Sampled":
         return _Sampled(
@@ -63,9 +63,9 @@ class _Sampled:
     def along(self, contrasts: Floats) -> tuple[Floats, Floats]:
         """The corrected value and standard error of each row's combination of the runs."""
         simulated = self.simulated @ contrasts.T
-        seen = ((contrasts @ self.covariance) * contrasts).sum(axis=1)
+        variance = ((contrasts @ self.covariance) * contrasts).sum(axis=-1).max(axis=0)
         # A small sample may miss the rare large errors, so the classifier's own doubt is a floor.
-        error = np.sqrt(np.maximum(seen, simulated.var(axis=0)))
+        error = np.sqrt(np.maximum(variance, simulated.var(axis=0)))
         correction = contrasts @ self.correction
         withheld = np.clip(
             (1 - TRUST_IN_CORRECTION) * correction, -MOST_WITHHELD * error, MOST_WITHHELD * error
@@ -83,7 +83,7 @@ def estimate(topics: Sequence[Progress], bounds_only: bool = False) -> Estimates
     limits = np.array([topic.bounds() for topic in topics])
     # The width that sampling does not explain: a topic's bounds, or the say of its undecided images.
     slack, intervals = limits.copy(), np.zeros_like(limits)
-    total = _Sampled(np.zeros((1, len(runs))), np.zeros(len(runs)), np.zeros_like(runs))
+    total = _Sampled(np.zeros((1, len(runs))), np.zeros(len(runs)), np.zeros((2, *runs.shape)))
     doubt = np.zeros(len(topics))
     for number, guessed in enumerate(guess(topics) if "interval" in kinds else []):
         topic = topics[number]
@@ -143,7 +143,9 @@ def _weigh(topic: Progress, guessed: Guesses, seed: int) -> _Sampled:
         relevant, min(SIMULATIONS, 1 + SIMULATIONS * topic.pool.rankings.size // 200_000)
     )
     simulated = np.vstack([topic.pool.scores(batch) for batch in batches])
-    return _Sampled(simulated, errors @ weights, (errors * variances) @ errors.T)
+    doubts = guessed.chance * (1 - guessed.chance) * topic.sample.odds_against(topic.labels)
+    covariances = (errors * variances) @ errors.T, (guessed.influence * doubts) @ guessed.influence.T
+    return _Sampled(simulated, errors @ weights, np.array(covariances))
 
 
 def _interval(part: _Sampled, contrasts: Floats) -> Floats:

@@ -88,6 +88,11 @@ class Sample:
         ends = np.append(self.starts[1:], np.inf)[: len(self.starts), None]
         return (self.rates * np.maximum(np.minimum(until, ends) - self.starts[:, None], 0)).sum(axis=0)
 
+    def odds_against(self, labels: Integers) -> Floats:
+        """(1 − π) / π for every image that is drawn or unjudged, and 0 for those judged out of turn."""
+        hazard = np.clip(self.hazard(self.reached(labels)), 1e-12, 50)
+        return (self.drawn(labels) | (labels == UNJUDGED)) / np.expm1(hazard)
+
     def _own_place(self, now: float) -> Floats:
         """What to add to a drawn image's hazard, since its ring made its plan end one draw early.
 
