@@ -105,7 +105,7 @@ def targets(found: dict[tuple[str, str], Curves], stops: dict[str, Curves]) -> I
             yield [
                 f"{data_set}, `assisted`: lowest coverage at any share",
                 "≥ 90%",
-                f"{curves.coverage.min():.1%}",
+                f"{curves.coverage.min():.1%} (at {SHARES[curves.coverage.argmin()]:.0%})",
             ]
     worst = max(curves.stopped_wrongly[-1] for curves in stops.values())
     yield ["Wrong stops, in the worst of the cases below", "≤ 5%", f"{worst:.1%}"]
@@ -128,8 +128,12 @@ def main() -> None:
         "Corel-1k": partial(images, "corel1k"),
         "flowers": partial(images, "flowers"),
     }
+    # Five small topics make coverage noisy, and are cheap to replay.
+    counts = {("flowers", "assisted"): 4 * seeds}
     found = {
-        (title, name): replays(study, name, SHARES, seeds if name in ("assisted", "depth") else fewer)
+        (title, name): replays(
+            study, name, SHARES, counts.get((title, name), seeds if name in ("assisted", "depth") else fewer)
+        )
         for title, study in studies.items()
         for name in STRATEGIES
     }
@@ -168,6 +172,7 @@ def main() -> None:
         table(["Measure", "Target", "Measured"], targets(found, stops)),
         f"## Share of the pool needed for a tau of 0.9\n\nMeans of {seeds} replays of `assisted` "
         f"and `depth` and {fewer} of the others, "
+        f"but {4 * seeds} of `assisted` on flowers. Shares are "
         "interpolated between looks. The first look is at 5%.",
         table(["Data", "Strategy", "Over all topics", "Per topic"], needed),
         "## Accuracy and width\n\n`depth` and `maxmean` show plain MAP and bounds, "
