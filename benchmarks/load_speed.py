@@ -4,7 +4,7 @@ For two minutes on loopback, 100 assessors each mark one image a second and fetc
 Results pages poll and reload as a browser does, and ingests of 1,000 files follow one another. The study
 is Corel-1k with 10 topics of 12 queries and 3 runs. Then 8 assessors save as fast as they can for 10 seconds.
 The load comes from the same machine, and so takes its share of the cores. A dashboard's delay is the time
-between two of its reloads, which is the longest that a change can wait to be shown.
+between two reloads that bring it something new.
 """
 
 import re
@@ -56,9 +56,9 @@ class Load:
         revision, reloads = "", []
         while time.monotonic() < self.ends:
             if researcher.get(f"/studies/1/revision?since={revision}"):
-                page = researcher.get("/studies/1/results/").decode()
-                revision = re.findall(r'data-revision="([^"]*)"', page)[0]
-                reloads.append(time.monotonic())
+                page = researcher.request("GET", "/studies/1/results/", **{"X-Live": "1"}).decode()
+                if revision != (revision := re.findall(r'data-revision="([^"]*)"', page)[0]):
+                    reloads.append(time.monotonic())
             time.sleep(POLL_SECONDS)
         self.times["dashboard"] += [later - earlier for earlier, later in pairwise(reloads)]
 

@@ -26,19 +26,19 @@ app.conf.update(
 
 
 @app.task(name="relevue.job")
-def run_job(job_id: int) -> None:
+def run_job(job_id: int, queue: str) -> None:
     from django.db import close_old_connections
 
-    from retrieval.jobs.work import execute
+    from retrieval.jobs.work import execute_fairly
 
     close_old_connections()
-    execute(job_id)
+    execute_fairly(job_id, queue)
 
 
 def send(jobs: Iterable[tuple[int, str]]) -> None:
     with app.producer_or_acquire() as producer:
         for job_id, queue in jobs:
-            run_job.apply_async((job_id,), queue=queue, producer=producer)
+            run_job.apply_async((job_id, queue), queue=queue, producer=producer)
 
 
 def is_empty(queue: str) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
+from django.template.response import TemplateResponse
 from django.views.decorators.csrf import ensure_csrf_cookie
 
 from judging.judgments import labels
@@ -14,6 +15,7 @@ from judging.pooling import results as estimated
 from judging.results import figures, sentences, summaries
 from judging.results.listings import download, number
 from judging.results.scope import Scope, scope_for
+from judging.results.sharing import shared_when_live
 from judging.studies.models import Topic
 from retrieval.collections.models import Image
 from retrieval.web import Request, page_of
@@ -43,6 +45,7 @@ def by_topic(scope: Scope) -> dict[str, Any]:
     return estimated.by_topic(scope, context)
 
 
+@shared_when_live
 def overview(request: Request, study_id: int, topic_id: int | None = None) -> HttpResponse:
     scope = scope_for(request, study_id, topic_id)
     files = {"topics": partial(summaries.topics, scope), "queries": partial(summaries.queries, scope)}
@@ -53,12 +56,12 @@ def overview(request: Request, study_id: int, topic_id: int | None = None) -> Ht
         return file
     context = standing(scope)
     if not scope.topic:
-        return render(request, "results/overview.html", context | by_topic(scope))
+        return TemplateResponse(request, "results/overview.html", context | by_topic(scope))
     if scope.board.runs and scope.board.tables:
         rows = range(len(scope.board.tables[0].query_ids))
         context["page"] = page = page_of(request, rows, max(20, CELLS_A_PAGE // len(scope.board.runs)))
         context["queries"] = summaries.queries(scope, list(page))
-    return render(request, "results/topic.html", context)
+    return TemplateResponse(request, "results/topic.html", context)
 
 
 def ranked_tiles(request: Request, topic: Topic, image_ids: list[int]) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ register = template.Library()
 
 @register.filter
 def leads(user: User, study: Study) -> bool:
-    return access.role_in(user, study.pk) == Role.OWNER
+    return user.is_authenticated and access.role_in(user, study.pk) == Role.OWNER
 
 
 @register.filter

@@ -33,6 +33,7 @@ class Job(models.Model):
     parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="batches")
     waits_for = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="waiters")
 
+    turn = models.PositiveIntegerField(default=0, help_text="A batch's place among its siblings.")
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     attempt = models.PositiveIntegerField(default=0, help_text="Only the latest attempt may write.")
     interruptions = models.PositiveIntegerField(default=0)
@@ -50,7 +51,7 @@ class Job(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["state", "queue"]),
+            models.Index(fields=["state", "queue", "turn"]),
             models.Index(fields=["parent", "state"]),
             models.Index(fields=["scope", "state"]),
         ]

@@ -78,7 +78,8 @@ class Work:
         }
         with self.transaction():
             jobs = Job.objects.bulk_create(
-                Job(params=params, total=size, **common) for params, size in batches
+                Job(params=params, total=size, turn=turn, **common)
+                for turn, (params, size) in enumerate(batches)
             )
             self._update(total=F("total") + sum(size for _, size in batches))
             services.send_on_commit(jobs)
@@ -126,8 +127,22 @@ def _claim(job_id: int) -> Job | None:
 
 
 def execute(job_id: int) -> None:
-    if not (job := _claim(job_id)):
-        return
+    if job := _claim(job_id):
+        _attempt(job)
+
+
+def execute_fairly(job_id: int, queue: str) -> None:
+    """A message earns its queue one turn, which goes to the job that has had the fewest.
+
+    In the order of the messages, a small index would wait behind every batch of a long ingest.
+    """
+    announced = Job.objects.filter(Q(sent__isnull=False) | Q(pk=job_id), state=State.QUEUED, queue=queue)
+    while chosen := announced.order_by("turn", "pk").values_list("pk", flat=True).first():
+        if job := _claim(chosen):
+            return _attempt(job)
+
+
+def _attempt(job: Job) -> None:
     work = Work(job)
     try:
         with work.leased():

@@ -6,7 +6,7 @@ const POLL_MILLISECONDS = 700;
 /** Resolves to false when the server did not answer with the page. */
 export async function refresh() {
   const address = location.href;
-  const response = await fetch(address, { redirect: "manual" });
+  const response = await fetch(address, { redirect: "manual", headers: { "X-Live": "1" } });
   if (!response.ok || address !== location.href) return response.ok;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   let complete = true;

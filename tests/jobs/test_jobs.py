@@ -9,7 +9,7 @@ from retrieval.errors import InputError
 from retrieval.jobs import recovery, services
 from retrieval.jobs.local import run_here
 from retrieval.jobs.models import Job
-from retrieval.jobs.work import Stop, Work, _claim, execute
+from retrieval.jobs.work import Stop, Work, _claim, execute, execute_fairly
 
 pytestmark = pytest.mark.django_db
 
@@ -181,3 +181,13 @@ def test_interrupting_a_command_cancels_its_job_unless_somebody_else_wants_it(ow
         with pytest.raises(KeyboardInterrupt):
             run_here(job)
     assert [state(job) for job in (own, awaited, theirs)] == ["cancelled", "running", "running"]
+
+
+def test_a_short_job_does_not_wait_behind_every_batch_of_a_long_one():
+    long, short = (services.enqueue(in_batches, "Many", {"names": list(names)}) for names in ("abcdef", "xy"))
+    execute(long.pk)
+    execute(short.pk)
+    Job.objects.update(sent=timezone.now())
+    for message in Job.objects.exclude(parent=None).order_by("pk"):
+        execute_fairly(message.pk, "bulk")
+    assert "".join(Group.objects.order_by("pk").values_list("name", flat=True)) == "axbycdef"

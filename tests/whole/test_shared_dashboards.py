@@ -1,0 +1,20 @@
+from judging.results import sharing
+from tests.builders import label_by_folder
+from tests.judgments.assessors import Assessor
+
+LIVE = {"X-Live": "1"}
+
+
+def test_a_shared_refresh_holds_nothing_personal_and_keeps_the_roles(study, owner_client, monkeypatch):
+    sharing._rendering.cache_clear()
+    monkeypatch.setattr(sharing, "FRESH_SECONDS", 1000)
+    url = f"/studies/{study.pk}/results/"
+    first = owner_client.get(url, headers=LIVE).text
+    assert "Provisional" in first
+    assert "csrfmiddlewaretoken" not in first and ">owner<" not in first
+    label_by_folder(study)
+    assert Assessor(study, "researcher", "researcher").client.get(url, headers=LIVE).text == first
+    assert Assessor(study, "assessor-1").client.get(url, headers=LIVE).status_code == 403
+    assert "Provisional" not in owner_client.get(url).text
+    monkeypatch.setattr(sharing, "FRESH_SECONDS", 0)
+    assert "Provisional" not in owner_client.get(url, headers=LIVE).text
