@@ -106,6 +106,7 @@ class Migration(migrations.Migration):
                 ('queue', models.CharField(max_length=10)),
                 ('scope', models.CharField(blank=True, help_text='Whose page lists it, such as study:3.', max_length=40)),
                 ('key', models.CharField(blank=True, help_text='Requests with one key share a job.', max_length=200)),
+                ('turn', models.PositiveIntegerField(default=0, help_text="A batch's place among its siblings.")),
                 ('state', models.CharField(choices=[('queued', 'Queued'), ('running', 'Running'), ('waiting', 'Waiting'), ('done', 'Done'), ('failed', 'Failed'), ('cancelled', 'Cancelled')], default='queued', max_length=10)),
                 ('attempt', models.PositiveIntegerField(default=0, help_text='Only the latest attempt may write.')),
                 ('interruptions', models.PositiveIntegerField(default=0)),
@@ -152,7 +153,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='job',
-            index=models.Index(fields=['state', 'queue'], name='retrieval_j_state_b9b8c3_idx'),
+            index=models.Index(fields=['state', 'queue', 'turn'], name='retrieval_j_state_48bbd6_idx'),
         ),
         migrations.AddIndex(
             model_name='job',
