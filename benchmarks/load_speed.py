@@ -78,14 +78,13 @@ class Load:
 
 
 def flat_out(assessors: list[Visitor]) -> list[str]:
-    pages = [assessor.tiles(1, 1 + number % TOPICS) for number, assessor in enumerate(assessors)]
     ends = time.monotonic() + FLAT_OUT_SECONDS
 
     def save(number: int) -> list[str]:
-        assessor, tiles, keys = assessors[number], pages[number], []
-        while time.monotonic() < ends:
-            tiles = tiles or assessor.tiles(1, 1 + number % TOPICS)
-            keys.append(assessor.mark(tiles.pop()))
+        assessor, keys = assessors[number], []
+        for topic in range(1, TOPICS + 1):
+            while time.monotonic() < ends and (tiles := assessor.tiles(1, topic)):
+                keys += [assessor.mark(tile) for tile in tiles if time.monotonic() < ends]
         return keys
 
     with ThreadPoolExecutor(len(assessors)) as threads:
