@@ -39,18 +39,12 @@ DATABASES: dict[str, Any] = {
     )
     if os.environ.get("DATABASE_URL")
     else {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "cbir_site.sqlite",
         "NAME": DATA_DIR / "relevue.sqlite3",
         "CONN_MAX_AGE": None,
+        "OPTIONS": {"timeout": 20, "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"},
     }
 }
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    DATABASES["default"]["OPTIONS"] = {
-        # A deferred transaction that starts to write fails at once when another writer is active.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 20,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-    }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = os.environ.get("REDIS_URL", "")

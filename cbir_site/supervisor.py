@@ -61,7 +61,7 @@ class Child:
 
 
 def web_server(host: str, port: int) -> Child:
-    options = f"--interface wsgi --no-ws --log-level error --workers {min(settings.CORES, 8)} "
+    options = f"--interface wsgi --no-ws --log-level error --workers {min(2 * settings.CORES, 8)} "
     options += "--blocking-threads 4 --backpressure 1024 --respawn-failed-workers --respawn-interval 1 "
     options += "--workers-kill-timeout 2"
     arguments = [
@@ -97,7 +97,7 @@ def worker(queue: str) -> Child:
         f"{queue} worker",
         arguments.split(),
         environment | ({} if queue == "neural" else ONE_THREAD),
-        niceness=0 if queue == "quick" else 10,
+        niceness=0 if queue == "quick" else 19,
     )
 
 

@@ -110,11 +110,15 @@ def page_for(user: User, topic: Topic, showing: Sequence[uuid.UUID] = ()) -> dic
 
 
 def _choose(user: User, topic: Topic) -> list[int]:
-    gold = items_in(topic.study).filter(topic=topic, gold=True, label__isnull=False)
-    tests = list(_unseen_by(user, gold).order_by("overlap_draw").values_list("pk", flat=True)[:GOLD_PER_PAGE])
+    tests = _choose_gold(user, topic) if topic.items.filter(gold=True).exists() else []
     queue = _available(user, [topic]).order_by("priority").values_list("pk", flat=True)
     work = list(queue[: PAGE_SIZE - len(tests)])
     return work + tests if work else []
+
+
+def _choose_gold(user: User, topic: Topic) -> list[int]:
+    gold = items_in(topic.study).filter(topic=topic, gold=True, label__isnull=False)
+    return list(_unseen_by(user, gold).order_by("overlap_draw").values_list("pk", flat=True)[:GOLD_PER_PAGE])
 
 
 def lease(

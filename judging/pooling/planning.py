@@ -22,16 +22,20 @@ from retrieval.jobs.work import Work
 
 AHEAD_OF_ALL = -1.0
 
+DEBOUNCE_SECONDS = 1.5
+
 
 def follow(topic: Topic) -> None:
     if topic.study.kind == Kind.RELEVANCE:
-        queue_planning(topic.study)
+        queue_planning(topic.study, delay=DEBOUNCE_SECONDS)
 
 
-def queue_planning(study: Study, listed: bool = False) -> None:
+def queue_planning(study: Study, listed: bool = False, delay: float = 0) -> None:
     """A `listed` job shows on the study's pages, which reload when it ends."""
     scope, key = study.scope if listed else "", f"plan:{study.pk}:{listed}"
-    jobs.enqueue(plan_study, "Plan what is judged next", {"study_id": study.pk}, scope=scope, key=key)
+    jobs.enqueue(
+        plan_study, "Plan what is judged next", {"study_id": study.pk}, scope=scope, key=key, delay=delay
+    )
 
 
 def plan_study(work: Work, study_id: int) -> None:

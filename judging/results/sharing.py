@@ -1,43 +1,36 @@
 """Lets the open dashboards of a study share one rendering, so that twenty cost what one does."""
 
-import threading
+import fcntl
+import hashlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import lru_cache, wraps
+from contextlib import suppress
+from functools import wraps
+from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
 from django.http import HttpResponse
 from django.template.response import TemplateResponse
 
 from judging.studies import access
 from judging.studies.models import Role
+from retrieval.files import replacing
 from retrieval.web import Request
 
-FRESH_SECONDS = 0.6
+FRESH_SECONDS = 0.7
 """With the time between two polls, this keeps a dashboard within two seconds of the labels."""
+KEEP_SECONDS = 60
 
 IMPERSONAL = {"user": AnonymousUser(), "perms": None, "messages": (), "csrf_token": "NOTPROVIDED"}
-
-
-@dataclass
-class Rendering:
-    content: bytes = b""
-    made: float = float("-inf")
-    lock: threading.Lock = field(default_factory=threading.Lock)
-
-
-@lru_cache(maxsize=32)
-def _rendering(_address: str) -> Rendering:
-    return Rendering()
 
 
 def shared_when_live(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     """For a TemplateResponse whose live parts are the same for every researcher.
 
-    Only a page's own refresh is shared. It carries the revision that it shows, so a page that gets an
-    older one asks again.
+    Only a page's own refresh is shared, through a file, so that all web processes take part. It carries the
+    revision that it shows, so a page that gets an older one asks again.
     """
 
     @wraps(view)
@@ -45,18 +38,33 @@ def shared_when_live(view: Callable[..., HttpResponse]) -> Callable[..., HttpRes
         if "X-Live" not in request.headers:
             return view(request, study_id, **arguments)
         access.require(request.user, study_id, Role.RESEARCHER)
-        shared = _rendering(request.get_full_path())
+        (folder := settings.DATA_DIR / "dashboards").mkdir(exist_ok=True)
+        page = folder / hashlib.sha256(request.get_full_path().encode()).hexdigest()
         # While somebody else renders it anew, a recent one will do, and holds up no server thread.
-        if shared.lock.acquire(blocking=time.monotonic() - shared.made > 2 * FRESH_SECONDS):
-            try:
-                if time.monotonic() - shared.made > FRESH_SECONDS:
-                    response = view(request, study_id, **arguments)
-                    if not isinstance(response, TemplateResponse):
-                        return response
-                    response.context_data = (response.context_data or {}) | IMPERSONAL
-                    shared.content, shared.made = response.render().content, time.monotonic()
-            finally:
-                shared.lock.release()
-        return HttpResponse(shared.content, headers={"Cache-Control": "no-store"})
+        unless_taken = fcntl.LOCK_NB if _age(page) < 2 * FRESH_SECONDS else 0
+        with suppress(BlockingIOError), page.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | unless_taken)
+            if _age(page) > FRESH_SECONDS:
+                response = view(request, study_id, **arguments)
+                if not isinstance(response, TemplateResponse):
+                    return response
+                response.context_data = (response.context_data or {}) | IMPERSONAL
+                with replacing(page, durable=False) as file:
+                    file.write(response.render().content)
+                _discard_old(folder)
+        return HttpResponse(page.read_bytes(), headers={"Cache-Control": "no-store"})
 
     return wrapper
+
+
+def _age(path: Path) -> float:
+    try:
+        return abs(time.time() - path.stat().st_mtime)
+    except FileNotFoundError:
+        return float("inf")
+
+
+def _discard_old(folder: Path) -> None:
+    for path in folder.iterdir():
+        if _age(path) > KEEP_SECONDS:
+            path.unlink(missing_ok=True)

@@ -6,7 +6,6 @@ LIVE = {"X-Live": "1"}
 
 
 def test_a_shared_refresh_holds_nothing_personal_and_keeps_the_roles(study, owner_client, monkeypatch):
-    sharing._rendering.cache_clear()
     monkeypatch.setattr(sharing, "FRESH_SECONDS", 1000)
     url = f"/studies/{study.pk}/results/"
     first = owner_client.get(url, headers=LIVE).text
