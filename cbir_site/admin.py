@@ -12,6 +12,6 @@ admin.site.unregister([Group, User])
 class UserAdmin(ReadOnly):
     """Accounts are changed on the People page, where removing one keeps its judgments."""
 
-    list_display = fields = ["username", "is_superuser", "is_active", "last_login", "date_joined"]
+    list_display = fields = ("username", "is_superuser", "is_active", "last_login", "date_joined")
     list_filter = ["is_superuser", "is_active"]
     search_fields = ["username"]

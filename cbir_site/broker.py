@@ -17,7 +17,7 @@ class Channel(sqlalchemy.Channel):
 
         return engine
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         message = super()._get(queue)
         # kombu only hides delivered rows, and the file would grow without end.
         self.session.query(self.message_cls).filter_by(visible=False).delete()

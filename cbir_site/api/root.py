@@ -63,4 +63,4 @@ for kind in (InputError, ValidationError, HttpError, PermissionDenied, Http404):
 
 urls = api.urls
 for pattern in urls[0]:
-    login_not_required(pattern.callback)  # type: ignore[union-attr]
+    login_not_required(pattern.callback)  # type: ignore[type-var]
