@@ -21,7 +21,7 @@ SAVED = {
     "blank lines": lambda text: "\n\n" + text.replace("\n", "\n \n\n"),
     "comments": lambda text: "# made today\n" + text.replace("\n", '\n# a "b c d e f g h\n'),
     "no last newline": lambda text: text.rstrip(),
-    "gzip": lambda text: gzip.compress(text.encode()),
+    "gzip": lambda text: gzip.compress(text.encode(), mtime=0),
     "commas": lambda text: "\ufeff" + text.replace(" ", ",").replace("\n", "\r\n"),
     "commas and spaces": lambda text: text.replace(" ", ", "),
     "semicolons": lambda text: text.replace(" ", ";").replace(".5", ",5") + ";;;\n",
@@ -63,7 +63,7 @@ def test_a_bad_line_is_named_by_file_and_number(evaluate, monkeypatch, block, li
         ("7 0 a 1\n7 0 b 0.5\n", "qrels, line 2: the label 0.5 is not a whole number"),
         ("# nothing\n", "qrels is empty"),
         ("", "qrels is empty"),
-        (gzip.compress(QRELS.encode())[:-9], "qrels cannot be read"),
+        (gzip.compress(QRELS.encode(), mtime=0)[:-9], "qrels cannot be read"),
     ],
 )
 def test_unusable_qrels_are_refused(evaluate, qrels, message):

@@ -116,7 +116,7 @@ def test_an_import_that_fails_halfway_changes_nothing(send, bare, owner_client, 
     "text",
     [
         LABELS,
-        gzip.compress(LABELS.encode()),
+        gzip.compress(LABELS.encode(), mtime=0),
         "\ufeffMy labels;;\r\nCategory;File name;Relevant\r\n"
         "RED;red/1;yes\r\nred;red/2;Y\r\n;;\r\nred;blue/1;No\r\nred;blue/2;\r\n",
         "image,label\nred/1.jpg,1\nred/2.jpg,1.0\nblue/1.jpg,not_relevant\nblue/2.jpg,-1\n",
