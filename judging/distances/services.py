@@ -30,6 +30,10 @@ KEPT_MAP = 0.99
 def compare_tolerances(
     study: Study, setting: lab.Setting, tolerances: Sequence[float], user: User | None
 ) -> Job:
+    if hasattr(study, "residual"):
+        raise InputError(
+            "These rankings would hold training images. Try them in the study this one came from."
+        )
     if not active_queries(study).exists():
         raise InputError("The study has no queries yet. Add some under Topics first.")
     params = {"study_id": study.pk, "setting": asdict(setting), "tolerances": list(tolerances)}

@@ -64,7 +64,10 @@ def make(work: Work, study_id: int, kinds: list[str], run_ids: list[int]) -> Non
     source = Study.objects.select_related("collection").get(pk=study_id)
     start = learning_of(source).method
     opened = profiles.open_study(work, source, start)
-    frozen = [profiles.examples_of(topic) for topic in _taught(source)]
+    size = source.images.count()
+    frozen = [one for one in map(profiles.examples_of, _taught(source)) if len(one.labels) < size]
+    if not frozen:
+        raise InputError("Every image has a label to learn from, so none is left to score a feedback run on.")
     copies = _copies(source)
     trainings, used = [], []
     answers: dict[str, dict[int, Any]] = {kind: {} for kind in kinds}

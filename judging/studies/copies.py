@@ -26,7 +26,7 @@ def find_near(work: Work, study_id: int) -> dict[str, Any]:
 
     study = Study.objects.get(pk=study_id)
     queries = Query.objects.filter(topic__study=study)
-    unchecked = list(queries.filter(near_copies__isnull=True).select_related("blob", "topic"))
+    unchecked = list(queries.filter(near_copies__isnull=True).select_related("blob"))
     if unchecked and (indexing := ensure_indexes(study.collection, "classic", work.job.owner)):
         work.wait(indexing)
     for part in batched(unchecked, 50):
@@ -36,7 +36,7 @@ def find_near(work: Work, study_id: int) -> dict[str, Any]:
             query.near_copies = [pk for pk in found if pk <= study.last_image_id and pk not in query.copies]
         with work.transaction():
             Query.objects.bulk_update(part, ["near_copies"])
-            for topic in {query.topic for query in part if query.near_copies}:
+            for topic in study.topics.filter(pk__in={query.topic_id for query in part if query.near_copies}):
                 pools.refresh(topic)
     count = sum(bool(query.copies or query.near_copies) for query in queries)
     return {"summary": f"{count} of {len(queries)} queries are in the collection"}

@@ -61,7 +61,8 @@ def revise(
         old if new is None else set(new)
         for old, new in zip(before, (examples, counter_examples), strict=True)
     ]
-    if send_back or criteria != topic.criteria or before != after:
+    # A browser sends every line break as CRLF.
+    if send_back or criteria.splitlines() != topic.criteria.splitlines() or before != after:
         topic.criteria, topic.criteria_version = criteria, topic.criteria_version + 1
         version = Criteria.objects.create(
             topic=topic, version=topic.criteria_version, text=criteria, author=author

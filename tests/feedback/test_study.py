@@ -5,6 +5,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.urls import reverse
 
+from judging.distances.services import compare_tolerances
 from judging.evaluation.measures import measure
 from judging.exchange.exports import FILES, Exports
 from judging.feedback import residual
@@ -24,6 +25,7 @@ from judging.studies.services import create_study
 from judging.team.quality import set_aside
 from retrieval.errors import InputError
 from retrieval.jobs.models import Job
+from retrieval.jobs.work import execute
 from tests import builders
 from tests.api.conftest import client_for
 
@@ -118,6 +120,8 @@ def test_a_residual_study_is_judged_afresh_and_everything_it_gives_out_says_what
     )
     with pytest.raises(InputError, match="residual study already"):
         residual.queue_feedback_runs(study, ["profile"], [], owner)
+    with pytest.raises(InputError, match="would hold training images"):
+        compare_tolerances(study, None, [0], owner)
     delete_study(source, source.name)
     assert b"labels of the study" in owner_client.get(reverse("feedback-runs", args=[study.pk])).content
 
@@ -137,6 +141,16 @@ def test_a_residual_study_names_a_run_left_too_short_and_trusts_nobody_who_was_s
     made = study.residuals.get().study
     assert made.set_aside == [careless.pk]
     assert "so scored too low: outside." in owner_client.get(reverse("results", args=[made.pk])).text
+
+
+def test_a_topic_with_every_image_labelled_has_no_residual(judged, owner):
+    first, *others = judged.topics.all()
+    for topics in ([first], others):
+        for topic in topics:
+            import_labels(topic, {image.pk: image.folder == topic.title for image in judged.images}, "all")
+        execute((job := residual.queue_feedback_runs(judged, ["profile"], [], owner)).pk)
+    assert [topic.title for topic in judged.residuals.get().study.topics.all()] == ["green", "red"]
+    assert "none is left" in Job.objects.get(pk=job.pk).error
 
 
 def findings(client, study):

@@ -195,3 +195,9 @@ def test_an_import_leaves_the_labels_that_its_judgments_give(study, topic, first
     relabel_topic(topic.pk)
     assert imported == list(outcomes.all()) and len(imported) == study.images.count()
     assert {label for label, _, _ in imported} == {True, False, None}
+
+
+def test_criteria_that_a_browser_sends_back_unchanged_keep_their_version(study, owner):
+    topic = topics.create_topic(study, "two lines", "Relevant: this.\nNot relevant: that.", owner)
+    topics.revise(topic, owner, title="renamed", criteria="Relevant: this.\r\nNot relevant: that.")
+    assert (topic.title, topic.criteria_version) == ("renamed", 1)

@@ -1,0 +1,35 @@
+from playwright.sync_api import expect
+
+from judging.judgments import queue
+from judging.judgments.models import Judgment
+from tests.browser import chromium, open_page
+
+
+def test_an_open_grid_shows_criteria_that_have_changed(
+    transactional_db, live_server, study, owner_client, monkeypatch
+):
+    monkeypatch.setattr(queue, "PAGE_SIZE", 4)
+    topic, session = study.topics.first().get_absolute_url(), owner_client.cookies["sessionid"].value
+    with chromium() as browser, open_page(browser, live_server, session) as page:
+        page.goto(f"{topic}judge/", wait_until="networkidle")
+        owners = page.context.new_page()
+        owners.goto(topic)
+        owners.get_by_role("textbox", name="Criteria").fill("Only the very bluest.")
+        owners.get_by_role("button", name="Save topic").click()
+        expect(owners.get_by_text("Criteria version 2", exact=True)).to_be_visible()
+        owners.close()
+        page.get_by_role("button", name="The rest are not relevant").click()
+        expect(page.get_by_label("Criteria")).to_contain_text("Only the very bluest.")
+        expect(page.locator("[data-save-state]")).to_contain_text("All saved")
+    assert Judgment.objects.filter(criteria_version=1).count() == Judgment.objects.count() == 4
+
+
+def test_a_new_region_study_is_asked_for_no_depth(transactional_db, live_server, collection, owner_client):
+    with (
+        chromium() as browser,
+        open_page(browser, live_server, owner_client.cookies["sessionid"].value) as page,
+    ):
+        page.goto("/studies/new/")
+        expect(page.get_by_label("Depth")).to_be_visible()
+        page.get_by_label("Regions").check()
+        expect(page.get_by_label("Depth")).to_be_hidden()
