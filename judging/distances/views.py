@@ -20,7 +20,8 @@ def lab_page(request: Request, study_id: int) -> HttpResponse:
     context = page.context(study.collection, chosen, fits, judged.harmless if judged else fits)
     if judged:
         context["rows"] = judged.by_fit.items()
-        context["recommended_scores"] = judged.by_fit.get(context.get("recommended"))
+        if recommended := context.get("recommended"):
+            context["recommended_scores"] = judged.by_fit[recommended]
         series = {
             "Metric index": [one.map for one in judged.by_fit.values()],
             "Scan": [judged.scan.map] * len(fits),

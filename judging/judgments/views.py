@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from django.http import Http404, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
@@ -94,8 +94,10 @@ def history(request: Request, study_id: int, topic_id: int) -> HttpResponse:
 
 
 def tile_file(request: Request, token: uuid.UUID, size: str) -> HttpResponse:
-    mine = Assignment.objects.filter(assessor=request.user).values_list("topic__study", "item__image__blob")
-    study_id, digest = get_object_or_404(mine, token=token)
+    mine = Assignment.objects.filter(assessor=request.user, token=token)
+    if not (found := mine.values_list("topic__study", "item__image__blob")[:1]):
+        raise Http404
+    study_id, digest = found[0]
     access.require(request.user, study_id, Role.ASSESSOR)
     return blobs.respond(digest, size)
 

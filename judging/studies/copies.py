@@ -11,7 +11,7 @@ from retrieval.jobs.work import Work
 
 
 def note_exact(study: Study, queries: Sequence[Query]) -> None:
-    found = defaultdict(list)
+    found: defaultdict[str | None, list[int]] = defaultdict(list)
     for digests in batched(list({query.blob_id for query in queries if query.blob_id})):
         for digest, image_id in study.all_images.filter(blob__in=digests).values_list("blob", "pk"):
             found[digest].append(image_id)

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import Prefetch
@@ -64,7 +66,7 @@ def revise_topic(request: Request, study_id: int, topic_id: int) -> HttpResponse
     if send_back and access.role_in(request.user, study_id) != Role.OWNER:
         raise PermissionDenied("Only an owner of the study can send a topic back for judging.")
     current = topics.current_criteria(topic)
-    pictures = {
+    pictures: dict[str, Any] = {
         field: _examples(request, field, list(getattr(current, field).values_list("pk", flat=True)))
         for field in ("examples", "counter_examples")
     }

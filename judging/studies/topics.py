@@ -11,6 +11,7 @@ from judging.regions.usage import is_drawn
 from judging.studies.locks import lock
 from judging.studies.models import Criteria, Kind, Study, Topic
 from judging.studies.revisions import raise_revision
+from retrieval.collections.models import Blob
 from retrieval.errors import InputError
 
 MAX_TOPICS = 2000
@@ -67,8 +68,8 @@ def revise(
         version = Criteria.objects.create(
             topic=topic, version=topic.criteria_version, text=criteria, author=author
         )
-        version.examples.set(after[0])
-        version.counter_examples.set(after[1])
+        version.examples.set(Blob.objects.filter(pk__in=after[0]))
+        version.counter_examples.set(Blob.objects.filter(pk__in=after[1]))
     if send_back:
         topic.counts_from = topic.criteria_version
     topic.save()

@@ -107,7 +107,9 @@ def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem]) -> 
     standing = labels.standings(judgments, labels.Rules.of(topic.pk))
     names = names_of({judge for one in standing.values() for judge in one.verdicts})
     noted = judgments.exclude(note="").order_by("pk").values_list("item", "assessor", "note")
-    notes = {(item_id, user_id): f": “{note}”" for item_id, user_id, note in noted}
+    notes: dict[tuple[int, labels.Judge], str] = {
+        (item_id, user_id): f": “{note}”" for item_id, user_id, note in noted
+    }
     tiles = []
     for item in page:
         one = standing[item.pk]
