@@ -12,6 +12,8 @@ from retrieval.engine.presets import PRESETS
 from retrieval.web import Request, back
 from retrieval.wording import counted
 
+USUAL_METHODS = ("classic", "color", "texture", "shape", "vlad", "dinov2")
+
 
 def run_list(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
@@ -25,13 +27,14 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         messages.success(request, f"{counted(len(runs), 'run')} queued.")
         return redirect("runs", study.pk)
     answered = Count("rankings", filter=Q(rankings__query__withdrawn=False))
+    offered = {**PRESETS, **{name: descriptors.get(name) for name in descriptors.names()}}
     context = {
         "study": study,
         "revision": study_revision(study),
         "runs": study.runs.select_related("job").annotate(answered=answered).order_by("withdrawn", "-pk"),
         "query_count": services.active_queries(study).count(),
-        "presets": PRESETS.items(),
-        "descriptors": [descriptors.get(name) for name in descriptors.names()],
+        "usual": [(name, offered[name]) for name in USUAL_METHODS],
+        "others": [(name, method) for name, method in offered.items() if name not in USUAL_METHODS],
         "rerankers": [rerankers.get(name) for name in rerankers.names()],
     }
     return render(request, "runs/list.html", context)

@@ -17,6 +17,17 @@ let markedSinceRenewal = false;
 
 const unmarked = () => (pages[at]?.tiles ?? []).filter((tile) => !tile.dataset.verdict);
 
+// A page is often taller than the window, and a picture that was never on screen must not be confirmed.
+const seen = new WeakSet();
+function unseen() {
+  const fold = element("rest").parentElement.getBoundingClientRect().top;
+  for (const tile of pages[at]?.tiles ?? []) {
+    const { top, height } = tile.querySelector("img").getBoundingClientRect();
+    if (top + 0.8 * height <= fold) seen.add(tile);
+  }
+  return unmarked().filter((tile) => !seen.has(tile));
+}
+
 /** Pages that the server may still think unfinished, and would otherwise hand out again. */
 function showing() {
   const unsent = new Set(pending().map(({ mark }) => mark.tile));
@@ -61,13 +72,21 @@ function showProgress() {
   Object.assign(element("progress"), { max: whole || 1, value: judged });
   element("counts").textContent = `${judged} of ${whole} judged`;
   element("rest").hidden = !pages[at]?.id;
-  element("rest").textContent = left ? `The rest are not relevant (${left})` : "Next page";
+  const below = unseen().length;
+  const confirmation = left ? `The rest are not relevant (${left})` : "Next page";
+  element("rest").textContent = below ? `↓ Show ${below} more` : confirmation;
+  element("rest").classList.toggle("primary", !below);
 }
 
 let shownAt = 0;
 function confirmRest() {
   // A double click must not confirm a page that nobody has seen.
   if (!pages[at]?.id || performance.now() - shownAt < 400) return;
+  const [below] = unseen();
+  if (below) {
+    shownAt = performance.now();
+    return below.scrollIntoView();
+  }
   const rest = unmarked();
   const isLoaded = (tile) => tile.querySelector("img").naturalWidth > 0;
   if (!rest.every(isLoaded)) {
@@ -91,6 +110,8 @@ grid.addEventListener("reveal", ({ detail: tile }) => {
   at = pages.findIndex(({ tiles }) => tiles.includes(tile));
   showPage();
 });
+addEventListener("scroll", showProgress);
+addEventListener("resize", showProgress);
 element("rest").addEventListener("click", confirmRest);
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || !event.shiftKey || document.querySelector("dialog[open]")) return;

@@ -105,6 +105,12 @@ def judge_by_eye(page, hue):
             if seen == hue:
                 tiles.nth(at).locator(".picture").click()
         page.wait_for_timeout(450)
+        page.evaluate("scrollTo(0, 0)")
+        if page.locator("#rest", has_text="more").count():
+            page.click("#rest")
+            expect(page.locator("#rest")).to_contain_text("The rest are not relevant")
+            assert tiles.first.get_attribute("data-tile") == first
+            page.wait_for_timeout(450)
         page.click("#rest")
         expect(
             page.locator(f"#grid .tile:not([data-tile='{first}']):first-child, #finished:visible")
