@@ -4,6 +4,7 @@ import uuid
 from collections import defaultdict
 from typing import Any
 
+from django.db.models import Prefetch, prefetch_related_objects
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.csrf import ensure_csrf_cookie
@@ -13,7 +14,7 @@ from judging.judgments import marks, queue, recording
 from judging.judgments.models import Assignment, Source, Verdict
 from judging.regions import queue as drawing_queue
 from judging.studies import access, topics
-from judging.studies.models import Kind, Role, Topic
+from judging.studies.models import Kind, Query, Role, Topic
 from retrieval.asking import crops
 from retrieval.collections import blobs
 from retrieval.collections.models import Blob
@@ -28,6 +29,8 @@ def _topic(request: Request, study_id: int, topic_id: int) -> Topic:
 def my_queue(request: Request) -> HttpResponse:
     studies = list(access.studies_of(request.user, Role.ASSESSOR).order_by("-pk").prefetch_related("topics"))
     listed = [topic for study in studies if study.kind == Kind.RELEVANCE for topic in study.topics.all()]
+    pictured = Query.objects.filter(withdrawn=False).exclude(blob=None)[:3]
+    prefetch_related_objects(listed, Prefetch("queries", pictured, "cover_queries"))
     progress = queue.progress(request.user, listed)
     work: dict[int, list[tuple[Topic | None, queue.Progress]]] = defaultdict(list)
     for topic in listed:

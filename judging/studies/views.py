@@ -1,5 +1,5 @@
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import Count, Prefetch, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -9,7 +9,8 @@ from judging.studies.forms import MemberForm, NewStudy, StudySettings
 from judging.studies.models import Kind, Role
 from judging.studies.revisions import study_revision
 from retrieval.collections.access import owned_by, require_researcher
-from retrieval.collections.services import user_named
+from retrieval.collections.models import Collection
+from retrieval.collections.services import user_named, with_covers
 from retrieval.errors import InputError
 from retrieval.web import Request, back, cleaned, page_of, revision_response
 
@@ -17,7 +18,8 @@ HOME_PAGES = {Kind.RELEVANCE: "results", Kind.REGIONS: "regions-score"}
 
 
 def study_list(request: Request) -> HttpResponse:
-    studies = access.studies_of(request.user).select_related("collection").order_by("-pk")
+    covered = Prefetch("collection", with_covers(Collection.objects.all()))
+    studies = access.studies_of(request.user).prefetch_related(covered).order_by("-pk")
     counted = studies.annotate(
         topic_count=Count("topics", distinct=True),
         run_count=Count("runs", filter=Q(runs__withdrawn=False), distinct=True),

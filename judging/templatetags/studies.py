@@ -1,6 +1,7 @@
 from django import template
 from django.contrib.auth.models import User
 
+from judging.judgments import queue
 from judging.studies import access
 from judging.studies.models import Role, Study
 from retrieval.collections.access import RESEARCH_PERMISSION, visible_to
@@ -11,6 +12,16 @@ register = template.Library()
 @register.filter
 def leads(user: User, study: Study) -> bool:
     return user.is_authenticated and access.role_in(user, study.pk) == Role.OWNER
+
+
+@register.filter
+def sees_results(user: User, study: Study) -> bool:
+    return access.role_in(user, study.pk) in access.at_least(Role.RESEARCHER)
+
+
+@register.filter
+def awaits_rulings(study: Study) -> bool:
+    return queue.items_in(study).filter(disputed=True, label=None).exists()
 
 
 @register.filter
