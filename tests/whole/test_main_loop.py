@@ -192,7 +192,7 @@ def test_from_an_empty_site_to_a_better_search(site, browser, tmp_path):
             lambda: owner.goto(search) and owner.locator("#topic option", has_text="red").count(), pause=1
         )
         owner.select_option("#topic", label="red")
-        expect(owner.locator("#feedback")).to_contain_text("color")
+        expect(owner.locator("#category")).to_contain_text("Learned from")
 
     verdicts = site.python(VERDICTS).split()
     assert verdicts[:6] == ["relevant", "not_relevant", "cannot_judge", "undone", "undone", "undone"]
