@@ -32,7 +32,7 @@ def add_query_files(
 ) -> Added:
     """Adds images or zip files to `topic`, or else each image to the topic named like its folder."""
     added = Added()
-    entries = [entry for path, name in files for entry in sources.entries(path, name)]
+    entries = sorted(entry for path, name in files for entry in sources.entries(path, name))
     _check_room(study, len(entries))
     read: list[tuple[str, str, Blob]] = []
     for entry in entries:
