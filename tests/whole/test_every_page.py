@@ -4,6 +4,7 @@ import json
 
 from axe_playwright_python.sync_playwright import Axe
 
+from benchmarks.site import Site
 from tests.browser import open_page
 from tests.keeping.record_release import BUILD
 
@@ -44,7 +45,8 @@ def flaws(page, name):
             yield f"{violation['id']}: {violation['nodes'][0]['html'][:150]}"
 
 
-def test_every_page_is_sound_in_light_on_a_laptop_and_in_dark_on_a_tablet(site, browser, tmp_path):
+def test_every_page_is_sound_in_light_on_a_laptop_and_in_dark_on_a_tablet(browser, tmp_path):
+    site = Site(tmp_path / "site")
     visits = json.loads(site.python(BUILD.format(folder=str(tmp_path)) + PAGES))
     assert sum(len(pages) for _, pages in visits) > 50
     found = []
