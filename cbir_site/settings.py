@@ -50,6 +50,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = os.environ.get("REDIS_URL", "")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 JOB_LEASE = timedelta(seconds=variable("RELEVUE_LEASE_SECONDS", "20", float))
+BULK_NICENESS = variable("RELEVUE_BULK_NICENESS", "15", int)
 JOB_SENDER = "cbir_site.celery.send"
 COLLECTION_GRANTS = ["judging.studies.access.researched_collections"]
 SEARCH_STEPS = [

@@ -97,7 +97,7 @@ def worker(queue: str) -> Child:
         f"{queue} worker",
         arguments.split(),
         environment | ({} if queue == "neural" else ONE_THREAD),
-        niceness=0 if queue == "quick" else 19,
+        niceness=0 if queue == "quick" else settings.BULK_NICENESS,
     )
 
 
