@@ -3,7 +3,9 @@
 Generated sites with 40 runs, 4 queries a topic, and 30 assessors who have given 3 verdicts each to 90% of the
 pool. Pages and endpoints, by their URL names, are fetched through the test client, with all middleware
 and no network. "First" is the first fetch in the process; "again" follows a new judgment, so one topic has
-changed. Commands are timed as whole processes. Region studies have [their own page](regions_speed.md).
+changed. Commands are timed as whole processes. The generated collection stores no features, so
+ingesting one more image extracts those of all its images, once.
+Region studies have [their own page](regions_speed.md).
 """
 
 import json
