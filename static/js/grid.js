@@ -1,5 +1,5 @@
 // The blind grid: tiles, marks, keys, zoom and undo. The judging page and the history page both use it.
-import { pending, send } from "./outbox.js";
+import { send, unsentVerdicts } from "./outbox.js";
 
 const settings = document.querySelector("#judging").dataset;
 export const grid = document.querySelector("#grid");
@@ -19,7 +19,7 @@ export function makeTile(token, verdict) {
   const tile = document.importNode(document.querySelector("#tile").content.firstElementChild, true);
   tile.dataset.tile = token;
   tile.querySelector("img").src = pictureUrl(token, "thumb");
-  paint(tile, pending().findLast(({ mark }) => mark.tile === token)?.mark.verdict ?? verdict);
+  paint(tile, unsentVerdicts().get(token) ?? verdict);
   return tile;
 }
 
@@ -103,7 +103,7 @@ function toggleZoom() {
 }
 
 function showUnsaved() {
-  const unsent = new Set(pending().map(({ mark }) => mark.tile));
+  const unsent = unsentVerdicts();
   for (const tile of grid.children) tile.toggleAttribute("data-unsaved", unsent.has(tile.dataset.tile));
 }
 

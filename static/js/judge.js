@@ -1,6 +1,6 @@
 // Moves through leased pages, always holding the next one ready.
 import { grid, makeTile, mark, showTiles } from "./grid.js";
-import { pending } from "./outbox.js";
+import { caughtUp, unsentVerdicts } from "./outbox.js";
 import { notify, post } from "./requests.js";
 
 const RETRY_MILLISECONDS = 1500;
@@ -30,7 +30,7 @@ function unseen() {
 
 /** Pages that the server may still think unfinished, and would otherwise hand out again. */
 function showing() {
-  const unsent = new Set(pending().map(({ mark }) => mark.tile));
+  const unsent = unsentVerdicts();
   const open = pages.filter(({ tiles }, index) => index >= at - 1 || tiles.some((tile) => unsent.has(tile.dataset.tile)));
   return open.flatMap(({ id }) => id ?? []);
 }
@@ -39,6 +39,8 @@ async function fetchAhead() {
   if (fetching || pages.length > at + 1 || pages.at(-1)?.id === null) return;
   fetching = true;
   try {
+    // Read before asking: a mark that is saved meanwhile leaves the outbox, and may yet be missing from the answer.
+    const unsent = unsentVerdicts();
     const answer = await post(grid.dataset.page, { showing: showing() });
     if (answer.version !== Number(element("judging").dataset.version)) {
       // Marks made under the old criteria may no longer count, so nobody may go on without the new ones.
@@ -47,7 +49,7 @@ async function fetchAhead() {
     }
     if (!pages.length) judged = answer.judged;
     total = answer.judged + answer.left;
-    pages.push({ id: answer.page, tiles: answer.tiles.map(({ tile, verdict }) => makeTile(tile, verdict)) });
+    pages.push({ id: answer.page, tiles: answer.tiles.map(({ tile, verdict }) => makeTile(tile, unsent.get(tile) ?? verdict)) });
     if (pages.length === at + 1) showPage();
     showProgress();
   } catch (error) {
@@ -123,4 +125,5 @@ setInterval(() => {
   markedSinceRenewal = false;
 }, RENEW_MILLISECONDS);
 
+await caughtUp;
 fetchAhead();

@@ -21,6 +21,11 @@ export function pending() {
   });
 }
 
+/** The last unsent verdict of each blind tile, by its token. */
+export function unsentVerdicts() {
+  return new Map(pending().map(({ mark }) => [mark.tile, mark.verdict]));
+}
+
 /** Posts { user, marks } to `url`, which answers { refused: { key: reason } }. */
 export function send(url, marks) {
   clock = Math.max(clock, Date.now() * 1000, Number(pending().at(-1)?.name.split(":")[3] ?? 0));
@@ -112,5 +117,7 @@ function show() {
 if (document.body.dataset.user) {
   addEventListener("online", flush);
   addEventListener("beforeunload", (event) => overflow.size && event.preventDefault());
-  flush();
 }
+
+/** Resolves once the marks that earlier pages left unsent have been tried. */
+export const caughtUp = document.body.dataset.user && flush();
