@@ -1,23 +1,31 @@
 """What the views of both apps share."""
 
 import json
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from retrieval.errors import InputError
+
+T = TypeVar("T")
 
 
 class Request(HttpRequest):
     """A request that has passed the sign-in check."""
 
     user: User
+
+
+def first_or_404(rows: Sequence[T]) -> T:
+    if not rows:
+        raise Http404
+    return rows[0]
 
 
 def came_from(request: HttpRequest) -> str:

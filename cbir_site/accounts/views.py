@@ -55,7 +55,7 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
         return redirect("home")
     form = _with_short_hints(SetPasswordForm(found.user, posted) if found.user else UserCreationForm(posted))
     if form.is_valid():
-        login(request, invitations.accept(found, form), "django.contrib.auth.backends.ModelBackend")
+        login(request, invitations.accept(found, form), "cbir_site.accounts.sessions.ModelBackend")
         return redirect("home")
     return render(
         request, "accounts/invitation.html", {"invitation": found, "form": form, "signed_in": signed_in}

@@ -3,19 +3,23 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Count, Exists, F, Func, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, F, Func, IntegerField, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from judging.judgments import statements
 from judging.judgments.models import Assignment, Judgment, PoolItem, Source
 from judging.studies.locks import lock
 from judging.studies.models import Study, Topic
+from retrieval.compiled import compiled
 
 PAGE_SIZE = 24
+FRONT = slice(PAGE_SIZE)
 GOLD_PER_PAGE = 2
 LEASE = timedelta(minutes=30)
 
@@ -30,70 +34,88 @@ class Progress:
         return self.judged + self.left
 
 
-def items_in(study: Study) -> QuerySet[PoolItem]:
+def items_in(study_id: int) -> QuerySet[PoolItem]:
     """Pooled or not, without the withdrawn images."""
-    return PoolItem.objects.filter(topic__study=study).exclude(image__in=study.withdrawn_images.all())
+    withdrawn = Study.withdrawn_images.through.objects.filter(study=study_id).values("image")
+    return PoolItem.objects.filter(topic__study=study_id).exclude(image__in=withdrawn)
 
 
-def wanting(topics: Sequence[Topic]) -> QuerySet[PoolItem]:
+def wanting() -> QuerySet[PoolItem]:
     """Those that need an assessor, within the budget."""
-    return PoolItem.objects.filter(
-        topic__in=topics, pooled=True, needed__gt=0, priority__lt=F("topic__cutoff")
-    )
+    return PoolItem.objects.filter(pooled=True, needed__gt=0, priority__lt=F("topic__cutoff"))
 
 
-def _open_leases() -> QuerySet[Assignment]:
-    return Assignment.objects.filter(verdict="", lease_ends__gt=timezone.now())
+def _open_leases(now: datetime | None = None) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(verdict="", lease_ends__gt=now or timezone.now())
 
 
-def held() -> QuerySet[Assignment]:
+def held(now: datetime) -> QuerySet[Assignment]:
     """Judged, or still leased."""
-    return Assignment.objects.filter(~Q(verdict="") | Q(lease_ends__gt=timezone.now()))
+    return Assignment.objects.filter(~Q(verdict="") | Q(lease_ends__gt=now))
 
 
-def _unseen_by(user: User, items: QuerySet[PoolItem]) -> QuerySet[PoolItem]:
+def _count(rows: QuerySet[Any]) -> Subquery:
+    return Subquery(rows.values(count=Func("pk", function="COUNT", output_field=IntegerField())))
+
+
+def _unseen_by(user_id: int, items: QuerySet[PoolItem], now: datetime) -> QuerySet[PoolItem]:
     """Without those that the person holds, has judged blind, or has judged on another page."""
     elsewhere = Judgment.objects.filter(
-        assessor=user,
+        assessor=user_id,
         source__in=(Source.OPEN, Source.ADJUDICATION),
         criteria_version__gte=OuterRef("topic__counts_from"),
     )
     last_word = elsewhere.filter(item=OuterRef("pk")).order_by("-pk").values("verdict")[:1]
-    unheld = items.filter(~Exists(held().filter(assessor=user, item=OuterRef("pk"))))
-    return unheld.alias(said=Subquery(last_word)).filter(Q(said__isnull=True) | Q(said="undone"))
+    unheld = items.filter(~Exists(held(now).filter(assessor=user_id, item=OuterRef("pk"))))
+    return unheld.alias(said=Coalesce(Subquery(last_word), Value("undone"))).filter(said="undone")
 
 
-def _available(user: User, topics: Sequence[Topic]) -> QuerySet[PoolItem]:
-    topics = [topic for topic in topics if user.pk not in topic.study.set_aside]
-    leases = _open_leases().filter(item=OuterRef("pk"), audit=False)
-    leased = Subquery(
-        leases.annotate(count=Func("pk", function="COUNT", output_field=PoolItem.needed.field)).values(
-            "count"
-        )
-    )
-    return _unseen_by(user, wanting(topics)).alias(leased=leased).filter(leased__lt=F("needed"))
+def _available(user_id: int, now: datetime) -> QuerySet[PoolItem]:
+    leased = _count(_open_leases(now).filter(item=OuterRef("pk"), audit=False))
+    return _unseen_by(user_id, wanting(), now).filter(needed__gt=leased)
+
+
+def _counts(user_id: int, topic_ids: list[int], now: datetime) -> QuerySet[Topic, tuple[int, int, int, int]]:
+    mine = {"assessor": user_id, "topic": OuterRef("pk")}
+    judged = _count(Assignment.objects.filter(**mine).exclude(verdict=""))
+    leased = _count(_open_leases(now).filter(**mine))
+    free = _count(_available(user_id, now).filter(topic=OuterRef("pk")))
+    return Topic.objects.filter(pk__in=topic_ids).values_list("pk", judged, leased, free)
+
+
+@compiled
+def _counts_of_one(user_id: int, topic_id: int, now: datetime) -> QuerySet[Topic, tuple[int, int, int, int]]:
+    return _counts(user_id, [topic_id], now)
 
 
 def progress(user: User, topics: Sequence[Topic]) -> dict[int, Progress]:
     """By topic id. Colleagues share the pool, so what is left shrinks as they work too."""
-    free = dict(_available(user, topics).values_list("topic").annotate(count=Count("*")))
-    mine = Assignment.objects.filter(assessor=user, topic__in=topics).values_list("topic")
-    judged = dict(mine.exclude(verdict="").annotate(count=Count("*")))
-    leased = dict(mine.filter(verdict="", lease_ends__gt=timezone.now()).annotate(count=Count("*")))
-    return {t.pk: Progress(judged.get(t.pk, 0), free.get(t.pk, 0) + leased.get(t.pk, 0)) for t in topics}
+    ids, now = [topic.pk for topic in topics], timezone.now()
+    rows = _counts_of_one(user.pk, ids[0], now) if len(ids) == 1 else _counts(user.pk, ids, now)
+    closed = {topic.pk for topic in topics if user.pk in topic.study.set_aside}
+    return {pk: Progress(judged, leased + (0 if pk in closed else free)) for pk, judged, leased, free in rows}
 
 
+@compiled
+def _unfinished_pages(user_id: int, topic_id: int, now: datetime) -> QuerySet[Assignment, uuid.UUID]:
+    mine = _open_leases(now).filter(assessor=user_id, topic=topic_id)
+    return mine.order_by("lease_ends").values_list("page", flat=True)
+
+
+@compiled
+def _tiles(page: uuid.UUID) -> QuerySet[Assignment]:
+    # Tokens are random, so their order says nothing about an image.
+    return Assignment.objects.filter(page=page).order_by("token")
+
+
+@transaction.atomic
 def next_page(user: User, topic: Topic, showing: Sequence[uuid.UUID] = ()) -> list[Assignment]:
     """An unfinished page that the browser is not `showing`, or else a new one, in shuffled order."""
-    with transaction.atomic():
-        lock(topic)
-        mine = _open_leases().filter(assessor=user, topic=topic)
-        unfinished = (
-            mine.exclude(page__in=showing).order_by("lease_ends").values_list("page", flat=True).first()
-        )
-        page = unfinished or lease(user, topic, _choose(user, topic))
-    # Tokens are random, so their order says nothing about an image.
-    return sorted(Assignment.objects.filter(page=page), key=lambda assignment: assignment.token)
+    lock(topic)
+    unfinished = (
+        page for page in _unfinished_pages(user.pk, topic.pk, timezone.now()) if page not in showing
+    )
+    return _tiles(next(unfinished, None) or lease(user, topic, _choose(user, topic)))
 
 
 def page_for(user: User, topic: Topic, showing: Sequence[uuid.UUID] = ()) -> dict[str, Any]:
@@ -109,32 +131,33 @@ def page_for(user: User, topic: Topic, showing: Sequence[uuid.UUID] = ()) -> dic
     }
 
 
+@compiled
+def _work(user_id: int, topic_id: int, now: datetime) -> QuerySet[PoolItem, int]:
+    queue = _available(user_id, now).filter(topic=topic_id).order_by("priority")
+    return queue.values_list("pk", flat=True)[FRONT]
+
+
+@compiled
+def _gold(user_id: int, study_id: int, topic_id: int, now: datetime) -> QuerySet[PoolItem, int]:
+    gold = items_in(study_id).filter(topic=topic_id, gold=True, label__isnull=False)
+    return (
+        _unseen_by(user_id, gold, now).order_by("overlap_draw").values_list("pk", flat=True)[:GOLD_PER_PAGE]
+    )
+
+
 def _choose(user: User, topic: Topic) -> list[int]:
-    tests = _choose_gold(user, topic) if topic.items.filter(gold=True).exists() else []
-    queue = _available(user, [topic]).order_by("priority").values_list("pk", flat=True)
-    work = list(queue[: PAGE_SIZE - len(tests)])
-    return work + tests if work else []
-
-
-def _choose_gold(user: User, topic: Topic) -> list[int]:
-    gold = items_in(topic.study).filter(topic=topic, gold=True, label__isnull=False)
-    return list(_unseen_by(user, gold).order_by("overlap_draw").values_list("pk", flat=True)[:GOLD_PER_PAGE])
+    now = timezone.now()
+    if user.pk in topic.study.set_aside or not (work := _work(user.pk, topic.pk, now)):
+        return []
+    tests = _gold(user.pk, topic.study_id, topic.pk, now)
+    return work[: PAGE_SIZE - len(tests)] + tests
 
 
 def lease(
     user: User, topic: Topic, item_ids: Sequence[int], *, audit: bool = False, period: timedelta = LEASE
 ) -> uuid.UUID:
-    """A lapsed assignment keeps its token, so that marks still on their way find it."""
-    page, ends = uuid.uuid4(), timezone.now() + period
-    Assignment.objects.bulk_create(
-        [
-            Assignment(item_id=item_id, topic=topic, assessor=user, page=page, lease_ends=ends, audit=audit)
-            for item_id in item_ids
-        ],
-        update_conflicts=True,
-        unique_fields=["item", "assessor"],
-        update_fields=["page", "lease_ends", "audit"],
-    )
+    page = uuid.uuid4()
+    statements.assign(user.pk, topic.pk, item_ids, page, timezone.now() + period, audit)
     return page
 
 
@@ -151,7 +174,15 @@ def release(user: User, study: Study) -> None:
 
 def recall(study: Study, image_id: int) -> None:
     """Takes an image out of the pages that hold it unjudged."""
-    tiles = _open_leases().filter(topic__study=study, item__image=image_id)
+    _take_back(_open_leases().filter(topic__study=study, item__image=image_id))
+
+
+def recall_needless(topic: Topic) -> None:
+    """The same for the images that have got all their verdicts from elsewhere."""
+    _take_back(_open_leases().filter(topic=topic, audit=False, item__needed=0, item__gold=False))
+
+
+def _take_back(tiles: QuerySet[Assignment]) -> None:
     tiles.update(lease_ends=timezone.now(), page=uuid.uuid4())
 
 

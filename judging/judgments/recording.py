@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from judging.judgments import labels, statements
+from judging.judgments import labels, queue, statements
 from judging.judgments.models import Source, Verdict, verdict_of
 from judging.studies.models import Topic
 from judging.studies.revisions import raise_revision
@@ -114,3 +114,4 @@ def import_labels(topic: Topic, relevant: Mapping[int, bool], origin: str, user:
         )
         statements.add_judgments(user.pk if user else None, Source.IMPORT, origin, rows)
         labels.relabel_items(earlier, rules)
+    queue.recall_needless(topic)

@@ -1,4 +1,4 @@
-"""The statements that saving a judgment runs.
+"""The statements that run under a topic's lock: ordering its queue, leasing a page, saving a judgment.
 
 They are plain SQL, the same on SQLite and PostgreSQL, because building one ORM query takes as long as the
 database takes for all of them together. An import uses them too, to hold the write lock as briefly as it can.
@@ -7,12 +7,13 @@ database takes for all of them together. An import uses them too, to hold the wr
 import json
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db import connection
 from django.utils import timezone
 
-from retrieval.batches import batched
+from retrieval.batches import SQL_LIST_SIZE, batched
 
 Row = tuple[Any, ...]
 
@@ -29,17 +30,20 @@ def _for_each(sql: str, values: Sequence[Any], *params: Any) -> list[Row]:
     return [row for part in parts for row in _run(f"{sql} ({', '.join(['%s'] * len(part))})", *params, *part)]
 
 
-def _insert(table: str, shared: dict[str, Any], columns: Sequence[str], rows: Iterable[Row]) -> None:
+def _insert(
+    table: str, shared: dict[str, Any], columns: Sequence[str], rows: Iterable[Row], ending: str = ""
+) -> None:
     """Each row holds the `columns`, and all have the `shared` values."""
     names = [f'"{name}"' for name in (*columns, *shared)]
-    sql = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))})"
+    start, places = f"INSERT INTO {table} ({', '.join(names)}) VALUES", f"({', '.join(['%s'] * len(names))})"
     rest = tuple(shared.values())
-    with connection.cursor() as cursor:
-        cursor.executemany(sql, [row + rest for row in rows])
+    for part in batched(list(rows), SQL_LIST_SIZE // len(names)):
+        values = [value for row in part for value in row + rest]
+        _run(f"{start} {', '.join([places] * len(part))} {ending}", *values)
 
 
-def _now() -> Any:
-    return connection.ops.adapt_datetimefield_value(timezone.now())
+def _moment(moment: datetime | None = None) -> Any:
+    return connection.ops.adapt_datetimefield_value(moment or timezone.now())
 
 
 class Tile(NamedTuple):
@@ -91,7 +95,7 @@ def set_outcome(item_ids: Sequence[int], outcome: tuple[bool | None, int, bool])
 
 def set_verdict(user_id: int, item_ids: Sequence[int], verdict: str) -> None:
     sql = "UPDATE judging_assignment SET verdict = %s, judged = %s WHERE assessor_id = %s AND item_id IN"
-    _for_each(sql, item_ids, verdict, _now(), user_id)
+    _for_each(sql, item_ids, verdict, _moment(), user_id)
 
 
 def items(topic_id: int, image_ids: Sequence[int]) -> dict[int, int]:
@@ -113,6 +117,27 @@ def add_items(topic_id: int, pooled: bool, rows: Iterable[Row]) -> None:
 
 
 def add_judgments(user_id: int | None, source: str, origin: str, rows: Iterable[Row]) -> None:
-    shared = {"assessor_id": user_id, "source": str(source), "origin": origin, "created": _now()}
+    shared = {"assessor_id": user_id, "source": str(source), "origin": origin, "created": _moment()}
     columns = "key", "item_id", "verdict", "note", "criteria_version", "seconds"
     _insert("judging_judgment", shared, columns, rows)
+
+
+def assign(
+    user_id: int, topic_id: int, item_ids: Sequence[int], page: uuid.UUID, ends: datetime, audit: bool
+) -> None:
+    """A lapsed assignment keeps its token, so that marks still on their way find it."""
+    lease = {"page": page.hex, "lease_ends": _moment(ends), "audit": audit}
+    shared = lease | {"assessor_id": user_id, "topic_id": topic_id, "verdict": ""}
+    renewed = ", ".join(f"{name} = excluded.{name}" for name in lease)
+    rows = ((uuid.uuid4().hex, item_id) for item_id in item_ids)
+    ending = f"ON CONFLICT (item_id, assessor_id) DO UPDATE SET {renewed}"
+    _insert("judging_assignment", shared, ("token", "item_id"), rows, ending)
+
+
+def set_order(topic_id: int, image_ids: Sequence[int]) -> None:
+    """Each image's priority becomes its place in the list."""
+    for part in batched(list(enumerate(image_ids))):
+        sql = f"""UPDATE judging_poolitem SET priority = places.column1
+            FROM (VALUES {", ".join(["(%s, %s)"] * len(part))}) AS places
+            WHERE topic_id = %s AND image_id = places.column2"""
+        _run(sql, *(number for pair in part for number in pair), topic_id)

@@ -4,7 +4,7 @@ import uuid
 from collections import defaultdict
 from typing import Any
 
-from django.db.models import Prefetch, prefetch_related_objects
+from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.csrf import ensure_csrf_cookie
@@ -18,8 +18,9 @@ from judging.studies.models import Kind, Query, Role, Topic
 from retrieval.asking import crops
 from retrieval.collections import blobs
 from retrieval.collections.models import Blob
+from retrieval.compiled import compiled
 from retrieval.errors import InputError
-from retrieval.web import Request, json_body, page_of
+from retrieval.web import Request, first_or_404, json_body, page_of
 
 
 def _topic(request: Request, study_id: int, topic_id: int) -> Topic:
@@ -96,11 +97,14 @@ def history(request: Request, study_id: int, topic_id: int) -> HttpResponse:
     return render(request, "judgments/history.html", briefing(topic) | context)
 
 
+@compiled
+def _pictured(user_id: int, token: uuid.UUID) -> QuerySet[Assignment, tuple[int, str]]:
+    mine = Assignment.objects.filter(assessor=user_id, token=token)
+    return mine.values_list("topic__study", "item__image__blob")
+
+
 def tile_file(request: Request, token: uuid.UUID, size: str) -> HttpResponse:
-    mine = Assignment.objects.filter(assessor=request.user, token=token)
-    if not (found := mine.values_list("topic__study", "item__image__blob")[:1]):
-        raise Http404
-    study_id, digest = found[0]
+    study_id, digest = first_or_404(_pictured(request.user.pk, token))
     access.require(request.user, study_id, Role.ASSESSOR)
     return blobs.respond(digest, size)
 

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from django.db import connection
 
 from judging.evaluation.pooling import planning, strategies
 from judging.evaluation.pooling.classifier import Guesses, guess
 from judging.evaluation.pooling.pool import UNJUDGED, Flags
 from judging.evaluation.pooling.strategies.base import Strategy
-from judging.judgments.models import PoolItem
+from judging.judgments import statements
 from judging.pooling import descriptors, estimating
 from judging.pooling.models import Plan, TopUp
 from judging.pooling.state import Record, State, digest, states_of
@@ -126,11 +125,7 @@ def _replan(
 
     # Images that have a label and want more assessors come first, so that each page is finished.
     topic.items.filter(label__isnull=False, needed__gt=0).update(priority=AHEAD_OF_ALL)
-    with connection.cursor() as cursor:  # bulk_update takes a hundred times as long
-        cursor.executemany(
-            f"UPDATE {PoolItem._meta.db_table} SET priority = %s WHERE topic_id = %s AND image_id = %s",
-            [(place, topic.pk, image_id) for place, image_id in enumerate(ids[new.order].tolist())],
-        )
+    statements.set_order(topic.pk, ids[new.order].tolist())
     return State(ids, replace(progress, sample=new.sample), plan, record)
 
 

@@ -28,7 +28,7 @@ def strategy(request: Request, study_id: int) -> HttpResponse:
         return redirect("pooling", study.pk)
     revision, board = study_revision(study), board_of(study)
     outlook = outlook_of(board)
-    waiting = dict(queue.wanting(board.topics).values_list("topic").annotate(count=Count("*")))
+    waiting = dict(queue.wanting().filter(topic__study=study).values_list("topic").annotate(count=Count("*")))
     scores = dict(zip(outlook.topics, outlook.estimates.topics, strict=True)) if outlook else {}
     rows = [
         {

@@ -1,8 +1,12 @@
 """Taking turns on PostgreSQL. SQLite has one writer at a time anyway."""
 
+from django.db import connection
+
 from judging.studies.models import Study, Topic
 
 
 def lock(row: Study | Topic) -> None:
     """Until the transaction ends. A study comes before its topics, and topics in the order of their ids."""
-    list(type(row).objects.select_for_update(no_key=True).filter(pk=row.pk).values("pk"))
+    if connection.features.has_select_for_update:
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT 1 FROM {row._meta.db_table} WHERE id = %s FOR NO KEY UPDATE", [row.pk])

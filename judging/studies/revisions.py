@@ -1,10 +1,11 @@
 """Telling caches, pages and background work that a topic has changed."""
 
-from django.db import transaction
-from django.db.models import Count, F, Sum
+from django.db import connection, transaction
+from django.db.models import F, QuerySet
 from django.utils.module_loading import import_string
 
 from judging.studies.models import Study, Topic
+from retrieval.compiled import compiled
 from retrieval.jobs import services as jobs
 
 FOLLOWERS: list[str] = ["judging.pooling.planning.follow", "judging.feedback.following.follow"]
@@ -13,18 +14,28 @@ FOLLOWERS: list[str] = ["judging.pooling.planning.follow", "judging.feedback.fol
 
 def raise_revision(topic_id: int) -> None:
     """Inside a transaction this is also the topic's lock, so call it before reading what you will change."""
-    Topic.objects.filter(pk=topic_id).update(revision=F("revision") + 1)
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE judging_topic SET revision = revision + 1 WHERE id = %s", [topic_id])
+
+
+@compiled
+def _revisions(study_id: int) -> QuerySet[Topic, int]:
+    return Topic.objects.filter(study=study_id).values_list("revision", flat=True)
 
 
 def study_revision(study: Study) -> str:
-    topics = study.topics.aggregate(count=Count("*"), total=Sum("revision", default=0))
-    return f"{topics['count']}.{topics['total']}.{jobs.activity(study.scope)}"
+    revisions = _revisions(study.pk)
+    return f"{len(revisions)}.{sum(revisions)}.{jobs.activity(study.scope)}"
 
 
 def notify_followers() -> None:
     """The supervisor calls this, so that saving a judgment pays nothing for what follows from it."""
-    for topic in Topic.objects.filter(revision__gt=F("followed_revision")).select_related("study"):
-        with transaction.atomic():
-            Topic.objects.filter(pk=topic.pk).update(followed_revision=topic.revision)
-            for follower in FOLLOWERS:
-                import_string(follower)(topic)
+    changed = list(Topic.objects.filter(revision__gt=F("followed_revision")).select_related("study"))
+    for topic in changed:
+        for follower in FOLLOWERS:
+            import_string(follower)(topic)
+    # Only now, and in one short write: after a crash the followers are merely told twice.
+    if changed:
+        with transaction.atomic(), connection.cursor() as cursor:
+            seen = [(topic.revision, topic.pk) for topic in changed]
+            cursor.executemany("UPDATE judging_topic SET followed_revision = %s WHERE id = %s", seen)

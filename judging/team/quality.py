@@ -10,6 +10,7 @@ import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Exists, OuterRef
+from django.utils import timezone
 from numpy.typing import NDArray
 
 from judging.evaluation.agreement import wilson_interval
@@ -90,8 +91,8 @@ def draw_audit(study: Study, auditor: User, count: int) -> int:
     judged = Judgment.objects.filter(
         item=OuterRef("pk"), criteria_version__gte=OuterRef("topic__counts_from")
     )
-    assigned = queue.held().filter(item=OuterRef("pk"))
-    items = queue.items_in(study).filter(
+    assigned = queue.held(timezone.now()).filter(item=OuterRef("pk"))
+    items = queue.items_in(study.pk).filter(
         ~Exists(judged.filter(assessor=auditor).exclude(source=Source.IMPORT)),
         ~Exists(assigned.filter(assessor=auditor)),
         ~Exists(assigned.filter(audit=True)),

@@ -49,7 +49,7 @@ def members(request: Request, study_id: int) -> HttpResponse:
         "roles": Role.choices,
         "is_owner": access.role_in(request.user, study_id) == Role.OWNER,
         "unused": study.invitations.filter(used=None, expires__gt=timezone.now()).count(),
-        "disputed": queue.items_in(study).filter(disputed=True).count(),
+        "disputed": queue.items_in(study.pk).filter(disputed=True).count(),
     }
     return render(request, "team/members.html", context)
 
@@ -94,7 +94,7 @@ def agreement_page(request: Request, study_id: int) -> HttpResponse:
 
 
 def _chosen_topic(request: Request, study: Study, counted: Q) -> dict[str, Any]:
-    items = queue.items_in(study).filter(counted, topic=OuterRef("pk")).values("topic")
+    items = queue.items_in(study.pk).filter(counted, topic=OuterRef("pk")).values("topic")
     topics = list(study.topics.annotate(count=Coalesce(items.annotate(count=Count("*")).values("count"), 0)))
     wanted = cleaned(Choice(request.GET))["topic"]
     ordered = sorted(topics, key=lambda topic: (topic.pk != wanted, not topic.count))
@@ -128,7 +128,7 @@ def adjudication(request: Request, study_id: int) -> HttpResponse:
     context = _chosen_topic(request, study, Q(disputed=True))
     if topic := context["topic"]:
         ruled = Judgment.objects.filter(item__topic=topic, source=Source.ADJUDICATION).values("item")
-        items = queue.items_in(study).filter(
+        items = queue.items_in(study.pk).filter(
             Q(pk__in=ruled, gold=False) if "ruled" in request.GET else Q(disputed=True)
         )
         context |= _ruling_tiles(request, topic, items.order_by("pk"))
@@ -141,7 +141,7 @@ def adjudication(request: Request, study_id: int) -> HttpResponse:
 def gold(request: Request, study_id: int) -> HttpResponse:
     context = _chosen_topic(request, access.study_for(request.user, study_id), Q(gold=True))
     if topic := context["topic"]:
-        items = queue.items_in(topic.study).filter(Q(pooled=True) | Q(gold=True))
+        items = queue.items_in(topic.study_id).filter(Q(pooled=True) | Q(gold=True))
         context |= _ruling_tiles(request, topic, items.order_by("-gold", "overlap_draw"))
         for tile in context["tiles"]:
             tile["mine"] = tile["mine"] if tile["item"].gold else ""

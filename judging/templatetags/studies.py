@@ -21,7 +21,7 @@ def sees_results(user: User, study: Study) -> bool:
 
 @register.filter
 def awaits_rulings(study: Study) -> bool:
-    return queue.items_in(study).filter(disputed=True, label=None).exists()
+    return queue.items_in(study.pk).filter(disputed=True, label=None).exists()
 
 
 @register.filter

@@ -7,11 +7,12 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db import connection, transaction
+from django.db.models import BigIntegerField, Case, Count, Exists, OuterRef, Q, QuerySet, When
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from retrieval.compiled import compiled
 from retrieval.errors import InputError
 from retrieval.jobs.models import ACTIVE, STOPPED, Job, State
 
@@ -24,6 +25,11 @@ Handler = Callable[..., dict[str, Any] | None]
 
 def kind_of(handler: Handler) -> str:
     return f"{handler.__module__}.{handler.__name__}"
+
+
+@compiled
+def _unstarted(key: str) -> QuerySet[Job]:
+    return Job.objects.filter(key=key, state=State.QUEUED, attempt=0)
 
 
 def enqueue(
@@ -40,6 +46,9 @@ def enqueue(
     """Queues `handler(work, **params)`. With a `key`, a job of that key that has not started is reused."""
     fields = {"kind": kind_of(handler), "title": title, "params": params, "queue": queue, "scope": scope}
     values: dict[str, Any] = fields | {"owner": owner, "due": timezone.now() + timedelta(seconds=delay)}
+    # Outside a transaction the caller's changes are there for any job that has yet to start.
+    if key and not connection.in_atomic_block and (unstarted := _unstarted(key)):
+        return unstarted[0]
     if key:
         with transaction.atomic(savepoint=False):
             # The lock keeps a shared job from starting before the caller's changes can be seen.
@@ -125,8 +134,16 @@ def listed(scope: str, limit: int = 5) -> list[Job]:
     return [*jobs.filter(state__in=ACTIVE)[:50], *jobs.exclude(state__in=ACTIVE)[:limit]]
 
 
+@compiled
+def _activity(scope: str) -> QuerySet[Job, tuple[Any, ...]]:
+    """A row for each job under way, and one for all that have ended."""
+    progress = [
+        Case(When(state__in=ACTIVE, then=name), default=0, output_field=BigIntegerField())
+        for name in ("pk", "attempt", "done", "total")
+    ]
+    return Job.objects.filter(scope=scope).values_list(*progress).annotate(count=Count("*"))
+
+
 def activity(scope: str) -> str:
     """A short text that changes whenever the scope's list of jobs would look different."""
-    jobs = Job.objects.filter(scope=scope)
-    states = jobs.filter(state__in=ACTIVE).values_list("pk", "attempt", "done", "total")
-    return f"{jobs.count()}.{hash(tuple(sorted(states))):x}"
+    return f"{hash(tuple(sorted(_activity(scope)))):x}"

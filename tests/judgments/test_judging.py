@@ -201,3 +201,10 @@ def test_criteria_that_a_browser_sends_back_unchanged_keep_their_version(study, 
     topic = topics.create_topic(study, "two lines", "Relevant: this.\nNot relevant: that.", owner)
     topics.revise(topic, owner, title="renamed", criteria="Relevant: this.\r\nNot relevant: that.")
     assert (topic.title, topic.criteria_version) == ("renamed", 1)
+
+
+def test_images_labelled_by_an_import_leave_the_pages_that_hold_them(topic, first):
+    labelled, *others = first.page(topic)["tiles"]
+    recording.import_labels(topic, {image_of(labelled).pk: True}, "an earlier study")
+    assert first.page(topic)["tiles"] == others
+    assert first.send([mark(labelled, "relevant")]).json() == {"refused": {}}
