@@ -36,6 +36,7 @@ def _nameless(sheet: Sheet) -> Picture:
 
 def record(sheet: Sheet, saves: Sequence[Save]) -> dict[uuid.UUID, str]:
     """Stores each save once, however often it is sent. Returns why any was refused."""
+    received = timezone.now()
     picture, topic_ids = _nameless(sheet), list(sheet.study.topics.values_list("pk", flat=True))
     refused = {}
     for save in saves:
@@ -44,7 +45,9 @@ def record(sheet: Sheet, saves: Sequence[Save]) -> dict[uuid.UUID, str]:
         except InputError as error:
             refused[save.key] = str(error)
         else:
-            _append(sheet, Drawing(key=save.key, sheet=sheet, shapes=packed, done=save.done))
+            _append(
+                sheet, Drawing(key=save.key, sheet=sheet, shapes=packed, done=save.done, created=received)
+            )
     return refused
 
 
@@ -52,10 +55,13 @@ def record(sheet: Sheet, saves: Sequence[Save]) -> dict[uuid.UUID, str]:
 def _append(sheet: Sheet, drawing: Drawing) -> None:
     lock(sheet.study)
     stored = Sheet.objects.filter(pk=sheet.pk)
-    finished = stored.values_list("finished", flat=True).get()
+    finished, latest, latest_created = stored.values_list("finished", "drawing", "drawing__created").get()
     if Drawing.objects.filter(key=drawing.key).exists():
         return
     drawing.save()
+    # While this request waited its turn, the page may have been reloaded and saved a newer drawing.
+    if latest != sheet.drawing_id and latest_created > drawing.created:
+        return
     stored.update(
         drawing=drawing,
         finished=(finished or drawing.created) if drawing.done else None,

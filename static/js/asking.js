@@ -6,8 +6,7 @@ import { ask, askByFiles, setMethod, update } from "./search.js";
 onRegion((region) => update((params) => params.set("region", region)));
 
 onSketch(async (file) => {
-  await askByFiles([file]);
-  setMethod("color-layout/");
+  if (await askByFiles([file])) setMethod("color-layout/");
 });
 
 const address = document.querySelector("#address");

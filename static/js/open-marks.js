@@ -9,8 +9,16 @@ function tilesOf(url, image) {
   return document.querySelectorAll(`[data-marks="${url}"] .tile[data-image="${image}"]`);
 }
 
+// Saved marks that a refresh has yet to show. One that set out before the save would take them back.
+let saved = [];
+
 function showUnsent() {
-  for (const { url, mark } of pending()) for (const tile of tilesOf(url, mark.image)) press(tile, mark.verdict);
+  for (const { url, mark } of [...saved, ...pending()]) for (const tile of tilesOf(url, mark.image)) press(tile, mark.verdict);
+}
+
+function isShown({ url, mark }) {
+  const pressed = (tile) => tile.querySelector(".actions [aria-pressed=true]")?.value ?? "undone";
+  return [...tilesOf(url, mark.image)].every((tile) => pressed(tile) === mark.verdict);
 }
 
 document.addEventListener("click", ({ target }) => {
@@ -22,10 +30,16 @@ document.addEventListener("click", ({ target }) => {
   showUnsent();
 });
 
-document.addEventListener("outbox:saved", ({ detail: { url, answer } }) => {
+document.addEventListener("outbox:saved", ({ detail: { url, marks, answer } }) => {
+  for (const mark of marks.filter(({ key }) => !answer.refused?.[key])) {
+    saved = [...saved.filter((entry) => entry.url !== url || entry.mark.image !== mark.image), { url, mark }];
+  }
   for (const [image, label] of Object.entries(answer.labels ?? {})) {
     for (const tile of tilesOf(url, image)) label ? (tile.dataset.verdict = label) : delete tile.dataset.verdict;
   }
 });
-document.addEventListener("live:updated", showUnsent);
+document.addEventListener("live:updated", () => {
+  saved = saved.filter((entry) => !isShown(entry));
+  showUnsent();
+});
 showUnsent();

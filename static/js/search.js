@@ -8,6 +8,8 @@ const WEIGHT = "weight.";
 const sliders = () => [...form.querySelectorAll(`[name^="${WEIGHT}"]`)];
 
 let fetching = false;
+// Rises whenever the query is replaced, so that an upload can tell that it has been overtaken.
+let queryNumber = 0;
 
 /** Edits the address's parameters and shows the outcome. A `passing` change is not a step in the history. */
 export function update(edit, { passing = false } = {}) {
@@ -18,6 +20,9 @@ export function update(edit, { passing = false } = {}) {
 
 /** Searches by other examples: `key` is "image" or "picture". */
 export function ask(key, values, { add = false } = {}) {
+  if (!add) queryNumber += 1;
+  // A part that holds the focused field is not redrawn, and would go on describing the old query.
+  form.querySelector(":is(input, select):focus")?.blur();
   update((params) => {
     // A region was drawn on one picture, and means nothing on another.
     params.delete("region");
@@ -26,15 +31,22 @@ export function ask(key, values, { add = false } = {}) {
   });
 }
 
-export async function askByFiles(files, options) {
+/** Resolves to whether the files became the query. */
+export async function askByFiles(files, { add = false } = {}) {
+  const number = add ? queryNumber : ++queryNumber;
   const body = new FormData();
   for (const file of files) body.append("files", file);
   page.ariaBusy = true;
   try {
-    ask("picture", (await post(form.dataset.upload, body)).pictures, options);
+    const { pictures } = await post(form.dataset.upload, body);
+    if (number !== queryNumber) return false;
+    ask("picture", pictures, { add });
+    return true;
   } catch (error) {
-    page.ariaBusy = false;
     notify(error.message);
+    return false;
+  } finally {
+    page.ariaBusy = fetching;
   }
 }
 
@@ -134,6 +146,7 @@ page.addEventListener("click", (event) => {
   else if (remove) update((params) => params.delete(remove, control.value));
   else if (!control.href) update(dropWeights);
   else {
+    queryNumber += 1;
     control.blur();
     go(control.href);
     scrollTo({ top: 0 });

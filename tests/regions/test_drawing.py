@@ -6,7 +6,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from judging.regions import queue, truth
+from judging.regions import drawing, queue, truth
 from judging.regions.models import Drawing, Sheet
 from judging.studies.services import change_settings, set_role
 
@@ -157,3 +157,18 @@ def test_a_class_that_was_drawn_cannot_be_deleted(region_study, lead):
     assert lead.post("class", drawn.pk, delete="").status_code == 400
     lead.post("class", unused.pk, delete="")
     assert list(region_study.topics.all()) == [drawn]
+
+
+def test_a_save_that_was_overtaken_while_it_waited_does_not_replace_the_newer_one(assessors, monkeypatch):
+    person = assessors[0]
+    sheet, append = person.next_sheet(), drawing._append
+
+    def append_after_a_newer_save(*arguments):
+        monkeypatch.setattr(drawing, "_append", append)
+        person.save(sheet, [1, 1, 10, 10], [20, 20, 10, 10])
+        append(*arguments)
+
+    monkeypatch.setattr(drawing, "_append", append_after_a_newer_save)
+    person.save(sheet, [1, 1, 10, 10], done=False)
+    latest = person.client.get(reverse("regions-drawings", args=[sheet.token])).json()
+    assert (len(latest["shapes"]), latest["done"], sheet.drawings.count()) == (2, True, 2)

@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests import builders
-from tests.browser import open_page
+from tests.browser import click_through, open_page, until
 
 HAND_OVER = """([kind, bytes]) => {
   const files = new DataTransfer();
@@ -20,7 +20,7 @@ def test_a_person_indexes_asks_in_each_way_and_moves_the_weights(site, browser, 
         results = page.locator("#results [data-image]")
         page.goto("/collections/1/search/")
         page.get_by_role("link", name="red/3.jpg").click()
-        page.get_by_role("button", name="Build the index").click()
+        click_through(page.get_by_role("button", name="Build the index"))
         expect(results.first).to_contain_text("red/3.jpg")
 
         page.locator("[data-choose]").first.set_input_files(tmp_path / "hues/green/1.jpg")
@@ -45,3 +45,20 @@ def test_a_person_indexes_asks_in_each_way_and_moves_the_weights(site, browser, 
         expect(page.get_by_label("Weight of shape")).to_have_value("0")
         page.go_back()
         expect(page.locator(".example")).to_have_count(1)
+
+        # An upload that is answered late must not take the place of the query that came after it.
+        page.wait_for_load_state()
+        held = []
+        page.route(f"**{page.locator('#search').get_attribute('data-upload')}", lambda one: held.append(one))
+        for count, hue in enumerate(("blue", "green"), 1):
+            page.evaluate(HAND_OVER, ["paste", list(builders.picture_bytes(hue, 78))])
+            until(page, lambda count=count: len(held) == count)
+        held[1].continue_()
+        expect(results.first).to_contain_text("green/")
+        by_green = page.url
+        with page.expect_request_finished(lambda request: request == held[0].request):
+            held[0].continue_()
+        page.get_by_role("spinbutton", name="Results").fill("4")
+        page.keyboard.press("Enter")
+        expect(results).to_have_count(4)
+        assert re.findall("picture=[^&]+", page.url) == re.findall("picture=[^&]+", by_green)
