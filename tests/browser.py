@@ -1,9 +1,11 @@
 """A real Chromium against a real `relevue serve`."""
 
+import threading
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.site import eventually
 from tests.requirements import program
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -15,10 +17,26 @@ expect.set_options(timeout=PATIENCE_MS)
 @contextmanager
 def chromium():
     path = program("chromium", "install it, for example with `apt-get install chromium`")
+    earlier = set(threading.enumerate())
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)
         yield browser
         browser.close()
+    # A live server goes on with the requests that it has, and must end them before the database is emptied.
+    for thread in set(threading.enumerate()) - earlier:
+        if "process_request_thread" in thread.name:
+            thread.join()
+
+
+def until(page, check):
+    """For what a handler of the page's events gathers. Handlers run only while Playwright is being called."""
+    eventually(lambda: page.evaluate("0") or check())
+
+
+def click_through(control):
+    """Clicks what leads to another page, and waits for that page's scripts, which its HTML arrives before."""
+    with control.page.expect_event("load"):
+        control.click()
 
 
 @contextmanager

@@ -1,3 +1,6 @@
+import threading
+from contextlib import closing, nullcontext
+
 import pytest
 from django.contrib.auth.models import Permission, User
 from hypothesis import settings as hypothesis_settings
@@ -60,6 +63,20 @@ def site(tmp_path):
         return
     with Redis() as redis:
         yield Site(tmp_path / "site", {"DATABASE_URL": new_database(POSTGRES), "REDIS_URL": redis.url})
+
+
+@pytest.fixture(scope="session")
+def live_server(live_server):
+    """In memory, SQLite has one connection for all threads, so they must take turns with it."""
+    server = live_server.thread.httpd
+    live_server.turn, serve = nullcontext() if POSTGRES else threading.Lock(), server.get_app()
+
+    def serve_in_turn(environ, start_response):
+        with live_server.turn, closing(serve(environ, start_response)) as response:
+            return list(response)
+
+    server.set_app(serve_in_turn)
+    return live_server
 
 
 @pytest.fixture

@@ -110,7 +110,13 @@ def test_the_script_in_the_docs_submits_a_run_and_prints_its_map(api, study, own
     with subprocess.Popen(
         [sys.executable, "-c", script, *arguments], stdout=subprocess.PIPE, text=True
     ) as child:
-        eventually(lambda: run_jobs() or child.poll() is not None, pause=0.3)
+
+        def work_until_it_ends():
+            with live_server.turn:
+                run_jobs()
+            return child.poll() is not None
+
+        eventually(work_until_it_ends, pause=0.3)
         assert child.stdout.read().split() == ["mine", "MAP", "1.0"]
     assert board_of(study).overall(measure("map"))[-1] == 1
 

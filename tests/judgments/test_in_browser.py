@@ -1,9 +1,8 @@
 from playwright.sync_api import expect
 
-from benchmarks.site import eventually
 from judging.judgments import queue
 from judging.judgments.models import Judgment
-from tests.browser import chromium, open_page
+from tests.browser import chromium, open_page, until
 
 
 def test_an_open_grid_shows_criteria_that_have_changed(
@@ -12,7 +11,14 @@ def test_an_open_grid_shows_criteria_that_have_changed(
     monkeypatch.setattr(queue, "PAGE_SIZE", 4)
     topic, session = study.topics.first().get_absolute_url(), owner_client.cookies["sessionid"].value
     with chromium() as browser, open_page(browser, live_server, session) as page:
+        answers = []
+        page.on(
+            "response", lambda response: response.url.endswith("/judge/page") and answers.append(response)
+        )
         page.goto(f"{topic}judge/", wait_until="networkidle")
+        # The page in view and the one held ready are both from before the change.
+        until(page, lambda: len(answers) == 2)
+        page.locator("#grid img").evaluate_all("pictures => Promise.all(pictures.map((one) => one.decode()))")
         owners = page.context.new_page()
         owners.goto(topic)
         owners.get_by_role("textbox", name="Criteria").fill("Only the very bluest.")
@@ -39,7 +45,7 @@ def test_a_mark_saved_while_its_page_is_on_the_way_stays_in_view(
         held = []
         page.route("**/judge/page", lambda route: held.append(route))
         page.reload()
-        eventually(lambda: page.evaluate("0") or held)
+        until(page, lambda: held)
         before_the_mark = held[0].fetch()
         page.unroute("**/judge/marks")
         expect(state).to_contain_text("All saved")

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests import builders
-from tests.browser import open_page
+from tests.browser import click_through, open_page
 
 
 def test_a_distance_and_tolerance_are_chosen_on_the_search_page_and_lead_to_the_lab(site, browser, tmp_path):
@@ -12,7 +12,7 @@ def test_a_distance_and_tolerance_are_chosen_on_the_search_page_and_lead_to_the_
         page.get_by_label("Tolerance").fill("0.01")
         page.keyboard.press("Enter")
         expect(page.locator("#results")).to_contain_text("rgb@chi_square~0.01 needs an index")
-        page.get_by_role("button", name="Build the index").click()
+        click_through(page.get_by_role("button", name="Build the index"))
         expect(page.locator("#results")).to_contain_text("by rgb@chi_square~0.01")
         page.get_by_label("Radius").fill("0")
         page.keyboard.press("Enter")

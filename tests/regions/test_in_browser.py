@@ -46,6 +46,7 @@ def outlines(page):
 
 def colour_under(page, shape):
     """Of the picture as the browser shows it, at the middle of a drawn shape."""
+    page.locator("#stage image").evaluate("picture => picture.decode()")
     area = page.locator(shape).first.locator(".inside").bounding_box()
     page.keyboard.press("h")
     clip = {"x": area["x"] + area["width"] / 2, "y": area["y"] + area["height"] / 2, "width": 1, "height": 1}

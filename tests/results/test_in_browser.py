@@ -19,7 +19,8 @@ def test_charts_lead_to_rankings_and_download_and_the_report_draws_offline(
 
     with chromium() as browser, open_page(browser, live_server, session) as page:
         page.goto(f"/studies/{study.pk}/results/compare/")
-        page.get_by_label("Measure").select_option("P@10")
+        with page.expect_event("load"):
+            page.get_by_label("Measure").select_option("P@10")
         expect(page.locator(".lead")).to_contain_text("good is level with <i>poor</i>, with P@10 0.700")
         page.get_by_label("or type one").fill("P@2")
         page.keyboard.press("Enter")

@@ -31,6 +31,8 @@ LOOKS = [
     {"color_scheme": "light", "viewport": {"width": 1366, "height": 850}},
     {"color_scheme": "dark", "viewport": {"width": 768, "height": 1024}},
 ]
+# A hidden page is not kept live, so nothing is replaced while it is being examined.
+STILL = "Object.defineProperty(document, 'hidden', { value: true })"
 DRAWN = "() => [...document.querySelectorAll('.chart')].every((chart) => chart.querySelector('svg'))"
 
 
@@ -53,6 +55,7 @@ def test_every_page_is_sound_in_light_on_a_laptop_and_in_dark_on_a_tablet(browse
     with site:
         for session, pages in visits:
             with open_page(browser, site, session) as page:
+                page.add_init_script(STILL)
                 for name, url in pages.items():
                     for look in LOOKS:
                         page.set_viewport_size(look["viewport"])

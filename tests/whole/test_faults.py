@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import sqlite3
 import subprocess
 import tempfile
@@ -133,6 +134,11 @@ def succeeds(request):
     return False
 
 
+def is_closed(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) != 0
+
+
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
@@ -187,14 +193,12 @@ def test_a_broker_that_forgets_and_repeats_messages_changes_nothing(lab):
         with closing(sqlite3.connect(lab.site.data / "broker.sqlite3", 30)) as broker, broker:
             broker.execute("DELETE FROM kombu_message")
     lab.assert_whole(collection)
-    attempts = lab.rows("SELECT sum(attempt) FROM retrieval_job WHERE state = 'done'")
-    last = lab.rows("SELECT max(id) FROM retrieval_job")[0][0]
+    done = "SELECT id, attempt FROM retrieval_job WHERE state = 'done'"
+    attempts = set(lab.rows(done))
     resend = "from retrieval.jobs import models, services\nservices.send(list(models.Job.objects.all()) * 2)"
     lab.site.python(resend)
     lab.assert_whole(lab.ingest("repeated"))
-    assert (
-        lab.rows(f"SELECT sum(attempt) FROM retrieval_job WHERE state = 'done' AND id <= {last}") == attempts
-    )
+    assert attempts < set(lab.rows(done))
 
 
 def test_a_crash_of_the_database_loses_nothing(lab):
@@ -212,7 +216,7 @@ def test_a_crash_of_the_database_loses_nothing(lab):
         else:  # SQLite's server is the site itself
             lab.site.process.kill()
             lab.site.process.wait()
-            eventually(lambda: not succeeds(lambda: lab.administrator.get("/healthz")))
+            eventually(lambda: is_closed(lab.site.port))
             lab.site.__enter__()
         lab.assert_whole(collection)
 

@@ -6,10 +6,12 @@ import zipfile
 from playwright.sync_api import expect
 
 from benchmarks.site import eventually
-from tests.browser import open_page
+from tests.browser import click_through, open_page
 from tests.builders import picture_bytes, picture_folder
 
 PASSWORD = "a long phrase 1"
+DOUBLE_CLICK_MS = 450
+"""The Judge page takes a second click that comes sooner for a slip."""
 VERDICTS = """
 from judging.judgments.models import Judgment
 print(*Judgment.objects.order_by("pk").values_list("verdict", flat=True))
@@ -25,11 +27,11 @@ def make_account(page, link, name):
 
 
 def press(page, name):
-    page.get_by_role("button", name=name).first.click()
+    click_through(page.get_by_role("button", name=name).first)
 
 
 def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
+    click_through(page.get_by_role("link", name=name, exact=True).first)
 
 
 def add_images(page, folder):
@@ -70,9 +72,10 @@ def make_study(page, folder):
         (folder / "queries" / hue).mkdir(parents=True)
         for seed in seeds:
             (folder / "queries" / hue / f"{seed}.jpg").write_bytes(picture_bytes(hue, seed))
-    page.set_input_files("input[webkitdirectory]", folder / "queries")
+    with page.expect_event("load"):
+        page.set_input_files("input[webkitdirectory]", folder / "queries")
     expect(page.locator("#topics")).to_contain_text("1 query is in the collection")
-    page.locator("#topics .card", has_text="blue").click()
+    click_through(page.locator("#topics .card", has_text="blue"))
     page.get_by_label("Criteria").fill("It is <b>mostly</b> blue.")
     press(page, "Save topic")
     follow(page, "Runs")
@@ -104,13 +107,13 @@ def judge_by_eye(page, hue):
         for at, seen in enumerate(tiles.evaluate_all(STRONGEST_CHANNEL)):
             if seen == hue:
                 tiles.nth(at).locator(".picture").click()
-        page.wait_for_timeout(450)
+        page.wait_for_timeout(DOUBLE_CLICK_MS)
         page.evaluate("scrollTo(0, 0)")
         if page.locator("#rest", has_text="more").count():
             page.click("#rest")
             expect(page.locator("#rest")).to_contain_text("The rest are not relevant")
             assert tiles.first.get_attribute("data-tile") == first
-            page.wait_for_timeout(450)
+            page.wait_for_timeout(DOUBLE_CLICK_MS)
         page.click("#rest")
         expect(
             page.locator(f"#grid .tile:not([data-tile='{first}']):first-child, #finished:visible")
@@ -176,7 +179,7 @@ def test_from_an_empty_site_to_a_better_search(site, browser, tmp_path):
         expect(owner.locator(".lead").first).to_contain_text("1.000")
         expect(owner.locator(".chart .bars .point").first).to_be_visible()
         follow(owner, "blue")
-        owner.locator("td a[href*='/runs/']").first.click()
+        click_through(owner.locator("td a[href*='/runs/']").first)
         expect(owner.locator(".tile[data-verdict=relevant]")).to_have_count(12)
         owner.locator(".tile[data-verdict=relevant]").first.get_by_label("Not relevant").click()
         expect(owner.locator(".tile .flag")).to_have_text("Undecided")
@@ -186,7 +189,7 @@ def test_from_an_empty_site_to_a_better_search(site, browser, tmp_path):
         for at in range(3):
             results.filter(has_text="green/").nth(at).locator("[data-mark=relevant]").click()
             results.filter(has_text="blue/").nth(at).locator("[data-mark=not_relevant]").click()
-        press(owner, "Refine")
+        owner.get_by_role("button", name="Refine").click()
         expect(results.first).to_contain_text("green/")
         eventually(
             lambda: owner.goto(search) and owner.locator("#topic option", has_text="red").count(), pause=1
