@@ -1,7 +1,7 @@
 """Feedback runs. They are compared in a study of their own, which lacks the images they learned from."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from judging.feedback import profiles
+from judging.feedback import lookalikes, profiles
 from judging.feedback.following import learning_of
 from judging.feedback.models import Profile, Residual, Training
 from judging.feedback.profiles import Examples
@@ -68,12 +68,14 @@ def make(work: Work, study_id: int, kinds: list[str], run_ids: list[int]) -> Non
     frozen = [one for one in map(profiles.examples_of, _taught(source)) if len(one.labels) < size]
     if not frozen:
         raise InputError("Every image has a label to learn from, so none is left to score a feedback run on.")
-    copies = _copies(source)
+    digests = dict(source.all_images.values_list("pk", "blob"))
+    near = lookalikes.near_copies(opened.search, digests, [one.labels for one in frozen], work.progress)
+    copies = _copies(digests)
     trainings, used = [], []
     answers: dict[str, dict[int, Any]] = {kind: {} for kind in kinds}
-    for done, examples in enumerate(frozen, 1):
+    for done, (examples, alike) in enumerate(zip(frozen, near, strict=True), 1):
         used.append(profile := profiles.update(work, opened, examples))
-        trainings.append(training := _training(examples, profile, copies))
+        trainings.append(training := _training(examples, profile, copies, alike))
         for kind in kinds:
             answers[kind] |= _answers(opened, examples, profile, training, kind == PROFILE)
         work.progress(done, len(frozen))
@@ -98,18 +100,18 @@ def make(work: Work, study_id: int, kinds: list[str], run_ids: list[int]) -> Non
         work.finish({"summary": f"They are in the study “{study.name}”."})
 
 
-def _copies(study: Study) -> list[list[int]]:
+def _copies(digests: Mapping[int, str]) -> list[list[int]]:
     by_bytes = defaultdict(list)
-    for image, digest in study.all_images.values_list("pk", "blob"):
+    for image, digest in digests.items():
         by_bytes[digest].append(image)
     return [images for images in by_bytes.values() if len(images) > 1]
 
 
-def _training(examples: Examples, profile: Profile, copies: list[list[int]]) -> Training:
+def _training(examples: Examples, profile: Profile, copies: list[list[int]], near: set[int]) -> Training:
     labels = examples.labels
     # The model takes every query as a relevant example, so the other queries must not find it.
     shown = {image for query in examples.queries for image in query.copies + (query.near_copies or [])}
-    shown.update(labels)
+    shown.update(labels, near)
     shown.update(*[images for images in copies if not shown.isdisjoint(images)])
     return Training(
         relevant=[image for image, label in labels.items() if label],

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from django.contrib.auth.models import User
 from django.urls import reverse
+from PIL import Image
 
 from judging.distances.services import compare_tolerances
 from judging.evaluation.measures import measure
@@ -141,6 +142,27 @@ def test_a_residual_study_names_a_run_left_too_short_and_trusts_nobody_who_was_s
     made = study.residuals.get().study
     assert made.set_aside == [careless.pk]
     assert "so scored too low: outside." in owner_client.get(reverse("results", args=[made.pk])).text
+
+
+def test_a_near_copy_of_a_training_image_is_left_out_of_the_topic_that_learned_from_it(owner, tmp_path):
+    folder = builders.picture_folder(tmp_path / "hues")
+    Image.open(folder / "red/5.jpg").resize((200, 150)).save(folder / "red/larger.jpg")
+    Image.open(folder / "red/6.jpg").crop((3, 2, 93, 70)).save(folder / "red/trimmed.jpg")
+    source = builders.make_study(builders.make_collection(folder, owner), owner, [], queries=1)
+    ids = dict(source.images.values_list("name", "pk"))
+    import_labels(source.topics.get(title="red"), {ids["red/5.jpg"]: True}, "a file")
+    import_labels(
+        source.topics.get(title="blue"), {ids["blue/5.jpg"]: True, ids["red/6.jpg"]: False}, "a file"
+    )
+    residual.queue_feedback_runs(source, ["profile"], [], owner)
+    builders.run_jobs()
+    study = source.residuals.get().study
+    left_out = [study.images.filter(pk__in=topic.training.copies) for topic in study.topics.all()]
+    assert [sorted(image.name for image in images) for images in left_out] == [
+        ["blue/0.jpg", "red/trimmed.jpg"],
+        ["red/0.jpg", "red/larger.jpg"],
+    ]
+    assert ids["red/larger.jpg"] not in board_of(study).tables[1].images
 
 
 def test_a_topic_with_every_image_labelled_has_no_residual(judged, owner):
