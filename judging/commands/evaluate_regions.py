@@ -8,7 +8,7 @@ from pathlib import Path
 from judging.evaluation.regions import formats
 from judging.evaluation.regions.data import Catalogue, Picture
 from judging.evaluation.regions.formats import files
-from judging.evaluation.regions.formats.names import stem
+from judging.evaluation.regions.formats.names import PICTURE_SUFFIXES, stem
 from judging.evaluation.regions.matching import Comparison
 from judging.evaluation.regions.protocol import PROTOCOLS, Protocol
 from judging.evaluation.regions.report import as_text, report
@@ -78,21 +78,10 @@ def _pictures(labels: Path, folder: Path | None) -> Catalogue:
         folder = twin if found and (twin := Path(before, "images", after)).is_dir() else beside
     images = []
     for path in sorted(folder.rglob("*")):
-        if path.suffix.lower() in {
-            ".jpg",
-            ".jpeg",
-            ".png",
-            ".bmp",
-            ".webp",
-            ".tif",
-            ".tiff",
-            ".heic",
-            ".avif",
-        }:
+        if path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith("."):
             name = path.relative_to(folder).as_posix()
-            if not path.name.startswith("."):
-                with files.naming(str(path)):
-                    images.append(Picture(stem(name), name, *picture.inspect(path)))
+            with files.naming(str(path)):
+                images.append(Picture(stem(name), name, *picture.inspect(path)))
     if not images:
         raise InputError(
             f"YOLO truth needs its pictures for their sizes, and {folder} has none: give --images"

@@ -25,6 +25,7 @@ from retrieval.files import replacing
 from retrieval.jobs import services as jobs
 from retrieval.jobs.models import Job
 from retrieval.jobs.work import Work
+from retrieval.wording import counted
 
 
 def _upload_path(study_id: int, upload: str) -> Path:
@@ -58,7 +59,7 @@ def _import_detections(work: Work, study: Study, given: files.Files, name: str) 
     everything = formats.align(formats.read(given, known, scored=True), known).regions
     found = everything[everything.image < len(layout.image_ids)]
     rows = runs.packed(layout, found)
-    summary = f"{len(found):,} detections"
+    summary = counted(len(found), "detection")
     if len(found) < len(everything):
         summary += f"; {len(everything) - len(found):,} on images that are not in the study were left out"
     with work.transaction():
@@ -81,15 +82,19 @@ def _import_truth(work: Work, study: Study, given: files.Files, origin: str) -> 
         drawn = {layout.image_ids[position]: "[]" for position in positions[positions >= 0]}
         drawn |= runs.packed(layout, regions)
         stored, outranked = _store(study, origin, drawn)
-        if files.with_suffix(given, ".json"):
+        if formats.coco_documents(given) and not files.with_suffix(given, ".xml"):
             _keep_numbering(study, layout, dataset.catalogue, positions, absent)
-        notes = [f"{len(regions):,} regions on {len(drawn):,} images"]
+        notes = [f"{counted(len(regions), 'region')} on {counted(len(drawn), 'image')}"]
         if stored < len(drawn):
-            notes.append(f"{len(drawn) - stored:,} images unchanged")
+            notes.append(f"{counted(len(drawn) - stored, 'image')} unchanged")
         if outranked:
-            notes.append(f"on {outranked:,} images an earlier outline still counts (see Whose truth)")
+            notes.append(
+                f"on {counted(outranked, 'image')} an earlier outline still counts (see Whose truth)"
+            )
         if absent:
-            notes.append(f"{len(absent):,} images left out as not in the study, such as {absent[0].name}")
+            notes.append(
+                f"{counted(len(absent), 'image')} left out as not in the study, such as {absent[0].name}"
+            )
         work.finish({"summary": "; ".join(notes)})
 
 
@@ -140,5 +145,7 @@ def _keep_numbering(
         numbering.images |= {str(layout.image_ids[at]): key for at, key in images.items()}
         numbering.absent = [fields for fields in numbering.absent if str(fields[0]) not in taken]
         numbering.absent += [astuple(each) for each in absent]
-    numbering.classes = {str(layout.topic_ids[at]): key for at, key in classes.items()}
+    taken = {str(each.id) for each in source.classes}
+    kept = {at: each.id for at, each in enumerate(layout.catalogue.classes) if str(each.id) not in taken}
+    numbering.classes = {str(layout.topic_ids[at]): key for at, key in (kept | classes).items()}
     numbering.save()

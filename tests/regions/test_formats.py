@@ -165,3 +165,43 @@ def test_the_command_takes_yolo_sizes_from_the_pictures_beside_the_labels(tmp_pa
     main([str(tmp_path / "labels"), str(tmp_path / "found"), "--json"])
     figures = json.loads(capsys.readouterr().out)
     assert (figures["APs"], figures["APl"]) == (pytest.approx(0.5), None)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"a.flipped.txt": b"0 .5 .5 .5 .5"}, "unknown image a.flipped"),
+        (
+            {"a.txt": b"0 .5 .5 .5 .5", "classes.txt": b"cat\ndog", "obj.names": b"dog\ncat"},
+            "different classes",
+        ),
+        (
+            {
+                "t.json": b'{"images":[{"id":1,"file_name":"a.jpg"}],"categories":[{"id":1,"name":"cat"}],'
+                b'"annotations":[{"image_id":1,"category_id":1,"segmentation":{"size":[2,2],"counts":[1,3]}}]}'
+            },
+            "its mask is 2 × 2, but a.jpg is 400 × 300",
+        ),
+    ],
+)
+def test_truth_that_could_be_misread_is_refused(given, message):
+    with pytest.raises(InputError, match=message):
+        read(given)
+
+
+def test_yolo_labels_are_told_from_the_files_that_tools_put_beside_them():
+    catalogue = Catalogue([Picture(1, "test.jpg", 400, 300)], CATALOGUE.classes)
+    beside = {"train.txt": b"data/my own set of pictures/test.jpg\n", "val.txt": b"", "notes.json": b"{}"}
+    given = beside | {"labels/test.txt": b"1 .5 .5 .5 .5"}
+    assert list(read(given, catalogue)) == [box(100, 75, 300, 225, category=1)]
+
+
+def test_white_is_void_among_masks_of_class_numbers_and_void_is_no_detection():
+    given = {"a.png": png([[0, 255]]), "b.png": png([[1, 255]])}
+    assert formats.read(given).regions.difficult.tolist() == [True, False, True]
+    assert formats.read(given, scored=True).regions.image.tolist() == [1]
+
+
+@pytest.mark.parametrize("first", [b"__ignore__\n_background_\n", b"Unlabeled\n", b""])
+def test_a_class_list_may_name_the_background(first):
+    assert read({"a.png": png([[0, 1]]), "labels.txt": first + b"dog\ncat"}).category.tolist() == [1]

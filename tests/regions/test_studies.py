@@ -1,6 +1,7 @@
 import io
 import json
 import shutil
+import zipfile
 
 import pytest
 from django.db import connection
@@ -187,3 +188,20 @@ def test_a_drawers_work_can_be_set_aside_and_stays_in_the_admin_history(lead, as
     assert outlines_of(lead.study) == []
     assert "assessor-1</td>" in admin_client.get("/admin/judging/drawing/").text
     assert admin_client.post(f"/admin/judging/drawing/{Drawing.objects.get().pk}/change/").status_code == 403
+
+
+def test_a_class_keeps_its_id_when_later_truth_does_not_list_it(lead):
+    others = [{"id": 9, "name": "ring"}, {"id": 10, "name": "star"}]
+    lead.bring("truth", data_set() | {"categories": data_set()["categories"] + others})
+    lead.bring("truth", data_set(), name="second")
+    ids = {each["name"]: each["id"] for each in json.loads(lead.export())["categories"]}
+    assert (ids["ring"], ids["star"], len(set(ids.values()))) == (9, 10, 5)
+
+
+def test_yolo_truth_for_images_outside_the_study_is_left_out_and_counted(lead):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name in ("red/0.txt", "elsewhere.txt"):
+            archive.writestr(name, "0 .5 .5 .5 .5")
+    assert lead.bring("truth", packed.getvalue(), "labels.zip").result["summary"] == (
+        "1 region on 1 image; 1 image left out as not in the study, such as elsewhere"
+    )

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from judging.evaluation.regions import masks
 from judging.evaluation.regions.data import Catalogue, Dataset, Ints, Picture, Regions
 from judging.evaluation.regions.formats import coco, names, png, voc, yolo
-from judging.evaluation.regions.formats.files import Files, naming, with_suffix
+from judging.evaluation.regions.formats.files import Files, lines, naming, with_suffix
 from retrieval.errors import InputError
 
 
@@ -38,22 +39,36 @@ WRITERS = {
 
 def label_texts(files: Files) -> Files:
     """The text files that hold regions, and not class names or Darknet's lists of images."""
-    lists = {"train.txt", "val.txt", "valid.txt", "test.txt"}
     return {
         name: data
         for name, data in with_suffix(files, ".txt").items()
-        if not names.is_class_list(name) and name.rpartition("/")[2] not in lists
+        if not names.is_class_list(name) and not _lists_images(name, data)
     }
+
+
+def _lists_images(name: str, data: bytes) -> bool:
+    """`test.txt` may just as well hold the regions of `test.jpg`, and then its lines end in a number."""
+    if name.rpartition("/")[2] not in {"train.txt", "val.txt", "valid.txt", "test.txt"}:
+        return False
+    words = next((line.split() for _, line in lines(name, data)), [])
+    return len(words) < 5 or not words[-1][-1].isdecimal()
+
+
+def coco_documents(files: Files) -> Files:
+    """Label Studio puts a `notes.json` beside the YOLO files that it exports."""
+    documents = with_suffix(files, ".json")
+    notes = [name.rpartition("/")[2] for name in documents] == ["notes.json"] and label_texts(files)
+    return {} if notes else documents
 
 
 def needs_pictures(files: Files) -> bool:
     """YOLO truth is the one format that does not state its images' sizes."""
-    return bool(label_texts(files)) and not with_suffix(files, ".json", ".xml")
+    return bool(label_texts(files)) and not (coco_documents(files) or with_suffix(files, ".xml"))
 
 
 def read(files: Files, against: Catalogue | None = None, scored: bool = False) -> Dataset:
     """Truth or, if `scored`, detections. `against` supplies what a format leaves unsaid."""
-    documents, texts = with_suffix(files, ".json"), label_texts(files)
+    documents, texts = coco_documents(files), label_texts(files)
     if with_suffix(files, ".xml"):
         if scored:
             raise InputError(
@@ -70,7 +85,7 @@ def read(files: Files, against: Catalogue | None = None, scored: bool = False) -
             return Dataset(against, voc.read_detections(texts, against))
         return yolo.read(texts, names.class_list(files), against, scored)
     if with_suffix(files, ".png"):
-        return png.read(files, against)
+        return png.read(files, against, scored)
     raise InputError("found no COCO .json, VOC .xml, YOLO .txt or semantic .png files")
 
 
@@ -102,6 +117,11 @@ def align(dataset: Dataset, target: Catalogue, leave_out_unknown_images: bool = 
             raise InputError(f"{first.name} and {picture.name} both mean {target.images[position].name}")
         image[row] = position
     regions = regions[image[regions.image] >= 0]
+    # Where the file states no size, its masks have yet to be held against the picture.
+    unsized = np.array([not (picture.width and picture.height) for picture in source.images], bool)
+    for region in regions[unsized[regions.image]]:
+        if region.mask and (cause := masks.fault(region.mask, target.images[image[region.image]])):
+            raise InputError(f"{source.images[region.image].name}: {cause}")
     category = np.zeros(len(source.classes), np.int64)
     for row in np.unique(regions.category).tolist():
         category[row] = classes.by_name(source.classes[row].name)

@@ -11,6 +11,19 @@ from retrieval.errors import InputError
 
 CLASS_LIST = "classes.txt"
 _CLASS_LISTS = {CLASS_LIST, "labels.txt", "class_names.txt", "_darknet.labels"}
+PICTURE_SUFFIXES = {
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".bmp",
+    ".gif",
+    ".webp",
+    ".tif",
+    ".tiff",
+    ".heic",
+    ".avif",
+}
 
 
 class UnknownName(InputError):
@@ -43,7 +56,7 @@ class Finder:
     def aliases(self) -> dict[str, set[int]]:
         aliases: dict[str, set[int]] = {}
         for position, thing in enumerate(self.things):
-            for alias in self._spellings(thing.name):
+            for alias in self._spellings(thing.name, has_extension=True):
                 aliases.setdefault(alias, set()).add(position)
         return aliases
 
@@ -67,7 +80,8 @@ class Finder:
     def by_name(self, name: str) -> int:
         if name in self.names:
             return self.names[name]
-        for spelling in self._spellings(name):
+        # What follows the dot in `a.flipped` is part of its name, and that image is not `a.jpg`.
+        for spelling in self._spellings(name, suffix(name.strip()) in PICTURE_SUFFIXES):
             found = sorted(self.aliases.get(spelling, ()))
             if len(found) > 1:
                 first, second = (self.things[position].name for position in found[:2])
@@ -81,11 +95,13 @@ class Finder:
         folder, home = _folder(asked), _folder(known)
         return bool(folder and home) and folder != home and folder in self.folders
 
-    def _spellings(self, name: str) -> list[str]:
+    def _spellings(self, name: str, has_extension: bool) -> list[str]:
         name = name.strip().casefold()
         if self.kind == "class":
             return [name.replace("_", " ")]
-        spellings = [spelling for tail in _tails(name) for spelling in (tail, stem(tail))]
+        spellings = [
+            spelling for tail in _tails(name) for spelling in (tail, stem(tail) if has_extension else tail)
+        ]
         digits = spellings[-1]
         return spellings + ([digits.lstrip("0")] if digits.isdecimal() and digits.strip("0") else [])
 
@@ -113,20 +129,26 @@ def is_class_list(name: str) -> bool:
 
 def class_list(files: Files) -> list[str] | None:
     """The names in a `classes.txt`, a `.names` file or a YOLO `data.yaml`, in the order of their numbers."""
-    for name in filter(is_class_list, files):
-        if suffix(name) not in {".yaml", ".yml"}:
-            return [line for _, line in lines(name, files[name])]
-        import yaml
+    lists = {name: _listed(name, files[name]) for name in filter(is_class_list, files)}
+    distinct = {tuple(listed): name for name, listed in lists.items() if listed}
+    if len(distinct) > 1:
+        first, second, *_ = distinct.values()
+        raise InputError(f"{first} and {second} list different classes: leave one out")
+    return next(map(list, distinct), None)
 
-        with naming(name, yaml.YAMLError, RecursionError):
-            # The base loader leaves a class called "no" or "1.10" as the text that it is.
-            settings = yaml.load(files[name], yaml.BaseLoader)
-        names = settings.get("names") if isinstance(settings, dict) else None
-        if isinstance(names, dict):
-            names = [names.get(str(number), str(number)) for number in range(len(names))]
-        if isinstance(names, list) and all(isinstance(each, str) for each in names):
-            return names
-    return None
+
+def _listed(name: str, data: bytes) -> list[str]:
+    if suffix(name) not in {".yaml", ".yml"}:
+        return [line for _, line in lines(name, data)]
+    import yaml
+
+    with naming(name, yaml.YAMLError, RecursionError):
+        # The base loader leaves a class called "no" or "1.10" as the text that it is.
+        settings = yaml.load(data, yaml.BaseLoader)
+    names = settings.get("names") if isinstance(settings, dict) else None
+    if isinstance(names, dict):
+        names = [names.get(str(number), str(number)) for number in range(len(names))]
+    return names if isinstance(names, list) and all(isinstance(each, str) for each in names) else []
 
 
 def write_class_list(names: Iterable[str]) -> Files:

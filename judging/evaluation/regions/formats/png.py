@@ -16,22 +16,34 @@ from retrieval.errors import InputError
 
 VOID = 255
 BACKGROUND = "background"
+NAMES_OF_ZERO = {BACKGROUND, "bg", "unlabeled", "unlabelled", "void", "none"}
 MAX_PIXELS = 300_000_000
 # A class in more pieces than this is a texture, and stays one region.
 MAX_PIECES = 1000
 
 
-def read(files: Files, against: Catalogue | None) -> Dataset:
+def read(files: Files, against: Catalogue | None, scored: bool) -> Dataset:
     """Each connected piece of a class becomes a region, and an image's void one difficult region."""
-    listed = names.class_list(files) or []
-    if listed and listed[0].strip("_").lower() == BACKGROUND:
+    listed = [name for name in names.class_list(files) or [] if name != "__ignore__"]
+    if listed and listed[0].strip("_").lower() in NAMES_OF_ZERO:
         listed = listed[1:]
     classes = names.categories(listed) or list(against.classes if against else [])
     images: list[Picture] = []
     rows: list[Region] = []
-    for name, data in sorted(with_suffix(files, ".png").items()):
-        with naming(name, OSError, SyntaxError, Image.DecompressionBombError):
-            values = _class_numbers(data, len(classes))
+    pngs = sorted(with_suffix(files, ".png").items())
+    # White is a class or void for the whole set: among masks of class numbers, one may be all void.
+    two_tone = all(_is_two_tone(_pixels(name, data)[0]) for name, data in pngs)
+    for name, data in pngs:
+        values, palette = _pixels(name, data)
+        with naming(name):
+            if two_tone and not palette and values.max() == VOID:
+                if len(classes) > 1:
+                    raise InputError(
+                        f"it is black and white: add a {names.CLASS_LIST} that names the one class in white"
+                    )
+                values = values // VOID
+            if scored:
+                values[values == VOID] = 0
             picture = Picture(names.stem(name), names.stem(name), *values.shape[::-1])
             for value in np.flatnonzero(np.bincount(values.ravel()))[int(not values.all()) :].tolist():
                 void = value == VOID
@@ -48,7 +60,17 @@ def read(files: Files, against: Catalogue | None) -> Dataset:
     return Dataset(Catalogue(images, classes), Regions.of(rows))
 
 
-def _class_numbers(data: bytes, classes: int) -> NDArray[np.uint8]:
+def _is_two_tone(values: NDArray[np.uint8]) -> bool:
+    return bool(values.max() <= 1 or np.isin(values, (0, VOID)).all())
+
+
+def _pixels(name: str, data: bytes) -> tuple[NDArray[np.uint8], bool]:
+    with naming(name, OSError, SyntaxError, Image.DecompressionBombError):
+        return _decoded(data)
+
+
+def _decoded(data: bytes) -> tuple[NDArray[np.uint8], bool]:
+    """The pixels' numbers, and whether they point into a palette."""
     with Image.open(io.BytesIO(data), formats=["PNG"]) as image:
         if image.width * image.height > MAX_PIXELS:
             raise InputError(f"a mask is limited to {MAX_PIXELS:,} pixels")
@@ -60,13 +82,7 @@ def _class_numbers(data: bytes, classes: int) -> NDArray[np.uint8]:
         values = values[..., 0]
     if values.max() > VOID:
         raise InputError(f"it holds the value {values.max()}, and class numbers end at {VOID - 1}")
-    if not palette and values.any() and np.isin(values, (0, VOID)).all():
-        if classes > 1:
-            raise InputError(
-                f"it is black and white: add a {names.CLASS_LIST} that names the one class in white"
-            )
-        values = values > 0
-    return values.astype(np.uint8)
+    return values.astype(np.uint8), palette
 
 
 def _pieces(pixels: Flags, picture: Picture, split: bool) -> Iterator[Rle]:

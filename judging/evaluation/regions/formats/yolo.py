@@ -43,16 +43,15 @@ def read(texts: Files, listed: list[str] | None, against: Catalogue, scored: boo
     classes = names.categories(listed) if listed else list(against.classes)
     if any(category.id == category.name and not category.name.isdecimal() for category in classes):
         raise InputError(f"YOLO numbers its classes: add a {names.CLASS_LIST} that names them in order")
-    rows, seen = [], {}
+    rows, seen = [], dict[Picture, None]()
     for name, data in texts.items():
         with naming(name):
-            position = images.by_name(names.stem(name))
-            picture = against.images[position]
+            picture = _picture(names.stem(name), images, against)
             if not (picture.width and picture.height):
                 raise InputError(f"the size of {picture.name} is not stated, and YOLO's fractions need it")
-            if position in seen:
+            if picture in seen:
                 raise InputError(f"another file is also about {picture.name}")
-        seen[position] = picture
+        seen[picture] = None
         for place, line in lines(name, data):
             with naming(place):
                 rows.append(_region(line.split(), len(seen) - 1, picture, len(classes), scored))
@@ -60,7 +59,15 @@ def read(texts: Files, listed: list[str] | None, against: Catalogue, scored: boo
         classes = [
             Category(each, str(each)) for each in range(max((r.category for r in rows), default=0) + 1)
         ]
-    return Dataset(Catalogue(list(seen.values()), classes), Regions.of(rows))
+    return Dataset(Catalogue(list(seen), classes), Regions.of(rows))
+
+
+def _picture(key: str, images: names.Finder, against: Catalogue) -> Picture:
+    try:
+        return against.images[images.by_name(key)]
+    except names.UnknownName:
+        # A stand-in, which `align` refuses or leaves out as it does an unknown image of any format.
+        return Picture(key, key, 1, 1)
 
 
 def _region(words: list[str], image: int, picture: Picture, classes: int, scored: bool) -> Region:
