@@ -4,7 +4,8 @@
 
 Images are named `group-007/001234.jpg`, and those of one folder lie near each other in every index, with
 much overlap. Their files are links to a few hundred small pictures, to which the descriptors are really
-fitted, so thumbnails and uploaded queries work. No features are stored.
+fitted, so thumbnails and uploaded queries work. With `stored_features`, each image also has its picture's
+features on disk, in the shards that indexing leaves: 6 kB an image, which only extending an index reads.
 """
 
 import hashlib
@@ -22,8 +23,11 @@ GROUPS = 100
 NOISE = 2.5
 
 
-def add_large_collection(site: Site, count: int = 100_000, name: str = "large") -> int:
-    return int(site.python(f"from benchmarks.large_collection import build\nprint(build({count}, {name!r}))"))
+def add_large_collection(
+    site: Site, count: int = 100_000, name: str = "large", stored_features: bool = False
+) -> int:
+    call = f"build({count}, {name!r}, {stored_features})"
+    return int(site.python(f"from benchmarks.large_collection import build\nprint({call})"))
 
 
 def picture_bytes(seed: int, size: tuple[int, int] = (192, 128)) -> bytes:
@@ -33,14 +37,16 @@ def picture_bytes(seed: int, size: tuple[int, int] = (192, 128)) -> bytes:
     return file.getvalue()
 
 
-def build(count: int, name: str) -> int:
+def build(count: int, name: str, stored_features: bool) -> int:
     """Runs inside the site, and returns the collection's id."""
     from django.db import transaction
 
+    from retrieval.batches import batched
     from retrieval.collections import blobs
     from retrieval.collections.models import Blob, Collection, Image, blob_path
     from retrieval.engine import descriptors, methods, picture, storage
     from retrieval.indexes import store
+    from retrieval.indexes.building import EXTRACT_BATCH
     from retrieval.indexes.models import Index
 
     real = [blobs.write(content, blobs.digest_of(content)) for content in map(picture_bytes, range(PICTURES))]
@@ -61,6 +67,10 @@ def build(count: int, name: str) -> int:
     ids = store.image_ids(collection.pk, store.last_image(collection.pk))
     for seed, descriptor in enumerate(map(descriptors.get, methods.parse("classic").descriptors)):
         features = descriptor.extractor.extract([picture.decode(blob.path) for blob in real])
+        if stored_features:
+            stored = store.feature_store(collection.pk, descriptor.extractor)
+            for rows in batched(range(count), EXTRACT_BATCH):
+                stored.add(ids[rows], [features[row % PICTURES] for row in rows])
         fitted = descriptor.fit(features)
         index = Index(
             collection=collection,

@@ -3,8 +3,8 @@
 Generated sites with 40 runs, 4 queries a topic, and 30 assessors who have given 3 verdicts each to 90% of the
 pool. Pages and endpoints, by their URL names, are fetched through the test client, with all middleware
 and no network. "First" is the first fetch in the process; "again" follows a new judgment, so one topic has
-changed. Commands are timed as whole processes. The generated collection stores no features, so
-ingesting one more image extracts those of all its images, once.
+changed. Commands are timed as whole processes. The collection has the indexes of `classic` and every image's
+features, so ingesting one more image includes extending the indexes.
 Region studies have [their own page](regions_speed.md).
 """
 
@@ -23,7 +23,7 @@ SHOWN_FROM_SECONDS = 0.05
 def measure(images: int, topics: int) -> dict[str, Any]:
     with TemporaryDirectory() as name:
         site, folder = Site(Path(name, "site")), Path(name)
-        add_large_collection(site, images)
+        add_large_collection(site, images, stored_features=True)
         measured = json.loads(site.python(f"from benchmarks.pages_study import main; main({topics})"))
         (picture := folder / "query.jpg").write_bytes(picture_bytes(12345))
         commands = {

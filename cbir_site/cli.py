@@ -35,6 +35,8 @@ def main() -> None:
     # Loading libraries makes many objects and no garbage: looking for it, then and at exit, is time lost.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # OpenBLAS's idle threads spin for 2^26 cycles or more, on cores that the command's processes need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cbir_site.settings")
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     try:

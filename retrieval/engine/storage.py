@@ -77,7 +77,8 @@ def _stream(path: Path, pieces: Iterable[NDArray[Any]]) -> None:
 
 def read(folder: Path) -> dict[str, NDArray[Any]]:
     paths = (path for path in folder.iterdir() if path.suffix == ".npy")
-    return {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in paths}
+    # Given a Path and not its text, NumPy would look for links at every level of it.
+    return {path.stem: np.asarray(np.load(str(path), mmap_mode="r")) for path in paths}
 
 
 def shards(folder: Path) -> list[Path]:

@@ -23,6 +23,7 @@ from retrieval.jobs.work import Work
 PICTURES_AT_ONCE = 16
 FIT_IMAGES = 20_000
 FIT_BYTES = 128 << 20
+ENCODE_BYTES = 16 << 20
 
 
 def extract(work: Work, collection_id: int, spellings: Sequence[str], first: int, last: int) -> None:
@@ -70,7 +71,14 @@ def fit(work: Work, index: dict[str, Any]) -> None:
     ids = store.image_ids(planned.collection_id, planned.last_image)
     size = min(len(ids), FIT_IMAGES, max(1, FIT_BYTES // features.bytes_per_image()))
     sample = np.sort(np.random.default_rng(0).choice(ids, size, replace=False))
-    storage.write(planned.fitted_folder, descriptor.fit(features.get(sample)))
+    sampled = features.get(sample)
+    storage.write(planned.fitted_folder, descriptor.fit(sampled))
+    if size == len(ids) <= encoded_at_once(features):  # all is in memory already, which spares a step
+        _encode(planned, descriptor, ids, sampled)
+
+
+def encoded_at_once(features: storage.FeatureStore) -> int:
+    return max(1, ENCODE_BYTES // features.bytes_per_image())
 
 
 def encoded_folder(index: Index) -> Path:
@@ -80,8 +88,12 @@ def encoded_folder(index: Index) -> Path:
 def encode(work: Work, index: dict[str, Any], first: int, last: int) -> None:
     planned, descriptor, features = _planned(index)
     ids = store.image_ids(planned.collection_id, last, first)
-    vectors = descriptor.encode(features.get(ids), storage.read(planned.fitted_folder))
-    spaces.save(encoded_folder(planned) / storage.shard_name(ids), ids, vectors)
+    _encode(planned, descriptor, ids, features.get(ids))
+
+
+def _encode(index: Index, descriptor: Descriptor, ids: store.Ids, features: Sequence[Features]) -> None:
+    vectors = descriptor.encode(features, storage.read(index.fitted_folder))
+    spaces.save(encoded_folder(index) / storage.shard_name(ids), ids, vectors)
 
 
 def derive(work: Work, collection_id: int, spelling: str) -> None:

@@ -6,7 +6,7 @@ queues what is absent, so resuming after a crash and extending an index are the 
 
 import shutil
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +21,14 @@ from retrieval.engine.methods import IMPORTED, Method
 from retrieval.indexes import batches, store
 from retrieval.indexes.models import Index, collection_folder
 from retrieval.indexes.opening import Indexes, NotIndexed, extractors_of, open_indexes
+from retrieval.indexes.store import Ids
 from retrieval.jobs.models import ACTIVE, Job
 from retrieval.jobs.services import Handler
 from retrieval.jobs.work import Work
 
 EXTRACT_BATCH = 256
-ENCODE_BYTES = 16 << 20
 SURVEY_BATCH = 2048
 REFIT_GROWTH = 2
-
-Ids = NDArray[np.int64]
 
 
 def build(work: Work, collection_id: int, spellings: Sequence[str], last: int) -> dict[str, Any]:
@@ -90,11 +88,19 @@ def _extract(
     queues = {queue: ids[absent] for queue, absent in lacking.items() if absent.any()}
     for queue, absent in queues.items():
         common = {"collection_id": collection_id, "spellings": spellings}
-        parts = batched(absent, int(np.clip(len(absent) // (8 * settings.CORES), 8, EXTRACT_BATCH)))
+        parts = _tapering(absent)
         tasks = [(common | {"first": int(part[0]), "last": int(part[-1])}, len(part)) for part in parts]
         work.spawn(batches.extract, tasks, queue)
     if queues:
         work.wait()
+
+
+def _tapering(ids: Ids) -> Iterator[Ids]:
+    """Batches that shrink towards the end, so that all cores finish at about the same time."""
+    while len(ids):
+        size = int(np.clip(len(ids) // (2 * settings.CORES), 8, EXTRACT_BATCH))
+        yield ids[:size]
+        ids = ids[size:]
 
 
 def _plan(collection_id: int, name: str, ids: Ids) -> tuple[Index, Index | None] | None:
@@ -127,7 +133,7 @@ def _identity(index: Index) -> dict[str, Any]:
 def _shards(index: Index, base: Index | None, ids: Ids) -> dict[Path, Ids]:
     features = store.feature_store(index.collection_id, descriptors.get(index.descriptor).extractor)
     new = ids[ids > base.last_image] if base else ids
-    parts = batched(new, max(1, ENCODE_BYTES // features.bytes_per_image()))
+    parts = batched(new, batches.encoded_at_once(features))
     return {batches.encoded_folder(index) / storage.shard_name(part): part for part in parts}
 
 

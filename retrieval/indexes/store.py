@@ -18,6 +18,8 @@ from retrieval.engine.descriptors.base import Extractor
 from retrieval.engine.methods import IMPORTED
 from retrieval.indexes.models import Index, collection_folder
 
+Ids = NDArray[np.int64]
+
 # A finished folder never changes, so a process may keep what it has mapped.
 mapped_vectors = lru_cache(maxsize=32)(spaces.load)
 mapped_arrays = lru_cache(maxsize=32)(storage.read)
@@ -59,7 +61,7 @@ def last_image(collection_id: int) -> int:
     return newest_first.values_list("pk", flat=True).first() or 0
 
 
-def image_ids(collection_id: int, last: int, first: int = 0) -> NDArray[np.int64]:
+def image_ids(collection_id: int, last: int, first: int = 0) -> Ids:
     ids = Image.objects.filter(collection=collection_id, pk__range=(first, last)).order_by("pk")
     return np.fromiter(ids.values_list("pk", flat=True).iterator(20_000), np.int64)
 

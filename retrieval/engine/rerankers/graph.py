@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from retrieval.engine.rerankers import Preparation, Reranker
 from retrieval.engine.search import Query, Ranking, Search, ordered
@@ -26,6 +25,8 @@ DEPTH = 1000
 
 def link(neighbours: Rows) -> Arrays:
     """The graph of images that each name their nearest others, nearest first."""
+    from scipy.sparse import csr_array
+
     size, count = neighbours.shape
     by_rank = np.tile(1 / np.arange(1, count + 1, dtype=np.float32), size)
     named = csr_array((by_rank, neighbours.ravel(), np.arange(size + 1) * count), shape=(size, size))
@@ -40,6 +41,8 @@ prepare = Preparation(lambda search, rows: search.neighbours(NEIGHBOURS, rows)[0
 
 def diffuse(prepared: Arrays, rows: Rows, seeds: NDArray) -> NDArray[np.float32]:
     """Spreads `seeds`, one value or row of values for each of `rows`, along the edges among those rows."""
+    from scipy.sparse import csr_array
+
     size = len(prepared["indptr"]) - 1
     graph = csr_array((prepared["data"], prepared["indices"], prepared["indptr"]), shape=(size, size))
     step = CARRIED * graph[rows][:, rows]
