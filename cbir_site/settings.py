@@ -53,6 +53,7 @@ JOB_LEASE = timedelta(seconds=variable("RELEVUE_LEASE_SECONDS", "20", float))
 BULK_NICENESS = variable("RELEVUE_BULK_NICENESS", "15", int)
 JOB_SENDER = "cbir_site.celery.send"
 COLLECTION_GRANTS = ["judging.studies.access.researched_collections"]
+PICTURE_HOLDERS = ["judging.snapshots.pictures.frozen_pictures"]
 SEARCH_STEPS = [
     "retrieval.asking.steps.read_query",
     "retrieval.asking.steps.read_filters",

@@ -1,6 +1,10 @@
 """Storing pictures, and serving copies of them that carry no metadata."""
 
+import fcntl
 import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import IO
@@ -15,6 +19,8 @@ from retrieval.files import replacing
 
 SIDES = {"thumb": 400, "large": 1600, "full": None}
 HEADERS = {"Cache-Control": "private, max-age=86400"}
+KEEP_UNUSED_DAYS = 180
+"""For a picture that nothing refers to. It is long, because the address of a search names its pictures."""
 JPEG_MAX_SIDE = 65_500
 # Above this, decoding when a grid is first shown would be felt.
 EAGER_THUMBNAIL_PIXELS = 2_000_000
@@ -38,14 +44,44 @@ def write(content: bytes, digest: str) -> Blob:
 
     width, height = picture.inspect(BytesIO(content))
     blob = Blob(digest=digest, width=width, height=height, size=len(content))
-    if blob.path.exists():
-        blob.path.touch()  # tells a pending sweep that it is in use again
-    else:
+    if not renew(digest):
         with replacing(blob.path) as file:
             file.write(content)
     if width * height > EAGER_THUMBNAIL_PIXELS:
         rendition(digest, "thumb")
     return blob
+
+
+@contextmanager
+def _lock(mode: int) -> Iterator[None]:
+    with open(settings.DATA_DIR / "images.lock", "a+b") as file:
+        fcntl.flock(file, mode)
+        yield
+
+
+def renew(digest: str) -> bool:
+    """Marks a picture's file as just used, which keeps it from being removed. False if there is none."""
+    with _lock(fcntl.LOCK_SH), suppress(FileNotFoundError):
+        os.utime(blob_path(digest))
+        return True
+    return False
+
+
+def used_since(digest: str, moment: float) -> bool:
+    try:
+        return blob_path(digest).stat().st_mtime > moment
+    except FileNotFoundError:
+        return False
+
+
+def remove_files(digests: Iterable[str], unused_since: float) -> None:
+    for digest in digests:
+        # Under the lock, a file is either renewed before this look at it, or found gone and written again.
+        with _lock(fcntl.LOCK_EX):
+            if blob_path(digest).exists() and not used_since(digest, unused_since):
+                blob_path(digest).unlink()
+        for size in SIDES:
+            rendition_path(digest, size).unlink(missing_ok=True)
 
 
 def keep(content: bytes) -> Blob:

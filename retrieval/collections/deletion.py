@@ -2,14 +2,17 @@
 
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
+from django.conf import settings
 from django.db import transaction
-from django.db.models import ProtectedError
+from django.db.models import Exists, OuterRef, ProtectedError, QuerySet
+from django.utils.module_loading import import_string
 
 from retrieval.batches import batched
 from retrieval.collections import blobs
-from retrieval.collections.models import Blob, Collection, blob_path
+from retrieval.collections.models import Blob, Collection
 from retrieval.errors import InputError
 from retrieval.indexes.models import collection_folder
 from retrieval.jobs import services as jobs
@@ -17,6 +20,7 @@ from retrieval.jobs.work import Work
 
 SWEEP_DELAY_SECONDS = 3600
 """Long enough for a backup or an ingest that began before the deletion to have taken what it needs."""
+SWEEP_BATCH = 1000
 
 
 def require_name(typed: str, name: str) -> None:
@@ -45,24 +49,43 @@ def remove_strays(work: Work, collection_id: int) -> None:
         shutil.rmtree(collection_folder(collection_id), ignore_errors=True)
 
 
-def release(digests: Sequence[str]) -> None:
-    for some in batched(digests):
-        params = {"digests": some, "released": time.time()}
+def release(digests: Sequence[str], unused_since: float | None = None) -> None:
+    for some in batched(digests, SWEEP_BATCH):
+        params = {"digests": some, "released": unused_since or time.time()}
         jobs.enqueue(sweep, "Remove unused pictures", params, queue="bulk", delay=SWEEP_DELAY_SECONDS)
 
 
+def release_forgotten() -> None:
+    """Pictures that belong to nothing, such as those searched by, and that nobody has used for long."""
+    since = time.time() - blobs.KEEP_UNUSED_DAYS * 24 * 3600
+    if idle := _idle(_unreferenced().values_list("pk", flat=True), since):
+        release(_not_held(idle), since)
+
+
+def _not_held(digests: Iterable[str]) -> list[str]:
+    """Apps that name pictures without a foreign key say which through `PICTURE_HOLDERS`."""
+    return sorted(set(digests).difference(*(import_string(holder)() for holder in settings.PICTURE_HOLDERS)))
+
+
+def _unreferenced() -> QuerySet[Blob]:
+    uses: list[Any] = [use for use in Blob._meta.get_fields(include_hidden=True) if use.one_to_many]
+    rows = (use.related_model._base_manager.filter(**{use.field.name: OuterRef("pk")}) for use in uses)
+    return Blob.objects.filter(*(~Exists(users) for users in rows))
+
+
+def _idle(digests: Iterable[str], since: float) -> list[str]:
+    return [digest for digest in digests if not blobs.used_since(digest, since)]
+
+
 def sweep(work: Work, digests: list[str], released: float) -> None:
-    """Storing a picture touches its file, so one that is on its way back in is left alone."""
-    unused = {
-        one for one in digests if not (path := blob_path(one)).exists() or path.stat().st_mtime <= released
-    }
-    with work.transaction():
-        for use in Blob._meta.get_fields(include_hidden=True):
-            if use.one_to_many:
-                column = use.field.name  # type: ignore[union-attr]
-                users = use.related_model._base_manager.filter(**{f"{column}__in": unused})  # type: ignore[union-attr]
-                unused -= set(users.values_list(column, flat=True))
-        Blob.objects.filter(pk__in=unused).delete()
-    for digest in unused:
-        for path in (blob_path(digest), *(blobs.rendition_path(digest, size) for size in blobs.SIDES)):
-            path.unlink(missing_ok=True)
+    """Storing a picture renews its file before it writes its row, so one on its way back in is left alone."""
+    digests = _not_held(digests)
+    while True:
+        with work.transaction():
+            unused = _idle(_unreferenced().filter(pk__in=digests).values_list("pk", flat=True), released)
+            Blob.objects.filter(pk__in=unused).delete()
+            # From here on, whoever stores one of them waits and writes a new row. Did anybody come sooner?
+            if _idle(unused, released) == unused:
+                break
+            transaction.set_rollback(True)
+    blobs.remove_files(unused, released)

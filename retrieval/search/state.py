@@ -1,6 +1,7 @@
 """The Search page's state, all of which is in its address."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from django.http import QueryDict
 from django.urls import reverse
 from numpy.typing import ArrayLike, NDArray
 
+from retrieval.collections import blobs
 from retrieval.collections.models import Blob, Collection, Image
 from retrieval.engine import methods
 from retrieval.engine.methods import Method
@@ -124,10 +126,13 @@ def picture_token(collection: Collection, blob: Blob) -> str:
 
 
 def token_blob(collection: Collection, token: str) -> Blob:
-    try:
-        return Blob.objects.get(pk=_signer(collection).unsign(token))
-    except (signing.BadSignature, Blob.DoesNotExist) as error:
-        raise InputError("The link's picture is not on this server. Upload it again.") from error
+    with suppress(signing.BadSignature, Blob.DoesNotExist):
+        if blobs.renew(digest := _signer(collection).unsign(token)):
+            return Blob.objects.get(pk=digest)
+    raise InputError(
+        "The link's picture is not on this server. Upload it again: "
+        f"a picture is removed after {blobs.KEEP_UNUSED_DAYS} days without use."
+    )
 
 
 def _examples(collection: Collection, params: QueryDict) -> list[Shown]:

@@ -1,9 +1,20 @@
 import os
+import time
+
+import pytest
+from django.db.models import QuerySet
 
 from judging.judgments.models import Judgment
-from judging.studies.models import Study
+from judging.snapshots.services import freeze
+from judging.studies.models import Query, Study
+from judging.studies.queries import add_queries
+from judging.studies.topics import create_topic, delete_topic
+from retrieval.collections import blobs, uploads
+from retrieval.collections.ingest import ingest_paths
 from retrieval.collections.models import Blob, Collection
-from tests.builders import label_by_folder, make_collection, picture_folder, run_jobs
+from retrieval.jobs.local import run_here
+from retrieval.search.state import picture_token
+from tests.builders import label_by_folder, make_collection, picture_bytes, picture_folder, run_jobs
 
 
 def test_deleting_a_study_says_what_will_go_and_asks_for_its_name(study, owner_client):
@@ -50,3 +61,73 @@ def test_what_a_running_batch_writes_after_the_deletion_is_removed_too(collectio
     (data_folder / "indexes" / str(collection.pk) / "features").mkdir(parents=True)
     run_jobs()
     assert not list((data_folder / "indexes").iterdir())
+
+
+def age(data_folder, days):
+    for path in (data_folder / "images").glob("*/*"):
+        os.utime(path, (time.time() - days * 24 * 3600,) * 2)
+
+
+def test_a_searched_picture_goes_after_180_days_unless_it_is_used(study, owner_client, data_folder):
+    forgotten, revisited, asked, example = (blobs.keep(picture_bytes(seed=seed)) for seed in range(70, 74))
+    topic = study.topics.first()
+    Query.objects.create(topic=topic, name="asked", blob=asked)
+    topic.criteria_versions.first().counter_examples.add(example)
+    thumbnail, everything = blobs.rendition(forgotten.digest, "thumb"), set(Blob.objects.all())
+
+    def search(blob):
+        url = f"/collections/{study.collection_id}/search/"
+        return owner_client.get(url, {"picture": picture_token(study.collection, blob)}).text
+
+    age(data_folder, 179)
+    uploads.discard_abandoned()
+    run_jobs()
+    assert set(Blob.objects.all()) == everything
+
+    age(data_folder, 181)
+    uploads.discard_abandoned()
+    search(revisited)
+    run_jobs()
+    assert set(Blob.objects.all()) == everything - {forgotten}
+    assert set((data_folder / "images").glob("*/*")) == {blob.path for blob in everything - {forgotten}}
+    assert not thumbnail.exists()
+    assert "after 180 days without use" in search(forgotten)
+
+
+def test_a_snapshot_keeps_the_pictures_of_a_deleted_topic(study, owner, data_folder):
+    label_by_folder(study)
+    topic, blob = create_topic(study, "brief"), blobs.keep(picture_bytes(seed=70))
+    add_queries(study, [Query(topic=topic, name="asked", blob=blob)], owner)
+    run_jobs()
+    freeze(study, "before", owner)
+    delete_topic(topic)
+    age(data_folder, 181)
+    uploads.discard_abandoned()
+    run_jobs()
+    assert blob.path.exists()
+
+
+def test_a_picture_that_is_stored_again_as_its_row_is_deleted_stays(db, data_folder, monkeypatch):
+    returning, _ = (blobs.keep(picture_bytes(seed=seed)) for seed in (70, 71))
+    age(data_folder, 181)
+    uploads.discard_abandoned()
+    delete = QuerySet.delete
+    monkeypatch.setattr(QuerySet, "delete", lambda rows: blobs.keep(picture_bytes(seed=70)) and delete(rows))
+    run_jobs()
+    assert list(Blob.objects.all()) == [returning]
+    assert list((data_folder / "images").glob("*/*")) == [returning.path]
+
+
+@pytest.mark.parametrize("ingest_first", [True, False])
+def test_a_picture_that_is_ingested_as_its_file_is_removed_stays(
+    collection, data_folder, tmp_path, monkeypatch, ingest_first
+):
+    (path := tmp_path / "new.jpg").write_bytes(picture_bytes(seed=70))
+    blobs.keep(path.read_bytes())
+    age(data_folder, 181)
+    uploads.discard_abandoned()
+    steps = [blobs.remove_files, lambda *_: run_here(ingest_paths(collection, [path]))]
+    order = steps[::-1] if ingest_first else steps
+    monkeypatch.setattr(blobs, "remove_files", lambda *given: [step(*given) for step in order])
+    run_jobs()
+    assert collection.images.get(name="new.jpg").blob.path.read_bytes() == path.read_bytes()
