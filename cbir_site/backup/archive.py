@@ -13,11 +13,10 @@ from typing import TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import transaction
 from tqdm import tqdm
 
 from cbir_site.backup import database
-from retrieval.collections.models import Blob, Collection, blob_path
+from retrieval.collections.models import Collection, Image
 from retrieval.errors import InputError
 from retrieval.files import replacing
 
@@ -45,29 +44,34 @@ def backup(target: Path) -> None:
             archive.write(dumped, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
             archive.write(data / SECRET, SECRET)
             for folder in FOLDERS:
-                for paths in _progress(list(_units(data / folder)), f"Packing {folder}"):
-                    _pack(archive, paths)
+                for names in _progress(list(_units(data / folder)), f"Packing {folder}"):
+                    _pack(archive, names)
 
 
-def _units(top: Path) -> Iterator[list[Path]]:
-    """What is of use only as a whole: each folder of an index, even an empty one, and any other file."""
+def _units(top: Path) -> Iterator[list[str]]:
+    """What is of use only as a whole: each folder of an index, even an empty one, and any other file.
+
+    Each is given by its name in the archive: making a Path costs as much as packing a small file.
+    """
     for folder, subfolders, files in os.walk(top):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        paths = [Path(folder, name) for name in files if not name.startswith(".")]
+        inside = os.path.relpath(folder, settings.DATA_DIR)
+        names = [f"{inside}/{name}" for name in files if not name.startswith(".")]
         if top.name != "indexes":
-            yield from ([path] for path in paths)
-        elif paths or not subfolders:
-            yield paths or [Path(folder)]
+            yield from ([name] for name in names)
+        elif names or not subfolders:
+            yield names or [f"{inside}/"]
 
 
-def _pack(archive: zipfile.ZipFile, paths: list[Path]) -> None:
+def _pack(archive: zipfile.ZipFile, names: list[str]) -> None:
     """All or none: an index that is replaced meanwhile is left out, and is built again after a restore."""
-    names = [str(path.relative_to(settings.DATA_DIR)) for path in paths]
-    if paths[0].is_dir():
+    if names[0].endswith("/"):
         archive.mkdir(names[0])
         return
     with ExitStack() as stack, suppress(FileNotFoundError):
-        files = [stack.enter_context(path.open("rb")) for path in paths]
+        files = [
+            stack.enter_context(open(f"{settings.DATA_DIR}/{name}", "rb", buffering=0)) for name in names
+        ]
         for name, file in zip(names, files, strict=True):
             with archive.open(name, "w", force_zip64=True) as member:
                 shutil.copyfileobj(file, member)
@@ -86,18 +90,13 @@ def restore(source: Path) -> None:
         )
     with tempfile.TemporaryDirectory(dir=data) as name:
         _unpack(source, scratch := Path(name))
-        moved = []
-        try:
-            with transaction.atomic():
-                database.load(scratch / DATABASE)
-                for folder in filter(Path.exists, (scratch / folder for folder in FOLDERS)):
-                    moved.append(folder.rename(data / folder.name))
-                _check_pictures(source)
-                os.sync()
-        except BaseException:
-            for folder in moved:
-                shutil.rmtree(folder)
-            raise
+        with database.opened(scratch / DATABASE), ExitStack() as undo:
+            _check_pictures(source, scratch)
+            for folder in filter(Path.exists, (scratch / folder for folder in FOLDERS)):
+                undo.callback(shutil.rmtree, folder.rename(data / folder.name))
+            os.sync()
+            database.load()
+            undo.pop_all()
         (scratch / SECRET).chmod(0o600)
         os.replace(scratch / SECRET, data / SECRET)
 
@@ -119,7 +118,8 @@ def _unpack(source: Path, folder: Path) -> None:
         raise InputError(f"{source} is damaged, or is not a Relevue backup: {error}.") from error
 
 
-def _check_pictures(source: Path) -> None:
-    for digest in Blob.objects.filter(images__isnull=False).values_list("pk", flat=True).iterator():
-        if not blob_path(digest).exists():
+def _check_pictures(source: Path, unpacked: Path) -> None:
+    packed = {name for _, _, names in os.walk(unpacked / "images") for name in names}
+    for digest in Image.objects.using(database.FILE).values_list("blob", flat=True).iterator():
+        if digest not in packed:
             raise InputError(f"{source} lacks the picture {digest}, so nothing was restored.")

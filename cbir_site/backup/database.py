@@ -20,6 +20,8 @@ from retrieval.errors import InputError
 
 FILE = "backup"
 ROWS_AT_ONCE = 2000
+UNSYNCED = "PRAGMA synchronous=OFF"
+"""The file is scratch, so nothing need wait for the disk."""
 
 
 def dump(path: Path) -> None:
@@ -27,22 +29,33 @@ def dump(path: Path) -> None:
     if connection.vendor == "sqlite":
         connection.ensure_connection()
         with connection.wrap_database_errors, closing(sqlite3.connect(path)) as target:
+            target.execute(UNSYNCED)
             connection.connection.backup(target)
             target.execute("PRAGMA journal_mode=DELETE")
         return
-    with _migrated(path), transaction.atomic():
+    with opened(path), transaction.atomic():
         connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         _copy(DEFAULT_DB_ALIAS, FILE)
 
 
-def load(path: Path) -> None:
-    with _migrated(path):
+def load() -> None:
+    """Replaces the site's rows with those of the opened file, all or none."""
+    if connection.vendor != "sqlite":
         _copy(FILE, DEFAULT_DB_ALIAS)
+        return
+    # Whole pages are copied, indexes included, and no row is read on the way. So look for damage first.
+    with connections[FILE].cursor() as cursor:
+        if (verdict := cursor.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise InputError(f"The backup's database is damaged, so nothing was restored: {verdict}")
+    connection.ensure_connection()
+    with connection.wrap_database_errors:
+        connections[FILE].connection.backup(connection.connection)
 
 
 @contextmanager
-def _migrated(path: Path) -> Iterator[None]:
-    options = {"init_command": "PRAGMA synchronous=OFF"}
+def opened(path: Path) -> Iterator[None]:
+    """Makes the file the database `FILE`, migrated to this release."""
+    options = {"init_command": UNSYNCED}
     described = {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "OPTIONS": options}
     connections.settings[FILE] = connections.configure_settings({DEFAULT_DB_ALIAS: described})[
         DEFAULT_DB_ALIAS

@@ -62,10 +62,18 @@ def test_a_bad_backup_restores_nothing(site, tmp_path):
                 "INSERT INTO django_migrations VALUES (999, 'judging', '9999_later', '2099-01-01')"
             )
 
+    def with_a_blank_page(folder):
+        with closing(sqlite3.connect(folder / "relevue.sqlite3")) as database:
+            [[page]] = database.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'judging_judgment'")
+        with open(folder / "relevue.sqlite3", "r+b") as file:
+            file.seek((page - 1) * 4096)
+            file.write(bytes(4096))
+
     (tmp_path / "cut.zip").write_bytes(STORED[-1].read_bytes()[:-100])
     causes = {
         "not a Relevue backup": tmp_path / "cut.zip",
         "a later release": altered("future", from_the_future),
+        "damaged|malformed": altered("rotten", with_a_blank_page),
         "lacks the picture": altered("partial", lambda folder: min(folder.glob("images/*/*")).unlink()),
     }
     for cause, archive in causes.items():
@@ -85,8 +93,8 @@ def test_an_index_that_has_nothing_fitted_is_searched_after_a_restore(site, tmp_
 
 def test_a_folder_of_an_index_that_is_replaced_during_a_backup_is_left_out_whole(data_folder, tmp_path):
     storage.write(data_folder / "indexes/1/vectors", {"ids": np.arange(2), "vectors": np.eye(2)})
-    [paths] = _units(data_folder / "indexes")
-    paths[-1].unlink()
+    [names] = _units(data_folder / "indexes")
+    (data_folder / names[-1]).unlink()
     with zipfile.ZipFile(tmp_path / "backup.zip", "w") as archive:
-        _pack(archive, paths)
+        _pack(archive, names)
         assert archive.namelist() == []
