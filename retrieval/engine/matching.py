@@ -1,6 +1,7 @@
 """The keypoints of two pictures that look alike and agree on one affine map between the pictures."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -17,27 +18,54 @@ TOLERANCE = 0.025
 """How far from its predicted place a keypoint may lie, as a share of the picture."""
 CHANCE = 6
 """Unrelated pictures often reach this many matches: any three fit an affine map exactly."""
+AXES = 30
+NARROW_FROM = 200
+"""Fewer keypoints say too little about their main axes, and are quickly compared in full."""
 
 
-class Keypoints(NamedTuple):
+@dataclass(frozen=True)
+class Keypoints:
     frames: NDArray[np.float32]
     appearances: NDArray[np.float32]
+
+    def nearness(self, others: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Own appearances × others. Along this picture's main axes, that is a quarter of the work."""
+        if len(self.frames) < NARROW_FROM:
+            return self.appearances @ others.T
+        axes, own = self._narrowed
+        theirs = others @ axes
+        # Minus half the squared distance, as one product.
+        return own @ np.column_stack([theirs, np.ones_like(theirs[:, 0]), -_dots(theirs, theirs) / 2]).T
+
+    @cached_property
+    def _narrowed(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        centred = self.appearances - self.appearances.mean(axis=0)
+        axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -AXES:].copy()
+        own = self.appearances @ axes
+        return axes, np.column_stack([own, -_dots(own, own) / 2, np.ones_like(own[:, 0])])
+
+
+def _dots(one: NDArray, other: NDArray) -> NDArray[np.float32]:
+    return np.einsum("ij,ij->i", one, other)
 
 
 def unpacked(features: Features) -> Keypoints:
     return Keypoints(sift.frames(features), sift.appearances(features))
 
 
-def matches(one: Keypoints, other: Keypoints) -> NDArray[np.float32]:
-    """A row per match: x and y in one picture and then in the other, as shares of width and height."""
+def matches(one: Keypoints, other: Keypoints, least: int = 3) -> NDArray[np.float32]:
+    """A row per match: x and y in one picture and then in the other, as shares of width and height.
+
+    It gives up as soon as there cannot be `least` of them.
+    """
     none = np.zeros((0, 4), np.float32)
-    if min(len(one.frames), len(other.frames)) < 3:
+    if min(len(one.frames), len(other.frames)) < least:
         return none
-    here, there = _alike(one.appearances, other.appearances)
-    if len(here) < 3:
+    here, there = _alike(one, other.appearances)
+    if len(here) < least:
         return none
     pairs = _same_turn_and_zoom(one.frames[here], other.frames[there])
-    if len(pairs) < 3:
+    if len(pairs) < least:
         return none
     affine, inliers = cv2.estimateAffine2D(
         pairs[:, :2].copy(), pairs[:, 2:].copy(), ransacReprojThreshold=TOLERANCE, maxIters=300, refineIters=0
@@ -50,20 +78,22 @@ def matches(one: Keypoints, other: Keypoints) -> NDArray[np.float32]:
     return pairs[inliers.ravel() > 0]
 
 
-def _alike(one: NDArray, other: NDArray) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Pairs that are each other's nearest, and clearly nearer than the runner-up."""
-    cosines = one @ other.T
-    here, there = np.arange(len(one)), cosines.argmax(axis=1)
-    best = cosines[here, there]
-    mutual = best >= cosines.max(axis=0)[there]
-    cosines[here, there] = -1
-    kept = mutual & (1 - best < RATIO**2 * (1 - cosines.max(axis=1)))
+def _alike(one: Keypoints, others: NDArray) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Pairs that are each other's nearest and, measured in full, clearly nearer than the runner-up."""
+    nearness = one.nearness(others)
+    nearest = nearness.argmax(axis=1)
+    here = np.flatnonzero(nearness[np.arange(len(nearest)), nearest] >= nearness.max(axis=0)[nearest])
+    there, rest, own = nearest[here], nearness[here], one.appearances[here]
+    rest[np.arange(len(here)), there] = -np.inf
+    best, second = (1 - _dots(own, others[chosen]) for chosen in (there, rest.argmax(axis=1)))
+    kept = best < RATIO**2 * second
     return here[kept], there[kept]
 
 
 def _same_turn_and_zoom(one: NDArray, other: NDArray) -> NDArray[np.float32]:
     """The places of the largest group of pairs that agree on both, which spares RANSAC most outliers."""
     turns, zooms = other[:, 3] - one[:, 3], np.log2(other[:, 2] / one[:, 2])
-    agree = (abs((turns - turns[:, None] + 0.5) % 1 - 0.5) < TURN) & (abs(zooms - zooms[:, None]) < OCTAVES)
+    apart = turns - turns[:, None]
+    agree = (abs(apart - np.rint(apart)) < TURN) & (abs(zooms - zooms[:, None]) < OCTAVES)
     # One spot can be a keypoint at several angles, and counts once.
     return np.unique(np.hstack([one[:, :2], other[:, :2]])[agree[agree.sum(axis=1).argmax()]], axis=0)

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from retrieval.engine.descriptors.base import Extractor, Features
-from retrieval.engine.descriptors.projection import unit
 
 KEYPOINTS = 800
 FRAME_BYTES = 8
@@ -44,7 +43,9 @@ def frames(keypoints: Features) -> NDArray[np.float32]:
 def appearances(keypoints: Features) -> NDArray[np.float32]:
     """Unit RootSIFT vectors (Arandjelović and Zisserman, 2012)."""
     packed = keypoints[:, FRAME_BYTES:]
-    return unit(np.hstack([packed >> 4, packed & 15]).astype(np.float32))
+    roots = np.hstack([packed >> 4, packed & 15]).astype(np.float32)
+    roots /= np.sqrt(np.einsum("ij,ij->i", roots, roots)).clip(1)[:, None]
+    return roots
 
 
 SIFT = Extractor("sift", 1, 384, lambda pictures: [describe(picture) for picture in pictures])

@@ -20,7 +20,7 @@ def _verified(search: Search, query: Query, first: Ranking, top: int) -> Ranking
     if not examples:
         raise InputError("The geometry check needs an example image. Add one, or choose another re-ranking.")
     results = map(unpacked, search.corpus.features(SIFT.name, search.corpus.ids[first.rows[:DEPTH]]))
-    counts = np.array([max(len(matches(example, result)) for example in examples) for result in results])
+    counts = np.array([max(len(matches(one, result, CHANCE + 1)) for one in examples) for result in results])
     evidence = (counts - CHANCE).clip(0)
     scores = first.scores.copy()
     scores[:DEPTH] += evidence / (evidence + HALF)
@@ -37,4 +37,5 @@ RERANKER = Reranker(
     "Moves up results whose details line up with the query's. Best for the same object or place.",
     rerank,
     extractor=SIFT,
+    version=2,
 )
