@@ -1,5 +1,6 @@
 """What the benchmarks share: the data, timing of calls and of whole processes, and the results page."""
 
+import compileall
 import os
 import platform
 import statistics
@@ -22,6 +23,12 @@ def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
         return time.perf_counter() - start
 
     return statistics.median(once() for _ in range(repeats))
+
+
+def compile_product() -> None:
+    """As an install does. Under PYTHONDONTWRITEBYTECODE, every timed process would compile the source."""
+    for package in ("cbir_site", "judging", "retrieval"):
+        compileall.compile_dir(ROOT / package, quiet=1)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """Ingest and indexing.
 
-Every time is that of a whole process, start-up included, and the median of three rounds.
+Every time is that of a whole process, start-up included, with the bytecode compiled as after an install.
 
 The first table adds Corel-1k to an empty data folder with `relevue ingest`, which also creates the
 database, and indexes it with `relevue index`. The yardstick is one process that opens each file with Pillow
-and decodes it to RGB.
+and decodes it to RGB. Times are the medians of three rounds.
 
 The second runs `relevue index` confined to one core and to two, on 4,000 images (Corel-1k and UKBench, each
-under two names) and on Corel-1k alone, where start-up is a larger part. It has one round.
+under two names) and on Corel-1k alone, where start-up is a larger part. It has one round. "Start-up"
+is a second `index`, which finds nothing to do: loading Python, Django, NumPy and OpenCV takes one core.
 """
 
 import os
@@ -17,7 +18,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import DATA, RELEVUE, publish, table, whole_process
+from benchmarks.harness import DATA, RELEVUE, compile_product, publish, table, whole_process
 from benchmarks.site import Site
 
 ROUNDS = 3
@@ -60,10 +61,12 @@ def on_one_core_and_two(scratch: Path, name: str, folder: Path) -> list[str]:
         os.sched_setaffinity(0, cores[:count])
         times.append(seconds(site, "index", "images"))
     os.sched_setaffinity(0, cores)
-    return [name, f"{times[0]:.2f} s", f"{times[1]:.2f} s", f"{times[0] / times[1]:.2f}×", "≥ 1.7×"]
+    shown = (f"{time:.2f} s" for time in (seconds(site, "index", "images"), *times))
+    return [name, *shown, f"{times[0] / times[1]:.2f}×", "≥ 1.7×"]
 
 
 def main() -> None:
+    compile_product()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         for copy in range(2):
@@ -72,7 +75,8 @@ def main() -> None:
         first = against_decoding(scratch)
         sets = {"4,000 images": scratch / "mixed", "Corel-1k": COREL}
         rows = [on_one_core_and_two(scratch, name, images) for name, images in sets.items()]
-    publish(__file__, __doc__, first, table(["`index`", "One core", "Two cores", "Speed-up", "Target"], rows))
+    header = ["`index`", "Start-up", "One core", "Two cores", "Speed-up", "Target"]
+    publish(__file__, __doc__, first, table(header, rows))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.harness import median_seconds, publish, table
+from benchmarks.harness import compile_product, median_seconds, publish, table
 from benchmarks.large_collection import add_large_collection, picture_bytes
 from benchmarks.site import Site
 
@@ -26,11 +26,14 @@ def measure(images: int, topics: int) -> dict[str, Any]:
         add_large_collection(site, images, stored_features=True)
         measured = json.loads(site.python(f"from benchmarks.pages_study import main; main({topics})"))
         (picture := folder / "query.jpg").write_bytes(picture_bytes(12345))
+        (another := folder / "another.jpg").write_bytes(picture_bytes(12346))
         commands = {
             "search": lambda: site.run("search", "large", picture),
             "ingest, one more image": lambda: site.run("ingest", "large", picture),
             "backup": lambda: site.run("backup", folder / "site.zip"),
             "restore": lambda: Site(folder / "restored").run("restore", folder / "site.zip"),
+            "index classic/graph": lambda: site.run("index", "large", "classic/graph"),
+            "ingest, one more image, with that graph": lambda: site.run("ingest", "large", another),
         }
         for command, run in commands.items():
             measured["times"][f"relevue {command}"] = [median_seconds(run, 1), None]
@@ -38,6 +41,7 @@ def measure(images: int, topics: int) -> dict[str, Any]:
 
 
 def main() -> None:
+    compile_product()
     usual, large = measure(10_000, 5), measure(100_000, 50)
     names = sorted(large["times"], key=lambda name: -(large["times"][name][1] or 0))
     slow = [name for name in names if (large["times"][name][1] or 1) >= SHOWN_FROM_SECONDS]

@@ -22,6 +22,7 @@ _TUNED_RECALL = 0.996
 """Above MIN_RECALL, since other queries than the sampled ones have to reach that."""
 _TUNING_QUERIES = {40: 512, 200: 128, 1100: 64}
 """By depth. Misses come from a few unlucky queries, which a small sample would not hold."""
+_RETUNE_GROWTH = 1.02
 _BLOCK = 32_768
 
 
@@ -37,6 +38,8 @@ class FaissShortlist:
     index: Any
     weights: Mapping[str, float]
     settings: Sequence[Setting]
+    tuned_on: int = 0
+    """The size of the corpus when the settings were measured."""
 
     def setting(self, search: Search, top: int) -> Setting | None:
         """None where recall has not been measured: other weights, a deeper list or a narrow filter."""
@@ -67,7 +70,8 @@ class FaissShortlist:
 
         with storage.new_folder(folder) as scratch:
             faiss.write_index(self.index, str(scratch / "index.faiss"))
-            facts = {"weights": dict(self.weights), "settings": [vars(setting) for setting in self.settings]}
+            settings = [vars(setting) for setting in self.settings]
+            facts = {"weights": dict(self.weights), "settings": settings, "tuned_on": self.tuned_on}
             (scratch / "settings.json").write_text(json.dumps(facts))
 
 
@@ -76,7 +80,8 @@ def load(folder: Path) -> FaissShortlist:
 
     facts = json.loads((folder / "settings.json").read_text())
     index = faiss.read_index(str(folder / "index.faiss"), faiss.IO_FLAG_MMAP_IFC)
-    return FaissShortlist(index, facts["weights"], [Setting(**setting) for setting in facts["settings"]])
+    settings = [Setting(**setting) for setting in facts.pop("settings")]
+    return FaissShortlist(index, settings=settings, **facts)
 
 
 def suits(search: Search) -> bool:
@@ -91,8 +96,10 @@ def build(search: Search, earlier: Path | None = None) -> FaissShortlist:
     search = replace(search, allowed=None, shortlist=None)
     index = faiss.read_index(str(earlier / "index.faiss")) if earlier else _trained(search)
     for start in range(index.ntotal, len(search.corpus), _BLOCK):
-        index.add(_vectors(search, slice(start, start + _BLOCK)))
-    return FaissShortlist(index, dict(search.weights), _tuned(search, index))
+        index.add(joined_vectors(search, slice(start, start + _BLOCK)))
+    if earlier and index.ntotal < _RETUNE_GROWTH * (before := load(earlier)).tuned_on:
+        return replace(before, index=index)
+    return FaissShortlist(index, dict(search.weights), _tuned(search, index), index.ntotal)
 
 
 def recall(found: Sequence[Ranking], exact: Sequence[Ranking]) -> float:
@@ -105,7 +112,7 @@ def _trained(search: Search) -> Any:
     import faiss
 
     lists = max(1, int(2 * np.sqrt(len(search.corpus))))
-    sample = _vectors(search, _sample(search, 64 * lists))
+    sample = joined_vectors(search, _sample(search, 64 * lists))
     index = faiss.index_factory(sample.shape[1], f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
     index.quantizer.add(_centres(sample, lists))
     index.train(sample)
@@ -157,7 +164,7 @@ def _sample(search: Search, count: int) -> Rows:
     return np.sort(np.random.default_rng(count).choice(size, min(count, size), replace=False))
 
 
-def _vectors(search: Search, rows: Rows | slice) -> NDArray[np.float32]:
+def joined_vectors(search: Search, rows: Rows | slice) -> NDArray[np.float32]:
     return _joined({key: search.corpus.spaces[key].take(rows) for key in search.weights}, search.weights)
 
 

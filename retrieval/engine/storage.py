@@ -83,11 +83,23 @@ def read(folder: Path) -> dict[str, NDArray[Any]]:
 
 def shards(folder: Path) -> list[Path]:
     """The finished shards in a folder, in the order of their image ids."""
-    return sorted(folder.glob("[0-9]*"))
+    return sorted(folder.glob("[0-9]*"), key=lambda shard: shard.name)
 
 
 def shard_name(ids: NDArray[np.int64]) -> str:
     return f"{ids.min():012}-{ids.max():012}-{len(ids)}"
+
+
+def _span(shard: Path) -> tuple[int, int, int]:
+    """Its first id, its last, and how many it holds."""
+    first, last, count = map(int, shard.name.split("-"))
+    return first, last, count
+
+
+def _held_by(shard: Path) -> NDArray[np.int64]:
+    """Most shards have no gaps, and then the name says it all."""
+    first, last, count = _span(shard)
+    return np.arange(first, last + 1) if last - first + 1 == count else np.load(shard / "ids.npy")
 
 
 def stored_ids(folders: Iterable[Path]) -> NDArray[np.int64]:
@@ -110,7 +122,7 @@ class FeatureStore:
 
     def held(self, ids: ArrayLike) -> NDArray[np.bool_]:
         ids = np.asarray(ids, np.int64)
-        return np.isin(ids, stored_ids(self._covering(ids)))
+        return np.isin(ids, np.concatenate([ids[:0], *map(_held_by, self._covering(ids))]))
 
     def get(self, ids: ArrayLike) -> list[Features]:
         ids = np.asarray(ids, np.int64)
@@ -131,6 +143,6 @@ class FeatureStore:
     def _covering(self, ids: NDArray[np.int64]) -> Iterator[Path]:
         wanted = np.sort(ids)
         for folder in shards(self.folder):
-            first, last, _ = map(int, folder.name.split("-"))
+            first, last, _ = _span(folder)
             if wanted.searchsorted(first) < wanted.searchsorted(last, "right"):
                 yield folder

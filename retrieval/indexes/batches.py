@@ -1,7 +1,7 @@
 """The steps of indexing that run side by side, each in bounded memory."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -112,9 +112,21 @@ def survey_folder(indexes: Indexes) -> Path:
     return indexes.derived_folder(f"{indexes.reranker.name}-{indexes.reranker.version}-survey")
 
 
+def quick_survey(indexes: Indexes) -> tuple[int, Callable[[range], storage.Arrays] | None]:
+    """How many first rows an earlier preparation still serves, and the survey that makes use of it."""
+    assert indexes.preparation and indexes.prepared_folder
+    for earlier in store.earlier_than(indexes.prepared_folder)[-1:]:
+        if quick := indexes.preparation.reuse(indexes.plain, storage.read(earlier)):
+            return int(earlier.name), quick
+    return 0, None
+
+
 def survey(work: Work, collection_id: int, spelling: str, start: int, stop: int) -> None:
     """Some images' part of what a re-ranking stores, such as their nearest neighbours."""
     indexes = open_indexes(collection_id, methods.parse(spelling))
     assert indexes.preparation
-    rows = indexes.preparation.survey(indexes.accelerated(), range(start, stop))
-    storage.write(survey_folder(indexes) / f"{start}-{stop}", {"rows": rows})
+    rows, (known, quick) = range(start, stop), quick_survey(indexes)
+    found = (
+        quick(rows) if quick and stop <= known else indexes.preparation.survey(indexes.accelerated(), rows)
+    )
+    storage.write(survey_folder(indexes) / f"{start}-{stop}", found)

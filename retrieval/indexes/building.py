@@ -7,6 +7,7 @@ queues what is absent, so resuming after a crash and extending an index are the 
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from retrieval.jobs.work import Work
 
 EXTRACT_BATCH = 256
 SURVEY_BATCH = 2048
+QUICK_SURVEY_BATCH = 32_768
 REFIT_GROWTH = 2
 
 
@@ -36,9 +38,7 @@ def build(work: Work, collection_id: int, spellings: Sequence[str], last: int) -
     extractors = extractors_of(wanted)
     _take_turns(work, {extractor.name for extractor in extractors})
     names = sorted({name for method in wanted for name in method.descriptors})
-    # Before a job is tried again, others may have taken its indexes further. What it derives must match them.
-    reached = [index.last_image for index in store.usable_indexes(collection_id, names).values()]
-    ids = store.image_ids(collection_id, max([last, *reached]))
+    ids = _ids_to_cover(collection_id, names, last)
     _extract(work, collection_id, extractors, ids, spellings)
     own = (name for name in names if not name.startswith(IMPORTED))
     plans = [plan for name in own if (plan := _plan(collection_id, name, ids))]
@@ -61,6 +61,19 @@ def build(work: Work, collection_id: int, spellings: Sequence[str], last: int) -
         store.discard_before(store.feature_store(collection_id, extractor).folder)
     storage.sweep(collection_folder(collection_id))
     return {"summary": f"{len(ids):,} images"}
+
+
+def _ids_to_cover(collection_id: int, names: Sequence[str], last: int) -> Ids:
+    indexes = store.usable_indexes(collection_id, names)
+    # Before a job is tried again, others may have taken its indexes further. What it derives must match them.
+    last = max([last, *(index.last_image for index in indexes.values())])
+    # An index lists its images far sooner than the database does. It may be replaced meanwhile.
+    with suppress(FileNotFoundError):
+        for name, index in indexes.items():
+            if not name.startswith(IMPORTED):
+                known = storage.stored_ids([index.vectors_folder])
+                return np.concatenate([known, store.image_ids(collection_id, last, index.last_image + 1)])
+    return store.image_ids(collection_id, last)
 
 
 def _run(work: Work, handler: Handler, tasks: Sequence[tuple[dict[str, Any], int]]) -> None:
@@ -151,6 +164,11 @@ def _is_derived(collection_id: int, method: Method) -> bool:
         return False
 
 
+def _survey_batches(indexes: Indexes) -> list[range]:
+    known, size = batches.quick_survey(indexes)[0], len(indexes.plain.corpus)
+    return [*batched(range(known), QUICK_SURVEY_BATCH), *batched(range(known, size), SURVEY_BATCH)]
+
+
 def _prepare_reranking(work: Work, indexes: Indexes) -> None:
     if not (folder := indexes.prepared_folder) or folder.exists():
         return
@@ -159,10 +177,12 @@ def _prepare_reranking(work: Work, indexes: Indexes) -> None:
     common = {"collection_id": indexes.collection_id, "spelling": str(indexes.method)}
     parts = {
         surveys / f"{rows.start}-{rows.stop}": (common | {"start": rows.start, "stop": rows.stop}, len(rows))
-        for rows in batched(range(len(indexes.plain.corpus)), SURVEY_BATCH)
+        for rows in _survey_batches(indexes)
     }
     _run(work, batches.survey, [task for part, task in parts.items() if not part.exists()])
-    surveyed = np.concatenate([storage.read(part)["rows"] for part in parts])
+    # Copied, because a view would keep its file open.
+    found = [{name: array.copy() for name, array in storage.read(part).items()} for part in parts]
+    surveyed = {name: np.concatenate([arrays[name] for arrays in found]) for name in found[0]}
     storage.write(folder, indexes.preparation.join(surveyed))
     store.discard_before(folder)
     shutil.rmtree(surveys.parent, ignore_errors=True)

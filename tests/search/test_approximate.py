@@ -58,3 +58,12 @@ def test_an_image_that_is_left_out_is_never_shortlisted(exact, fast, queries):
 )
 def test_a_search_whose_recall_was_not_measured_is_left_to_the_scan(fast, queries, change):
     assert fast.shortlist(replace(fast, **change), queries, TOP) is None
+
+
+@pytest.mark.parametrize(("first", "tuned_on"), [(COUNT - 10, COUNT - 10), (COUNT - 500, COUNT)])
+def test_an_extended_index_is_tuned_again_only_once_it_has_grown(exact, tmp_path, first, tuned_on):
+    spaces = {key: space.subset(slice(first)) for key, space in exact.corpus.spaces.items()}
+    approximate.build(replace(exact, corpus=Corpus(np.arange(first), spaces))).save(tmp_path / "earlier")
+    extended = approximate.build(exact, tmp_path / "earlier")
+    assert extended.tuned_on == tuned_on
+    assert COUNT - 1 in extended(exact, [exact.corpus.query([COUNT - 1])], TOP)[0]

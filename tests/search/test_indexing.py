@@ -11,7 +11,7 @@ from benchmarks.site import Site, eventually
 from judging.studies.models import Query
 from judging.studies.queries import add_queries
 from retrieval.collections.ingest import ingest_paths
-from retrieval.engine import descriptors, picture
+from retrieval.engine import descriptors, neighbours, picture
 from retrieval.engine.rerankers import graph
 from retrieval.errors import InputError
 from retrieval.indexes import building, store
@@ -195,8 +195,20 @@ def test_a_neighbour_graph_is_built_in_batches_that_show_progress(indexed, monke
     assert (list(job.batches.order_by("pk").values_list("total", flat=True)), job.done) == ([10, 10, 4], 24)
     search = open_search(indexed, "classic/graph").search
     for name, whole in graph.prepare(search).items():
-        assert np.array_equal(search.prepared[name], whole)
+        assert search.prepared[name] == pytest.approx(whole, abs=1e-6)
     assert not list(collection_folder(indexed.pk).rglob("*-survey"))
+
+
+def test_an_extended_graph_is_the_one_that_would_be_built_afresh(indexed, tmp_path, monkeypatch):
+    run_here(ensure_indexes(indexed, "classic/graph"))
+    add_images(indexed, tmp_path, each=1)
+    surveyed, find = [], neighbours.find
+    monkeypatch.setattr(neighbours, "find", lambda *given: surveyed.extend(given[-1]) or find(*given))
+    run_here(ensure_indexes(indexed, "classic/graph"))
+    assert surveyed == [24, 25, 26]
+    search = open_search(indexed, "classic/graph").search
+    for name, afresh in graph.prepare(search).items():
+        assert search.prepared[name] == pytest.approx(afresh, abs=1e-6)
 
 
 def test_a_run_answers_later_queries_after_its_index_was_extended(study, owner, tmp_path):

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 
-from numpy.typing import NDArray
-
 from retrieval.engine.descriptors.base import Extractor
 from retrieval.engine.search import Query, Ranking, Search
 from retrieval.engine.storage import Arrays
@@ -18,10 +16,12 @@ MODULES: dict[str, str] = {"expand": "expand", "graph": "graph", "geometry": "ge
 class Preparation:
     """In two steps, so that a job can spread the first over its workers."""
 
-    survey: Callable[[Search, range], NDArray]
-    """One row of findings for each of some rows of the corpus."""
-    join: Callable[[NDArray], Arrays]
+    survey: Callable[[Search, range], Arrays]
+    """Arrays with one row of findings for each of some rows of the corpus."""
+    join: Callable[[Arrays], Arrays]
     """From the findings for all rows to what is stored."""
+    reuse: Callable[[Search, Arrays], Callable[[range], Arrays] | None] = lambda search, earlier: None
+    """Given what was stored before images were added: a quicker survey of the rows it covers, if any."""
 
     def __call__(self, search: Search) -> Arrays:
         return self.join(self.survey(search, range(len(search.corpus))))

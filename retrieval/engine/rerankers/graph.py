@@ -3,11 +3,12 @@
 Edges are weighted by rank and not by similarity, so the same settings serve every descriptor.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from retrieval.engine import neighbours
 from retrieval.engine.rerankers import Preparation, Reranker
 from retrieval.engine.search import Query, Ranking, Search, ordered
 from retrieval.engine.spaces import Rows
@@ -23,20 +24,31 @@ DEPTH = 1000
 """Diffusion runs among this many first results, so its cost does not grow with the collection."""
 
 
-def link(neighbours: Rows) -> Arrays:
+def link(nearest: Rows) -> Arrays:
     """The graph of images that each name their nearest others, nearest first."""
     from scipy.sparse import csr_array
 
-    size, count = neighbours.shape
+    size, count = nearest.shape
     by_rank = np.tile(1 / np.arange(1, count + 1, dtype=np.float32), size)
-    named = csr_array((by_rank, neighbours.ravel(), np.arange(size + 1) * count), shape=(size, size))
+    named = csr_array((by_rank, nearest.ravel(), np.arange(size + 1) * count), shape=(size, size))
     edges = (named * named.T).sqrt() + ONE_SIDED * (named + named.T)
     scale = edges.sum(axis=1).clip(1e-12) ** -0.5
     graph = csr_array(edges * scale * scale[:, None], dtype=np.float32)
     return {"data": graph.data, "indices": graph.indices, "indptr": graph.indptr}
 
 
-prepare = Preparation(lambda search, rows: search.neighbours(NEIGHBOURS, rows)[0], link)
+def _survey(search: Search, rows: range) -> Arrays:
+    return neighbours.find(search, NEIGHBOURS, rows)._asdict()
+
+
+def _reuse(search: Search, stored: Arrays) -> Callable[[range], Arrays] | None:
+    earlier = neighbours.Neighbours(stored["rows"], stored["scores"])
+    if not neighbours.can_extend(search, NEIGHBOURS, earlier):
+        return None
+    return lambda rows: neighbours.extend(search, earlier, rows)._asdict()
+
+
+prepare = Preparation(_survey, lambda found: {**found, **link(found["rows"])}, _reuse)
 
 
 def diffuse(prepared: Arrays, rows: Rows, seeds: NDArray) -> NDArray[np.float32]:
@@ -76,4 +88,5 @@ RERANKER = Reranker(
     "Follows chains of similar images from the best results. Best for pictures of the same kind.",
     rerank,
     prepare,
+    version=2,
 )
