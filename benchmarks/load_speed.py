@@ -57,7 +57,7 @@ class Load:
         while time.monotonic() < self.ends:
             if researcher.get(f"/studies/1/revision?since={revision}"):
                 page = researcher.request("GET", "/studies/1/results/", **{"X-Live": "1"}).decode()
-                if revision != (revision := re.findall(r'data-revision="([^"]*)"', page)[0]):
+                if page and revision != (revision := re.findall(r'data-revision="([^"]*)"', page)[0]):
                     reloads.append(time.monotonic())
             time.sleep(POLL_SECONDS)
         self.times["dashboard"] += [later - earlier for earlier, later in pairwise(reloads)]

@@ -23,6 +23,7 @@ FRESH_SECONDS = 0.7
 """With the time between two polls, this keeps a dashboard within two seconds of the labels."""
 KEEP_SECONDS = 60
 
+NO_STORE = {"Cache-Control": "no-store"}
 IMPERSONAL = {"user": AnonymousUser(), "perms": None, "messages": (), "csrf_token": "NOTPROVIDED"}
 
 
@@ -30,7 +31,7 @@ def shared_when_live(view: Callable[..., HttpResponse]) -> Callable[..., HttpRes
     """For a TemplateResponse whose live parts are the same for every researcher.
 
     Only a page's own refresh is shared, through a file, so that all web processes take part. It carries the
-    revision that it shows, so a page that gets an older one asks again.
+    revision that it shows, so a page that gets an older one, or none yet, asks again.
     """
 
     @wraps(view)
@@ -40,19 +41,22 @@ def shared_when_live(view: Callable[..., HttpResponse]) -> Callable[..., HttpRes
         access.require(request.user, study_id, Role.RESEARCHER)
         (folder := settings.DATA_DIR / "dashboards").mkdir(exist_ok=True)
         page = folder / hashlib.sha256(request.get_full_path().encode()).hexdigest()
-        # While somebody else renders it anew, a recent one will do, and holds up no server thread.
-        unless_taken = fcntl.LOCK_NB if _age(page) < 2 * FRESH_SECONDS else 0
+        # Nobody waits for another's rendering: twenty who did would hold all the threads that saves need.
         with suppress(BlockingIOError), page.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | unless_taken)
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if _age(page) > FRESH_SECONDS:
                 response = view(request, study_id, **arguments)
                 if not isinstance(response, TemplateResponse):
                     return response
                 response.context_data = (response.context_data or {}) | IMPERSONAL
+                content = response.render().content
                 with replacing(page, durable=False) as file:
-                    file.write(response.render().content)
+                    file.write(content)
                 _discard_old(folder)
-        return HttpResponse(page.read_bytes(), headers={"Cache-Control": "no-store"})
+                return HttpResponse(content, headers=NO_STORE)
+        if _age(page) > 2 * FRESH_SECONDS:
+            return HttpResponse(status=204)
+        return HttpResponse(page.read_bytes(), headers=NO_STORE)
 
     return wrapper
 

@@ -1,3 +1,5 @@
 import { grid, makeTile, showTiles } from "./grid.js";
+import { inherited, unsentVerdicts } from "./outbox.js";
 
-showTiles([...grid.children].map((entry) => makeTile(entry.value, entry.dataset.verdict)));
+const newer = unsentVerdicts(inherited);
+showTiles([...grid.children].map(({ value, dataset }) => makeTile(value, newer.get(value) ?? dataset.verdict)));

@@ -3,16 +3,22 @@
 
 const POLL_MILLISECONDS = 700;
 
+let asked = 0;
+let shown = 0;
+
 /** Resolves to false when the server did not answer with the page. */
-export async function refresh() {
-  const address = location.href;
+export async function refresh({ unasked = false } = {}) {
+  const [address, turn] = [location.href, ++asked];
   const response = await fetch(address, { redirect: "manual", headers: { "X-Live": "1" } });
-  if (!response.ok || address !== location.href) return response.ok;
+  if (response.status !== 200) return response.ok;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (address !== location.href || turn < shown) return true;
+  shown = turn;
   let complete = true;
   for (const part of document.querySelectorAll("[data-live]")) {
     const next = fresh.getElementById(part.id);
-    if (!next) continue;
+    // What nobody asked to see anew keeps its unsent choices and selected text.
+    if (!next || (unasked && next.isEqualNode(part))) continue;
     if (isInUse(part)) complete = false;
     else replace(part, next);
   }
@@ -22,7 +28,7 @@ export async function refresh() {
 }
 
 function isInUse(part) {
-  return part.querySelector(":is(input, textarea, select):focus, :is(a, button, input):active, .menu[open]");
+  return part.querySelector(":is(input, textarea, select):focus, :is(a, button, input, label, summary):active, .menu[open]");
 }
 
 function replace(part, next) {
@@ -48,7 +54,7 @@ async function poll(marker) {
     if (!document.hidden) {
       const since = encodeURIComponent(marker.dataset.revision);
       const response = await fetch(`${marker.dataset.poll}?since=${since}`, { redirect: "manual" });
-      if (response.status === 200) await refresh();
+      if (response.status === 200) await refresh({ unasked: true });
     }
   } catch {
     // The server is away for now; the next poll will tell.

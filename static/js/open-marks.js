@@ -1,5 +1,5 @@
 // Judging on a page that shows names and labels: a ranking, or the adjudication grid.
-import { pending, send } from "./outbox.js";
+import { inherited, pending, send } from "./outbox.js";
 
 function press(tile, verdict) {
   for (const button of tile.querySelectorAll(".actions button")) button.ariaPressed = button.value === verdict;
@@ -10,7 +10,7 @@ function tilesOf(url, image) {
 }
 
 // Saved marks that a refresh has yet to show. One that set out before the save would take them back.
-let saved = [];
+let saved = inherited;
 
 function showUnsent() {
   for (const { url, mark } of [...saved, ...pending()]) for (const tile of tilesOf(url, mark.image)) press(tile, mark.verdict);

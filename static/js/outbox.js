@@ -22,8 +22,8 @@ export function pending() {
 }
 
 /** The last unsent verdict of each blind tile, by its token. */
-export function unsentVerdicts() {
-  return new Map(pending().map(({ mark }) => [mark.tile, mark.verdict]));
+export function unsentVerdicts(entries = pending()) {
+  return new Map(entries.map(({ mark }) => [mark.tile, mark.verdict]));
 }
 
 /** Posts { user, marks } to `url`, which answers { refused: { key: reason } }. */
@@ -119,5 +119,7 @@ if (document.body.dataset.user) {
   addEventListener("beforeunload", (event) => overflow.size && event.preventDefault());
 }
 
-/** Resolves once the marks that earlier pages left unsent have been tried. */
+/** What earlier pages left unsent, and this page's HTML may therefore lack. */
+export const inherited = pending();
+/** Resolves once those marks have been tried. */
 export const caughtUp = document.body.dataset.user && flush();

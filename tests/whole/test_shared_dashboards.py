@@ -1,3 +1,5 @@
+import fcntl
+
 from judging.results import sharing
 from tests.builders import label_by_folder
 from tests.judgments.assessors import Assessor
@@ -17,3 +19,12 @@ def test_a_shared_refresh_holds_nothing_personal_and_keeps_the_roles(study, owne
     assert "Provisional" not in owner_client.get(url).text
     monkeypatch.setattr(sharing, "FRESH_SECONDS", 0)
     assert "Provisional" not in owner_client.get(url, headers=LIVE).text
+
+
+def test_a_refresh_does_not_wait_while_another_is_rendered(study, owner_client, data_folder, monkeypatch):
+    monkeypatch.setattr(sharing, "FRESH_SECONDS", 0)
+    url = f"/studies/{study.pk}/results/"
+    assert owner_client.get(url, headers=LIVE).status_code == 200
+    with next(data_folder.glob("dashboards/*.lock")).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert owner_client.get(url, headers=LIVE).status_code == 204
