@@ -48,6 +48,7 @@ def test_bounds_hold_however_the_unjudged_images_turn_out(seed):
     labels[hidden] = UNJUDGED
     low, high = pool.bounds(labels)
     scores = pool.scores(outcomes == 1)
+    assert scores[-1] == pytest.approx(pool.scores(outcomes[-1] == 1), abs=1e-6)
     assert (low <= scores.min(axis=0) + 1e-6).all() and (scores.max(axis=0) <= high + 1e-6).all()
 
 

@@ -139,13 +139,9 @@ def _weigh(topic: Progress, guessed: Guesses, seed: int) -> _Sampled:
     errors = guessed.influence * (topic.labels - guessed.chance)
     # Σ w(1 + w)e² over the draws estimates the variance; the weights out of turn lie in [-1, 0] and add none.
     variances = np.maximum(weights * (1 + weights), 0)
-    batches = np.array_split(
-        relevant, min(SIMULATIONS, 1 + SIMULATIONS * topic.pool.rankings.size // 200_000)
-    )
-    simulated = np.vstack([topic.pool.scores(batch) for batch in batches])
     doubts = guessed.chance * (1 - guessed.chance) * topic.sample.odds_against(topic.labels)
     covariances = (errors * variances) @ errors.T, (guessed.influence * doubts) @ guessed.influence.T
-    return _Sampled(simulated, errors @ weights, np.array(covariances))
+    return _Sampled(topic.pool.scores(relevant), errors @ weights, np.array(covariances))
 
 
 def _interval(part: _Sampled, contrasts: Floats) -> Floats:
