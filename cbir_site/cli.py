@@ -6,6 +6,7 @@ import os
 import sys
 from importlib import import_module
 
+from cbir_site import __version__
 from retrieval.errors import InputError
 
 # These work on files alone, and loading Django would take longer than they do.
@@ -42,6 +43,8 @@ def main() -> None:
     try:
         if name in ("-h", "--help"):
             print(OVERVIEW)
+        elif name in ("--version", "version"):
+            print(f"Relevue {__version__}")
         elif name in FILE_COMMANDS:
             import_module(f"judging.commands.{name}").main(sys.argv[2:])
         else:
