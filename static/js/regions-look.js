@@ -72,7 +72,7 @@ function inspect(stage) {
       query.set(slider.name, slider.value);
       sliders.querySelector(`output[for=${slider.id}]`).value = slider.valueAsNumber.toFixed(2);
     }
-    for (const link of document.querySelectorAll("[data-keeps-lens]")) link.search = query;
+    for (const link of document.querySelectorAll("[data-step]")) link.search = `${query}&step=${link.dataset.step}`;
     if (!("judged" in sliders.dataset)) return draw();
     asking.abort();
     asking = new AbortController();

@@ -46,6 +46,10 @@ class Tally:
         return self.hits + self.false_alarms + self.duplicates
 
     @property
+    def errors(self) -> int:
+        return self.false_alarms + self.duplicates + self.misses
+
+    @property
     def precision(self) -> float | None:
         return ratio(self.hits, self.detections)
 

@@ -2,14 +2,17 @@ import json
 from typing import Any
 
 from django.http import Http404, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 
-from judging.evaluation.regions.matching import Outcome
-from judging.evaluation.regions.scores import tallies
+from judging.evaluation.regions.matching import Comparison, Matching, Outcome
+from judging.evaluation.regions.scores import Tally, tallies
 from judging.regions import overlays, truth
 from judging.regions.board import Board, board_of, compare_image
 from judging.regions.forms import Lens, lens_of
 from judging.regions.views import image_in, live_context, region_study
+from judging.studies.models import Study
+from retrieval.collections.models import Image
 from retrieval.web import Request, page_of
 
 GALLERIES = {
@@ -31,19 +34,33 @@ def gallery(request: Request, study_id: int) -> HttpResponse:
     if lens.run:
         context |= _outcomes(request, board, lens, GALLERIES.get(show))
     if not context["show"]:
-        page = page_of(request, study.images.order_by("name"), 48)
-        outlined, by_image = board.counting(lens.author), context.get("by_image", {})
-        context |= {
-            "page": page,
-            "images": [(each, each.pk in outlined, by_image.get(each.pk)) for each in page],
-        }
+        by_image = _worst_first(board, lens)
+        page, outlined = page_of(request, list(by_image), 48), board.counting(lens.author)
+        images = study.images.in_bulk(page.object_list)
+        context |= {"page": page, "images": [(images[pk], pk in outlined, by_image[pk]) for pk in page]}
     return render(request, "regions/look.html", context)
+
+
+def _matched(comparison: Comparison, lens: Lens) -> Matching:
+    return comparison.match(lens.protocol.threshold, comparison.detections.score >= lens.confidence)
+
+
+def _worst_first(board: Board, lens: Lens) -> dict[int, Tally | None]:
+    """Every image's id and tally: the most errors first, those with no truth last, and otherwise by name."""
+    by_name = board.study.images.order_by("name").values_list("pk", flat=True)
+    if not lens.run:
+        return dict.fromkeys(by_name)
+    comparison, outlined = board.comparison(lens.run, lens.protocol, lens.author), board.counting(lens.author)
+    _, counted = tallies(comparison, _matched(comparison, lens), by_image=True)
+    by_image = dict(zip(board.layout.image_ids, counted, strict=True))
+    order = sorted(by_name, key=lambda pk: -by_image[pk].errors if pk in outlined else 1)
+    return {pk: by_image.get(pk) for pk in order}
 
 
 def _outcomes(request: Request, board: Board, lens: Lens, outcome: Outcome | None) -> dict[str, Any]:
     assert lens.run
     comparison = board.comparison(lens.run, lens.protocol, lens.author)
-    matching = comparison.match(lens.protocol.threshold, comparison.detections.score >= lens.confidence)
+    matching = _matched(comparison, lens)
     category = {str(pk): at for at, pk in enumerate(board.layout.topic_ids)}.get(request.GET.get("class", ""))
     rows = {
         name: overlays.gallery_rows(comparison, matching, each, category) for name, each in GALLERIES.items()
@@ -52,16 +69,26 @@ def _outcomes(request: Request, board: Board, lens: Lens, outcome: Outcome | Non
         "galleries": [(name, name.replace("-", " "), len(rows[name])) for name in rows]
     }
     if outcome is None:
-        _, by_image = tallies(comparison, matching, by_image=True)
-        return context | {"by_image": dict(zip(board.layout.image_ids, by_image, strict=True))}
+        return context
     page = page_of(request, rows[request.GET["show"]].tolist(), 36)
     tiles = [overlays.gallery_tile(board, comparison, matching, outcome, row) for row in page]
     return context | {"page": page, "tiles": [tile | {"json": json.dumps(tile["scene"])} for tile in tiles]}
 
 
+def _step(request: Request, study: Study, image: Image, lens: Lens) -> HttpResponse:
+    """To the image's neighbour in the gallery. It is found on demand, as that takes the whole study."""
+    order, query = list(_worst_first(board_of(study), lens)), request.GET.copy()
+    place = order.index(image.pk) + (1 if query.pop("step") == ["next"] else -1)
+    if 0 <= place < len(order):
+        return redirect(reverse("regions-look-image", args=[study.pk, order[place]], query=query))
+    return redirect(reverse("regions-look", args=[study.pk], query=query))
+
+
 def image_page(request: Request, study_id: int, image_id: int) -> HttpResponse:
     study = region_study(request, study_id)
     image, lens = image_in(study, image_id), lens_of(study, request.GET)
+    if "step" in request.GET:
+        return _step(request, study, image, lens)
     comparison = compare_image(study, image, lens.run, lens.protocol, lens.author)
     catalogue, scores = comparison.catalogue, comparison.detections.score
     outlined = lens.protocol.masks or not lens.run
@@ -78,8 +105,6 @@ def image_page(request: Request, study_id: int, image_id: int) -> HttpResponse:
         "outline": truth.counting(truth.outlines_of(study, image), lens.author).get(image.pk),
         "least": float(scores.min(initial=0) // 1),
         "most": float(scores.max(initial=1)),
-        "previous": study.images.filter(name__lt=image.name).order_by("-name").first(),
-        "next": study.images.filter(name__gt=image.name).order_by("name").first(),
     }
     return render(request, "regions/image.html", context)
 
@@ -89,7 +114,7 @@ def image_outcomes(request: Request, study_id: int, image_id: int) -> HttpRespon
     study = region_study(request, study_id)
     image, lens = image_in(study, image_id), lens_of(study, request.GET)
     comparison = compare_image(study, image, lens.run, lens.protocol, lens.author)
-    objects, found = comparison.match(lens.protocol.threshold, comparison.detections.score >= lens.confidence)
+    objects, found = _matched(comparison, lens)
     return JsonResponse(
         {"truth": overlays.verdicts(objects), "detections": overlays.verdicts(found), "caption": lens.caption}
     )
