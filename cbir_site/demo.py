@@ -1,4 +1,4 @@
-"""A study to look at on the first start, cut from the photos that ship inside scikit-image."""
+"""Two studies to look at on the first start, cut from the photos that ship inside scikit-image."""
 
 from collections.abc import Iterator
 from io import BytesIO
@@ -11,7 +11,7 @@ from PIL import Image, ImageEnhance, ImageOps
 from cbir_site.packages import package_folder
 from judging.judgments.recording import import_labels
 from judging.runs.services import queue_runs
-from judging.studies.models import Query, Study
+from judging.studies.models import Kind, Query, Study
 from judging.studies.queries import add_queries
 from judging.studies.services import create_study
 from judging.studies.topics import create_topic
@@ -47,6 +47,12 @@ TOPICS = {
     ),
 }
 OTHER_PHOTOS = ["brick.png", "camera.png", "coins.png", "ihc.png", "moon.png", "retina.jpg", "rocket.jpg"]
+COINS = "Demo coins"
+ABOUT_COINS = (
+    "A demonstration. Coins from a photo inside scikit-image are pasted on its photos of the ground, "
+    "so their outlines are known by construction. Three images are left for you to draw."
+)
+COIN_SCENES = 18
 
 
 def queue_demo() -> None:
@@ -67,17 +73,21 @@ def _views(file_name: str, purpose: str, count: int) -> Iterator[bytes]:
         view = turned.resize((320, 240), box=(left, top, left + width, top + height))
         view = ImageOps.mirror(view) if chance.random() < 0.5 else view
         view = ImageEnhance.Color(view).enhance(chance.uniform(0.1, 1.4))
-        view = ImageEnhance.Brightness(view).enhance(chance.uniform(0.7, 1.3))
-        view.save(encoded := BytesIO(), "JPEG", quality=88)
-        yield encoded.getvalue()
+        yield _jpeg(ImageEnhance.Brightness(view).enhance(chance.uniform(0.7, 1.3)))
+
+
+def _jpeg(picture: Image.Image) -> bytes:
+    picture.save(encoded := BytesIO(), "JPEG", quality=88)
+    return encoded.getvalue()
 
 
 def build(work: Work) -> dict[str, Any]:
     """Each step is one transaction and one wait, so the job picks up wherever it was stopped."""
-    collection = Collection.objects.filter(name=NAME, description=ABOUT).first() or _start_collection(work)
-    _wait_for_all(work, collection.scope)
-    uploads.discard(NAME)
+    collection = _collection(work, NAME, ABOUT, _view_files())
     study = collection.studies.order_by("pk").first() or _start_study(work, collection)
+    coins = _collection(work, COINS, ABOUT_COINS, _coin_files())
+    if not coins.studies.exists():
+        _start_region_study(work, coins)
     _wait_for_all(work, study.scope)
     with work.transaction():
         for topic in study.topics.filter(title__in=TOPICS).exclude(title=TO_JUDGE):
@@ -93,15 +103,30 @@ def _wait_for_all(work: Work, scope: str) -> None:
         work.wait(job)
 
 
-def _start_collection(work: Work) -> Collection:
-    folder = uploads.folder_of(NAME)
+def _view_files() -> Iterator[tuple[str, bytes]]:
     for file_name in [*(name for names, _ in TOPICS.values() for name in names), *OTHER_PHOTOS]:
         for number, view in enumerate(_views(file_name, "collection", VIEWS_PER_PHOTO), 1):
-            with replacing(folder / Path(file_name).stem / f"{number:02}.jpg", durable=False) as file:
-                file.write(view)
-    with work.transaction():
-        collection = create_collection(NAME, description=ABOUT)
-        ingest_paths(collection, [folder])
+            yield f"{Path(file_name).stem}/{number:02}.jpg", view
+
+
+def _coin_files() -> Iterator[tuple[str, bytes]]:
+    from cbir_site import demo_coins  # loads OpenCV, which `serve` does without
+
+    for name, scene, _ in demo_coins.scenes(COIN_SCENES):
+        yield name, _jpeg(scene)
+
+
+def _collection(work: Work, name: str, about: str, files: Iterator[tuple[str, bytes]]) -> Collection:
+    if not (collection := Collection.objects.filter(name=name, description=about).first()):
+        folder = uploads.folder_of(name)
+        for file_name, data in files:
+            with replacing(folder / file_name, durable=False) as file:
+                file.write(data)
+        with work.transaction():
+            collection = create_collection(name, description=about)
+            ingest_paths(collection, [folder])
+    _wait_for_all(work, collection.scope)
+    uploads.discard(name)
     return collection
 
 
@@ -121,3 +146,23 @@ def _start_study(work: Work, collection: Collection) -> Study:
         add_queries(study, drafts, None)
         queue_runs(study, METHODS, None)
     return study
+
+
+def _start_region_study(work: Work, collection: Collection) -> None:
+    from cbir_site import demo_coins
+    from judging.regions.importing import queue_import
+
+    scenes = list(demo_coins.scenes(COIN_SCENES))
+    truth = demo_coins.coco({name: outlines for name, _, outlines in scenes[:-3]})
+    runs = {
+        title: demo_coins.coco({name: detect(scene) for name, scene, _ in scenes})
+        for title, detect in demo_coins.DETECTORS.items()
+    }
+    with work.transaction():
+        study = create_study(
+            "Demo: where are the coins?", collection, None, kind=Kind.REGIONS, description=ABOUT_COINS
+        )
+        create_topic(study, demo_coins.CLASS, "Each coin, out to its rim.")
+        queue_import(study, {"truth.json": truth}, "known by construction", False, None)
+        for title, found in runs.items():
+            queue_import(study, {f"{title}.json": found}, title, True, None)

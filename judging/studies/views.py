@@ -12,12 +12,17 @@ from retrieval.collections.access import owned_by, require_researcher
 from retrieval.collections.models import Collection
 from retrieval.collections.services import user_named, with_covers
 from retrieval.errors import InputError
+from retrieval.jobs import services as jobs
 from retrieval.web import Request, back, cleaned, page_of, revision_response
 
 HOME_PAGES = {Kind.RELEVANCE: "results", Kind.REGIONS: "regions-score"}
 
 
 def study_list(request: Request) -> HttpResponse:
+    """The page follows the site's own job, so that the demo appears on a first visit."""
+    activity = jobs.activity("site")
+    if "since" in request.GET:
+        return revision_response(request, activity)
     covered = Prefetch("collection", with_covers(Collection.objects.all()))
     studies = access.studies_of(request.user).prefetch_related(covered).order_by("-pk")
     counted = studies.annotate(
@@ -25,7 +30,7 @@ def study_list(request: Request) -> HttpResponse:
         run_count=Count("runs", filter=Q(runs__withdrawn=False), distinct=True),
     )
     context = {"page": page_of(request, counted, 48), "has_collection": owned_by(request.user).exists()}
-    return render(request, "studies/list.html", context)
+    return render(request, "studies/list.html", context | {"revision": activity})
 
 
 def new_study(request: Request) -> HttpResponse:
