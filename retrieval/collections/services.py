@@ -13,17 +13,24 @@ from retrieval.errors import InputError
 NAME_LENGTH = 100
 
 
+@transaction.atomic
 def create_collection(name: str, owner: User | None = None, description: str = "") -> Collection:
+    collection = Collection()
+    describe(collection, name, description)
+    collection.owners.set([owner] if owner else [])
+    return collection
+
+
+def describe(collection: Collection, name: str, description: str) -> None:
     name = name.strip()
     if not (0 < len(name) <= NAME_LENGTH and name.isprintable()):
         raise InputError(f"A collection's name needs 1 to {NAME_LENGTH} printable characters.")
+    collection.name, collection.description = name, description
     try:
         with transaction.atomic():
-            collection = Collection.objects.create(name=name, description=description)
-            collection.owners.set([owner] if owner else [])
+            collection.save(update_fields=["name", "description"] if collection.pk else None)
     except IntegrityError as error:
         raise InputError(f"There is already a collection named “{name}”. Choose another name.") from error
-    return collection
 
 
 @contextmanager
@@ -62,7 +69,7 @@ def images_named(collection: Collection, names: Iterable[str]) -> dict[str, Imag
 def user_named(username: str) -> User:
     if user := User.objects.filter(username__iexact=username.strip(), is_active=True).first():
         return user
-    raise InputError(f"Nobody has the user name “{username}”.")
+    raise InputError(f"Nobody has the username “{username}”.")
 
 
 @transaction.atomic

@@ -18,8 +18,12 @@ class NewCollection(forms.Form):
     name = forms.CharField(max_length=services.NAME_LENGTH)
 
 
+class Description(NewCollection):
+    description = forms.CharField(required=False, max_length=2000, widget=forms.Textarea({"rows": 3}))
+
+
 class Sharing(forms.Form):
-    username = forms.CharField(label="User name")
+    username = forms.CharField()
     access = forms.ChoiceField(choices=[(value, value) for value in ("reader", "owner", "none")])
 
 
@@ -108,7 +112,16 @@ def sharing(request: Request, collection_id: int) -> HttpResponse:
         services.share(collection, services.user_named(given["username"]), given["access"])
         messages.success(request, "Sharing is changed.")
         return back(request)
-    return render(request, "collections/sharing.html", {"collection": collection})
+    form = Description(initial={"name": collection.name, "description": collection.description})
+    return render(request, "collections/sharing.html", {"collection": collection, "form": form})
+
+
+@require_POST
+def describe(request: Request, collection_id: int) -> HttpResponse:
+    collection = access.owned_collection(request.user, collection_id)
+    services.describe(collection, **cleaned(Description(request.POST)))
+    messages.success(request, "The settings are saved.")
+    return redirect("collection-sharing", collection_id)
 
 
 def delete(request: Request, collection_id: int) -> HttpResponse:
@@ -117,7 +130,8 @@ def delete(request: Request, collection_id: int) -> HttpResponse:
         deletion.delete_collection(collection, request.POST.get("name", ""))
         messages.success(request, f"The collection “{collection}” is deleted.")
         return redirect("collections")
-    losses = [(collection.image_count, "images"), (collection.indexes.count(), "indexes")]
+    counts = [(collection.image_count, "image", "images"), (collection.indexes.count(), "index", "indexes")]
+    losses = [(count, one if count == 1 else many) for count, one, many in counts if count]
     return render(request, "collections/delete.html", {"collection": collection, "losses": losses})
 
 

@@ -55,7 +55,7 @@ _NAMES = [
         """study-settings study-delete study-take-in study-withdraw-image team-role team-set-aside
         team-invite team-revoke results-snapshot-delete job-cancel job-retry
         feedback-settings pooling:post
-        collection-upload collection-sharing collection-delete
+        collection-upload collection-sharing collection-describe collection-delete
         collection-index-import keywords-import keywords-forget
         api:add_images api:create_study api:cancel_job api:retry_job""",
     ),
