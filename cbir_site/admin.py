@@ -1,10 +1,14 @@
+from django.apps import apps
 from django.contrib import admin
 from django.contrib.auth import admin as _registers_users_and_groups  # noqa: F401
 from django.contrib.auth.models import Group, User
 
 from retrieval.admin import ReadOnly
 
-admin.site.site_header = admin.site.site_title = "Relevue admin panel"
+admin.site.index_title = "Admin panel"
+admin.site.enable_nav_sidebar = False
+apps.get_app_config("auth").verbose_name = "People"
+apps.get_app_config("axes").verbose_name = "Signing in"
 admin.site.unregister([Group, User])
 
 

@@ -26,6 +26,7 @@ class TopicAdmin(ReadOnly):
     list_display = ["title", "study", "criteria_version", "revision"]
     list_filter = ["study"]
     search_fields = ["title", "criteria"]
+    fields = ["study", "title", "criteria", "criteria_version", "counts_from", "revision", "created"]
 
 
 @admin.register(Query)
@@ -45,26 +46,25 @@ class QueryAdmin(ReadOnly):
 class RunAdmin(ReadOnly):
     list_display = ["name", "study", "finished", "withdrawn"]
     list_filter = ["study", "withdrawn"]
+    exclude = ["hue"]
 
 
 @admin.register(Judgment)
 class JudgmentAdmin(ReadOnly):
-    list_display = [
-        "created",
-        "picture",
-        "item__image",
-        "item__topic",
-        "verdict",
-        "assessor",
-        "source",
-        "note",
-    ]
+    list_display = ("created", "picture", "image", "topic", "verdict", "assessor", "source", "note")
+    fields = (*list_display, "origin", "criteria_version", "seconds")
     list_filter = ["verdict", "source", "item__topic__study", "assessor"]
     list_select_related = ["assessor", "item__image", "item__topic"]
     search_fields = ["item__image__name", "item__topic__title", "note"]
 
     def picture(self, judgment: Judgment) -> str:
         return thumbnail(judgment.item.image.thumbnail_url)
+
+    def image(self, judgment: Judgment) -> str:
+        return judgment.item.image.name
+
+    def topic(self, judgment: Judgment) -> str:
+        return judgment.item.topic.title
 
 
 @admin.register(Drawing)
