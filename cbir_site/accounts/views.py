@@ -83,7 +83,7 @@ def invite_members(request: Request, study_id: int) -> HttpResponse:
     ]
     return _show_links(
         request,
-        f"Invitation to {study} as {given['role']}",
+        f"Invitation to “{study}” as {given['role']}",
         secrets,
         "7 days",
         reverse("team", args=[study_id]),
@@ -103,7 +103,7 @@ def reset_member(request: Request, study_id: int, user_id: int) -> HttpResponse:
     user = get_object_or_404(User, pk=user_id, memberships__study=study)
     secret = invitations.invite(Purpose.RESET, request.user, user=user)
     return _show_links(
-        request, f"New password for {user}", [secret], "a day", reverse("team", args=[study_id])
+        request, f"Password reset for {user}", [secret], "a day", reverse("team", args=[study_id])
     )
 
 
@@ -131,7 +131,7 @@ def change_person(request: Request, user_id: int) -> HttpResponse:
     user = get_object_or_404(User, pk=user_id, is_active=True)
     if "reset" in request.POST:
         secret = invitations.invite(Purpose.RESET, request.user, user=user)
-        return _show_links(request, f"New password for {user}", [secret], "a day", reverse("people"))
+        return _show_links(request, f"Password reset for {user}", [secret], "a day", reverse("people"))
     if "remove" in request.POST:
         people.remove(user)
         messages.success(request, f"The account is closed. Its judgments are kept, as those of “{user}”.")

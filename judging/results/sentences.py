@@ -44,7 +44,7 @@ def _certainty(scope: Scope, comparison: Comparison, runs: Sequence[object]) -> 
     lead, units = comparison.lead, counted(comparison.units, comparison.unit)
     if lead.too_few:
         verb = "is" if comparison.units == 1 else "are"
-        return f"{units} {verb} too few to tell whether that lead is significant: it takes {lead.needed}."
+        return f"But {units} {verb} too few to tell whether that lead is significant: it takes {lead.needed}."
     start = "On the labels so far, its" if scope.board.provisional else "Its"
     if rivals := [place for place in comparison.order if place in lead.rivals]:
         names, p = some([runs[place] for place in rivals]), _p(lead.p[rivals].min())

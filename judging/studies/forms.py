@@ -51,5 +51,5 @@ class NewQuery(forms.Form):
 
 
 class MemberForm(forms.Form):
-    username = forms.CharField(label="User name")
+    username = forms.CharField()
     role = forms.ChoiceField(choices=Role.choices, required=False)

@@ -47,6 +47,8 @@ def topic_page(request: Request, study_id: int, topic_id: int) -> HttpResponse:
         "form": TopicForm(instance=topic),
         "page": page_of(request, topic.queries.order_by("withdrawn", "pk")),
         "versions": topic.criteria_versions.select_related("author"),
+        "previous": topic.study.topics.filter(pk__lt=topic.pk).last(),
+        "next": topic.study.topics.filter(pk__gt=topic.pk).first(),
     }
     return render(request, "studies/topic.html", context)
 

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.contrib.auth.models import User
 from django.db.models import Count, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
@@ -159,8 +158,7 @@ def save_gold(request: Request, study_id: int, topic_id: int) -> HttpResponse:
 def audit(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
     if request.method == "POST":
-        drawn = quality.draw_audit(study, request.user, cleaned(AuditSize(request.POST))["count"])
-        messages.success(request, f"{drawn} images are in your queue.")
+        quality.draw_audit(study, request.user, cleaned(AuditSize(request.POST))["count"])
         return redirect("team-audit", study.pk)
     waiting = Assignment.objects.filter(
         topic__study=study, audit=True, verdict="", lease_ends__gt=timezone.now()

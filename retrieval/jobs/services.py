@@ -128,10 +128,17 @@ def prune() -> None:
     old.filter(Q(parent=None) | Q(parent__state=State.DONE)).only("pk").delete()
 
 
-def listed(scope: str, limit: int = 5) -> list[Job]:
-    """What a page shows: everything under way, and the latest that ended."""
+def listed(scope: str, modules: Sequence[str] = (), done: int = 0) -> list[Job]:
+    """What a page shows: everything under way, and how the latest jobs of its own modules ended.
+
+    With `done` at 0, as on a page that shows the outcome itself, only a failure is worth a line.
+    """
     jobs = Job.objects.filter(scope=scope).defer("params").order_by("-pk")
-    return [*jobs.filter(state__in=ACTIVE)[:50], *jobs.exclude(state__in=ACTIVE)[:limit]]
+    own = Q(pk__in=[])
+    for module in modules:
+        own |= Q(kind__startswith=f"{module}.")
+    ended = jobs.filter(own).exclude(state__in=ACTIVE)[: done or 1]
+    return [*jobs.filter(state__in=ACTIVE)[:50], *(job for job in ended if done or job.stopped)]
 
 
 @compiled

@@ -33,9 +33,9 @@ def _link(label: str, url: str, current: bool) -> str:
 
 
 @register.inclusion_tag("jobs/list.html", takes_context=True)
-def job_list(context: template.Context, scope: str, ended: int = 3) -> dict[str, Any]:
+def job_list(context: template.Context, scope: str, *modules: str, done: int = 0) -> dict[str, Any]:
     shared = {name: context.get(name) for name in ("user", "csrf_token", "collection")}
-    return {"jobs": jobs.listed(scope, ended), **shared}
+    return {"jobs": jobs.listed(scope, modules, done), **shared}
 
 
 @register.inclusion_tag("parts/chart.html")

@@ -30,7 +30,7 @@ def judged(collection, owner):
 def test_the_overview_leads_with_the_winner_and_says_that_three_topics_are_too_few(owner_client, judged):
     assert (
         f"good is best, with MAP 1.000, ahead of poor at {POOR:.3f}. "
-        "3 topics are too few to tell whether that lead is significant: it takes 6."
+        "But 3 topics are too few to tell whether that lead is significant: it takes 6."
     ) in page(owner_client, "results", judged)
     assert "Too few topics to tell" in page(owner_client, "results-significance", judged)
 
