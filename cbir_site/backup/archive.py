@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import sqlite3
 import sys
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,6 +25,7 @@ T = TypeVar("T")
 
 DATABASE = "relevue.sqlite3"
 SECRET = "secret-key"
+LOST = "lost-pictures.txt"
 FOLDERS = ("indexes", "studies", "images")
 """What changes soonest comes first. Thumbnails are made again when they are asked for."""
 
@@ -32,8 +34,11 @@ def _progress(items: Iterable[T], title: str) -> Iterable[T]:
     return tqdm(items, title, unit="file", leave=False, disable=not sys.stderr.isatty())
 
 
-def backup(target: Path) -> None:
-    """The database goes first. A file is always written before its row, so none that it names is missed."""
+def backup(target: Path) -> list[str]:
+    """The database goes first. A file is always written before its row, so none that it names is missed.
+
+    Returns the digests of pictures that the site had lost already. The rest can still be restored.
+    """
     if target.exists():
         raise InputError(f"{target} exists. Choose a new name, so that no earlier backup is lost.")
     data = settings.DATA_DIR
@@ -46,6 +51,11 @@ def backup(target: Path) -> None:
             for folder in FOLDERS:
                 for names in _progress(list(_units(data / folder)), f"Packing {folder}"):
                     _pack(archive, names)
+            with closing(sqlite3.connect(dumped)) as rows:
+                named = {digest for (digest,) in rows.execute(f"SELECT blob_id FROM {Image._meta.db_table}")}
+            if lost := sorted(named - {name.rpartition("/")[2] for name in archive.namelist()}):
+                archive.writestr(LOST, "\n".join(lost))
+    return lost
 
 
 def _units(top: Path) -> Iterator[list[str]]:
@@ -120,6 +130,8 @@ def _unpack(source: Path, folder: Path) -> None:
 
 def _check_pictures(source: Path, unpacked: Path) -> None:
     packed = {name for _, _, names in os.walk(unpacked / "images") for name in names}
+    if (unpacked / LOST).exists():
+        packed.update((unpacked / LOST).read_text().split())
     for digest in Image.objects.using(database.FILE).values_list("blob", flat=True).iterator():
         if digest not in packed:
             raise InputError(f"{source} lacks the picture {digest}, so nothing was restored.")

@@ -98,3 +98,11 @@ def test_a_folder_of_an_index_that_is_replaced_during_a_backup_is_left_out_whole
     with zipfile.ZipFile(tmp_path / "backup.zip", "w") as archive:
         _pack(archive, names)
         assert archive.namelist() == []
+
+
+def test_a_site_that_has_lost_a_picture_still_gives_a_backup_that_restores(tmp_path):
+    damaged = unpacked(STORED[-1], tmp_path / "damaged")
+    (picture := min(damaged.data.glob("images/*/*"))).unlink()
+    damaged.run("backup", tmp_path / "backup.zip")
+    assert zipfile.Path(tmp_path / "backup.zip", "lost-pictures.txt").read_text() == picture.name
+    Site(tmp_path / "restored").run("restore", tmp_path / "backup.zip")

@@ -2,8 +2,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from cbir_site.backup.archive import backup
+from cbir_site.backup.archive import LOST, backup
 from retrieval.command import SiteCommand
+from retrieval.wording import counted
 
 
 class Command(SiteCommand):
@@ -13,5 +14,8 @@ class Command(SiteCommand):
         parser.add_argument("file", metavar="FILE", type=Path)
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
-        backup(file)
+        if lost := backup(file):
+            self.stderr.write(
+                f"The data folder has lost {counted(len(lost), 'picture')}. See {LOST} in the archive."
+            )
         self.stderr.write(f"Backed up to {file}.", str)
