@@ -2,7 +2,7 @@ import uuid
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.http import HttpResponse
 from ninja import Field, Router, Schema
 
@@ -12,6 +12,7 @@ from judging.judgments import queue, recording, views
 from judging.judgments.marks import MAX_MARKS
 from judging.judgments.models import Judgment, Verdict, history
 from judging.studies import access
+from judging.studies.locks import wait_for_saves
 from judging.studies.models import Role
 from retrieval.web import Request
 
@@ -107,5 +108,9 @@ def mark_images(request: Request, study_id: int, topic_id: int, given: ImageMark
 @paged
 def list_judgments(request: Request, study_id: int, after: Id | None = None) -> QuerySet[Judgment]:
     """The whole history, oldest first. `after` takes the last id that you have, to fetch only what is new."""
-    judgments = history(access.study_for(request.user, study_id)).filter(pk__gt=after or 0).order_by("pk")
+    study = access.study_for(request.user, study_id)
+    # Ids are not committed in order. One that turned up later below the last would never be fetched.
+    newest = Judgment.objects.aggregate(last=Max("pk", default=0))["last"]
+    wait_for_saves(study)
+    judgments = history(study).filter(pk__gt=after or 0, pk__lte=newest).order_by("pk")
     return judgments.prefetch_related("assessor", "item__image")

@@ -1,6 +1,6 @@
 """Taking turns on PostgreSQL. SQLite has one writer at a time anyway."""
 
-from django.db import connection
+from django.db import connection, transaction
 
 from judging.studies.models import Study, Topic
 
@@ -10,3 +10,11 @@ def lock(row: Study | Topic) -> None:
     if connection.features.has_select_for_update:
         with connection.cursor() as cursor:
             cursor.execute(f"SELECT 1 FROM {row._meta.db_table} WHERE id = %s FOR NO KEY UPDATE", [row.pk])
+
+
+def wait_for_saves(study: Study) -> None:
+    """Returns once every judgment that has been given its id is committed, or never will be."""
+    if connection.features.has_select_for_update:
+        for topic in study.topics.only("pk"):
+            with transaction.atomic():
+                lock(topic)

@@ -2,24 +2,28 @@ import json
 import re
 import subprocess
 import sys
+import threading
 import uuid
 from io import StringIO
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
+from django.db import connection, transaction
 
 from benchmarks.harness import ROOT
 from benchmarks.site import eventually
 from cbir_site.accounts.models import Token
 from cbir_site.accounts.people import create_token
 from judging.evaluation.measures import measure
+from judging.judgments.recording import Mark, record
 from judging.results.scores import board_of
 from retrieval.jobs.local import run_here
 from retrieval.jobs.models import Job
 from tests.api.conftest import client_for
 from tests.builders import label_by_folder, picture_bytes, run_jobs
 from tests.judgments.assessors import Assessor
+from tests.requirements import POSTGRES
 
 JSON = "application/json"
 
@@ -157,3 +161,30 @@ def test_a_search_says_how_many_uploaded_images_it_cannot_see_yet(api, collectio
     run_jobs()
     found = api.post(f"{url}/search", {"files": upload("q", large)}).json()
     assert (found["unindexed"], found["results"][0]["name"]) == (0, "new.bmp")
+
+
+@pytest.mark.skipif(not POSTGRES, reason="SQLite commits in the order of the ids")
+@pytest.mark.django_db(transaction=True)
+def test_the_history_waits_for_a_judgment_with_an_earlier_id(api, study, owner):
+    (slow, quick, _), image = study.topics.all(), study.images.first().pk
+    saving, listed = threading.Event(), threading.Event()
+
+    def is_awaited():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))")
+            return cursor.fetchone()
+
+    def save_slowly():
+        with transaction.atomic():
+            record(slow, [(image, Mark("relevant"))], owner)
+            saving.set()
+            eventually(lambda: listed.is_set() or is_awaited())
+        connection.close()
+
+    (thread := threading.Thread(target=save_slowly)).start()
+    eventually(saving.is_set)
+    record(quick, [(image, Mark("relevant"))], owner)
+    history = api.get(f"/api/studies/{study.pk}/judgments").json()["items"]
+    listed.set()
+    thread.join()
+    assert [one["topic_id"] for one in history] == [slow.pk, quick.pk]
