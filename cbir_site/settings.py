@@ -42,7 +42,8 @@ DATABASES: dict[str, Any] = {
         "ENGINE": "cbir_site.sqlite",
         "NAME": DATA_DIR / "relevue.sqlite3",
         "CONN_MAX_AGE": None,
-        "OPTIONS": {"timeout": 20, "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"},
+        # A writer must outwait the largest import of labels, which holds the lock for about half a minute.
+        "OPTIONS": {"timeout": 120, "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"},
     }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
