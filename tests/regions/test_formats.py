@@ -205,3 +205,8 @@ def test_white_is_void_among_masks_of_class_numbers_and_void_is_no_detection():
 @pytest.mark.parametrize("first", [b"__ignore__\n_background_\n", b"Unlabeled\n", b""])
 def test_a_class_list_may_name_the_background(first):
     assert read({"a.png": png([[0, 1]]), "labels.txt": first + b"dog\ncat"}).category.tolist() == [1]
+
+
+def test_an_accent_matches_however_it_is_composed():
+    catalogue = Catalogue([Picture(1, "caf\u00e9.jpg", 400, 300)], CATALOGUE.classes)
+    assert len(read({"cafe\u0301.txt": b"0 .5 .5 .5 .5"}, catalogue)) == 1

@@ -1,5 +1,6 @@
 """Finding the image or class that a file means, and naming the files of an export."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -96,7 +97,8 @@ class Finder:
         return bool(folder and home) and folder != home and folder in self.folders
 
     def _spellings(self, name: str, has_extension: bool) -> list[str]:
-        name = name.strip().casefold()
+        # macOS spells the accents of file names with marks of their own.
+        name = unicodedata.normalize("NFC", name).strip().casefold()
         if self.kind == "class":
             return [name.replace("_", " ")]
         spellings = [
