@@ -5,6 +5,7 @@ assessors; those with fewer than two say nothing about agreement and are passed 
 """
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -53,7 +54,7 @@ def positive_agreement(counts: ArrayLike) -> float:
 
 def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
     """The 95% interval of a share, sound also for few trials and for shares of 0 or 1."""
-    from scipy.stats import binomtest
-
-    low, high = binomtest(hits, trials).proportion_ci(method="wilson")
-    return float(low), float(high)
+    # scipy.stats has it too, but takes a second to load.
+    z = NormalDist().inv_cdf(0.975)
+    middle, reach = hits + z**2 / 2, z * math.sqrt(hits * (trials - hits) / trials + z**2 / 4)
+    return max(0, (middle - reach) / (trials + z**2)), min(1, (middle + reach) / (trials + z**2))

@@ -1,7 +1,9 @@
 """Regions as the database and the browser hold them: JSON shapes that name their class by its topic."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated
+from itertools import chain
+from operator import attrgetter
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -40,12 +42,21 @@ def unpack(text: str) -> list[Shape]:
 
 def to_regions(rows: Iterable[tuple[int, str]]) -> Regions:
     """From (image id, packed shapes). `image` and `category` hold database ids until `Layout.place`."""
-    return Regions.of(
-        Region(
-            image_id, each.topic, each.box, each.area or 0, each.mask, each.score, each.crowd, each.difficult
-        )
-        for image_id, text in rows
-        for each in unpack(text)
+    by_image = [(image_id, unpack(text)) for image_id, text in rows]
+    every = [shape for _, some in by_image for shape in some]
+
+    def column(field: str, kind: type) -> Any:
+        return np.fromiter(map(attrgetter(field), every), kind, len(every))
+
+    return Regions(
+        np.repeat(np.array([pk for pk, _ in by_image], np.int64), [len(some) for _, some in by_image]),
+        column("topic", np.int64),
+        np.fromiter(chain.from_iterable(map(attrgetter("box"), every)), float).reshape(-1, 4),
+        np.nan_to_num(column("area", float)),
+        column("mask", object),
+        column("score", float),
+        column("crowd", bool),
+        column("difficult", bool),
     )
 
 

@@ -1,6 +1,6 @@
 """How far a study's assessors agree, and whether it matters for the order of the runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from judging.evaluation import agreement
 from judging.evaluation.measures import measure
+from judging.evaluation.pooling.replay import kendall_tau
 from judging.judgments.labels import Judge
 from judging.results.scores import Board
 from judging.results.tables import TopicTable
@@ -75,8 +76,6 @@ class Viewpoint:
 
 def viewpoints(study: Study, board: Board, votes: Sequence[Votes]) -> list[Viewpoint]:
     """MAP with one assessor's verdicts in place of the study's labels, wherever they gave one."""
-    from scipy.stats import kendalltau
-
     official = board.overall(MAP)
     if len(board.runs) < 2 or np.isnan(official).any():
         return []
@@ -90,7 +89,7 @@ def viewpoints(study: Study, board: Board, votes: Sequence[Votes]) -> list[Viewp
     }
 
     def rescore(table: TopicTable) -> list[tuple[NDArray[np.float64], int]]:
-        swapped = (_with_verdicts(table, of_topic[table.topic_id], choose) for choose in choices.values())
+        swapped = _with_verdicts(table, of_topic[table.topic_id], choices.values())
         return [(replace(board, tables=[one]).per_query(MAP)[0], changed) for one, changed in swapped]
 
     key = "viewpoints", *choices, *(run.pk for run in board.runs)
@@ -99,7 +98,7 @@ def viewpoints(study: Study, board: Board, votes: Sequence[Votes]) -> list[Viewp
     for name, parts in zip(choices, zip(*by_topic, strict=True), strict=True):
         scores = np.nanmean(np.hstack([values for values, _ in parts]), axis=1)
         same_leader = bool(np.isclose(scores[official.argmax()], scores.max()))
-        tau = float(kendalltau(official, scores).statistic)
+        tau = kendall_tau(official, scores)
         changed = sum(count for _, count in parts)
         rows.append(
             Viewpoint(name, changed, board.runs[scores.argmax()].name, same_leader, tau, scores.tolist())
@@ -119,14 +118,17 @@ def _by_rule(set_aside: list[int], unanimous: bool, votes: Votes) -> NDArray[np.
 
 
 def _with_verdicts(
-    table: TopicTable, votes: Votes, choose: Callable[[Votes], NDArray[np.int8]]
-) -> tuple[TopicTable, int]:
-    verdicts = choose(votes)
+    table: TopicTable, votes: Votes, choices: Iterable[Callable[[Votes], NDArray[np.int8]]]
+) -> Iterator[tuple[TopicTable, int]]:
     # An image with neither a label nor a place in the pool may be withdrawn, and must stay out.
     in_play = np.isin(votes.images, np.concatenate([table.labelled, table.pool]))
-    differs = (verdicts != SILENT) & (verdicts != table.codes(votes.images)) & in_play
-    if not differs.any():
-        return table, 0
-    images, first = np.unique(np.concatenate([votes.images[differs], table.labelled]), return_index=True)
-    relevant = np.concatenate([verdicts[differs] == 1, table.relevant])[first]
-    return replace(table, labelled=images, relevant=relevant), int(differs.sum())
+    official = table.codes(votes.images)
+    for choose in choices:
+        verdicts = choose(votes)
+        differs = (verdicts != SILENT) & (verdicts != official) & in_play
+        if not differs.any():
+            yield table, 0
+            continue
+        images, first = np.unique(np.concatenate([votes.images[differs], table.labelled]), return_index=True)
+        relevant = np.concatenate([verdicts[differs] == 1, table.relevant])[first]
+        yield replace(table, labelled=images, relevant=relevant), int(differs.sum())

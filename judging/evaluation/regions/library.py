@@ -24,7 +24,8 @@ def _as_text(rle: dict[str, Any]) -> Rle:
 
 
 def rasterise(polygons: Sequence[Sequence[float]], height: int, width: int) -> Rle:
-    return union([_masks.fr_poly(polygon, height, width) for polygon in polygons])
+    parts = [_masks.fr_poly(polygon, height, width) for polygon in polygons]
+    return _as_text(parts[0]) if len(parts) == 1 else union(parts)
 
 
 def union(masks: Sequence[Rle]) -> Rle:

@@ -33,7 +33,8 @@ def run_lengths(mask: Mask | None, box: Box, picture: Picture) -> Rle:
     if not (picture.width and picture.height):
         raise InputError(f"image {picture.name} has no stated width and height, which masks need")
     if not mask:
-        left, top, right, bottom = np.clip(corners(box), 0, [picture.width, picture.height] * 2).tolist()
+        edges = zip(corners(box), (picture.width, picture.height) * 2, strict=True)
+        left, top, right, bottom = (min(max(edge, 0), most) for edge, most in edges)
         mask = rectangle((left, top, right - left, bottom - top))
     return library.rasterise(mask, picture.height, picture.width)
 
@@ -41,8 +42,11 @@ def run_lengths(mask: Mask | None, box: Box, picture: Picture) -> Rle:
 def filled(regions: Regions, catalogue: Catalogue, keep_polygons: bool = False) -> Regions:
     """The same regions, each with a mask as run lengths."""
     mask, ready = regions.mask.copy(), (dict, list) if keep_polygons else dict
-    for row in np.flatnonzero(~np.fromiter(map(isinstance, mask, repeat(ready)), bool, len(mask))):
-        mask[row] = run_lengths(mask[row], regions.box[row], catalogue.images[regions.image[row]])
+    rows = np.flatnonzero(~np.fromiter(map(isinstance, mask, repeat(ready)), bool, len(mask)))
+    for row, box, image in zip(
+        rows.tolist(), regions.box[rows].tolist(), regions.image[rows].tolist(), strict=True
+    ):
+        mask[row] = run_lengths(mask[row], box, catalogue.images[image])
     return replace(regions, mask=mask)
 
 

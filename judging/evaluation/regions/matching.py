@@ -75,7 +75,12 @@ class Comparison:
 
     @cached_property
     def _groups(self) -> dict[tuple[int, int], Ints]:
-        return self.detections.groups()
+        """Only those that meet an object or pass the limit. Most are a stray detection or two."""
+        width = len(self.catalogue.classes)
+        known, found = (side.image * width + side.category for side in (self.truth, self.detections))
+        _, group, sizes = np.unique(found, return_inverse=True, return_counts=True)
+        rows = np.flatnonzero(np.isin(found, known) | (sizes[group] > (self.protocol.limit or np.inf)))
+        return {key: rows[inside] for key, inside in self.detections[rows].groups().items()}
 
     def match(self, threshold: float, kept: Flags | None = None) -> Matching:
         """Detections that are not `kept`, or are past the protocol's limit, are ignored."""

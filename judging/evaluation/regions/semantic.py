@@ -1,5 +1,7 @@
 """Overlap of whole classes, pixel by pixel, whatever the instances."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from judging.evaluation.regions import library, masks
@@ -13,26 +15,27 @@ def class_iou(catalogue: Catalogue, truth: Regions, detections: Regions) -> Floa
     """
     truth, detections = masks.filled(truth, catalogue), masks.filled(detections, catalogue)
     known, found = _merged(truth), _merged(detections)
-    void: dict[int, list[Rle]] = {}
-    for (image, _), mask in _merged(truth[truth.difficult]).items():
-        void.setdefault(image, []).append(mask)
+    difficult = truth[truth.difficult]
+    of_any_class = replace(difficult, category=np.zeros_like(difficult.category))
+    void = {image: mask for (image, _), mask in _merged(of_any_class).items()}
 
-    def pixels(mask: Rle, image: int) -> float:
-        blanks = void.get(image)
-        if not blanks:
-            return library.areas([mask]).item()
-        with_void, only_void = library.areas([library.union([mask, *blanks]), library.union(blanks)])
-        return with_void - only_void
+    def pixels(by_key: dict[tuple[int, int], Rle]) -> Floats:
+        """Per class, without the void."""
+        areas = library.areas(list(by_key.values()))
+        for at, ((image, _), mask) in enumerate(by_key.items()):
+            if image in void:
+                areas[at] -= library.areas([library.intersection([mask, void[image]])]).item()
+        return np.bincount([category for _, category in by_key], areas, len(catalogue.classes))
 
-    shared, covered = np.zeros((2, len(catalogue.classes)))
-    for key in known.keys() | found.keys():
-        image, category = key
-        present = [side[key] for side in (known, found) if key in side]
-        covered[category] += pixels(library.union(present), image)
-        if len(present) == 2:
-            shared[category] += pixels(library.intersection(present), image)
-    return np.divide(shared, covered, out=np.full_like(shared, np.nan), where=covered > 0)
+    shared = pixels(
+        {key: library.intersection([known[key], found[key]]) for key in known.keys() & found.keys()}
+    )
+    covered = pixels(known) + pixels(found) - shared
+    return np.divide(shared, covered, out=np.full(len(shared), np.nan), where=covered > 0)
 
 
 def _merged(regions: Regions) -> dict[tuple[int, int], Rle]:
-    return {key: library.union(regions.mask[rows].tolist()) for key, rows in regions.groups().items()}
+    return {
+        key: library.union(regions.mask[rows].tolist()) if len(rows) > 1 else regions.mask[rows[0]]
+        for key, rows in regions.groups().items()
+    }
