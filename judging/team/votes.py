@@ -1,26 +1,32 @@
 """Who said what under a topic, as arrays, kept until the topic's revision moves."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from functools import partial
-from itertools import chain
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import chain, compress, starmap
+from typing import Any, TypeVar
 
 import numpy as np
 from django.contrib.auth.models import User
-from django.db.models import Count, Sum
+from django.db.models import Count, Q, Sum
 from numpy.typing import NDArray
 
 from judging.judgments import labels
 from judging.judgments.labels import Judge
-from judging.judgments.models import Judgment, Verdict
+from judging.judgments.models import Judgment, Source, Verdict
 from judging.results.tables import tables_of
 from judging.studies.models import Study, Topic
 
 T = TypeVar("T")
 
 SILENT = -1
-_CODES: dict[str, int] = {Verdict.RELEVANT: 1, Verdict.NOT_RELEVANT: 0}
+_UNSAID = -2
+_CODES: dict[str, int] = {
+    Verdict.RELEVANT: 1,
+    Verdict.NOT_RELEVANT: 0,
+    Verdict.CANNOT_JUDGE: SILENT,
+    Verdict.UNDONE: _UNSAID,
+}
 
 
 @dataclass(frozen=True)
@@ -73,26 +79,42 @@ def timings(study: Study) -> dict[int, tuple[int, float]]:
 
 
 def _load(topic: Topic) -> Votes:
+    """What `labels.standings` gives, without its object for each image. A test holds the two equal."""
     rules = labels.Rules.of(topic.pk)
-    judgments = Judgment.objects.filter(item__topic=topic)
-    standing = labels.standings(judgments, rules._replace(set_aside=[]))
-    counting = labels.standings(judgments, rules) if rules.set_aside else standing
-    items = [
-        row for row in topic.items.order_by("image").values_list("pk", "image", "gold") if row[0] in standing
-    ]
-    judges = {judge: None for one in standing.values() for judge in one.verdicts}
-    row_of = {judge: row for row, judge in enumerate(judges)}
-    said = np.full((len(judges), len(items)), SILENT, np.int8)
-    others = []
-    for column, (item_id, _, is_gold) in enumerate(items):
-        for judge, verdict in standing[item_id].verdicts.items():
-            said[row_of[judge], column] = _CODES.get(verdict, SILENT)
-        one = counting[item_id]
-        label = labels.by_rule(rules.label_rule, *one.tally)
-        gold = _CODES.get(one.ruling, SILENT) if is_gold else SILENT
-        others.append((gold, _CODES.get(one.audit, SILENT), SILENT if label is None else label))
-    images = np.array([image_id for _, image_id, _ in items], np.int64)
-    return Votes(topic, list(judges), images, said, *np.array(others, np.int8).reshape(-1, 3).T)
+    judgments = Judgment.objects.filter(item__topic=topic, criteria_version__gte=rules.counts_from)
+    ruling = Q(source__in=[Source.ADJUDICATION, Source.AUDIT])
+    columns = "item__image", "verdict", "assessor", "origin"
+    rows = list(judgments.exclude(ruling).order_by("pk").values_list(*columns))
+    rulings = list(judgments.filter(ruling).order_by("pk").values_list(*columns, "source"))
+    images = np.unique(np.array([row[0] for row in chain(rows, rulings)], np.int64))
+
+    def last_words(some: list[Any], speakers: list[Any], listed: list[Any]) -> NDArray[np.int8]:
+        """(listed, images). Of several assignments to one cell, NumPy keeps the last."""
+        place = {speaker: at for at, speaker in enumerate(listed)}
+        words = np.full((len(listed), len(images)), _UNSAID, np.int8)
+        cells = np.array([place[one] for one in speakers], int), images.searchsorted([row[0] for row in some])
+        words[cells] = [_CODES[row[1]] for row in some]
+        return words
+
+    speakers = [origin or assessor for _, _, assessor, origin in rows]
+    words = last_words(rows, speakers, everyone := list(dict.fromkeys(speakers)))
+    heard = (words != _UNSAID).any(axis=1)
+    judges, said = list(compress(everyone, heard)), words[heard].clip(SILENT)
+
+    rulings = [row for row in rulings if row[2] not in rules.set_aside]
+    sources = [row[4] for row in rulings]
+    ruled, audit = last_words(rulings, sources, [Source.ADJUDICATION, Source.AUDIT]).clip(SILENT)
+    is_gold = np.isin(images, list(topic.items.filter(gold=True).values_list("image", flat=True)))
+    votes = Votes(topic, judges, images, said, np.where(is_gold, ruled, SILENT), audit, np.empty(0, np.int8))
+
+    @cache
+    def label(no: int, yes: int) -> int:
+        found = labels.by_rule(rules.label_rule, yes, no)
+        return SILENT if found is None else found
+
+    return replace(
+        votes, unruled=np.fromiter(starmap(label, votes.counts(rules.set_aside).tolist()), np.int8)
+    )
 
 
 def names_of(judges: set[Judge]) -> dict[Judge, str]:

@@ -1,7 +1,11 @@
+import random
+
 import pytest
+from django.contrib.auth.models import User
 
 from judging.judgments import recording
-from judging.judgments.models import Judgment
+from judging.judgments.labels import Rules, by_rule, standings
+from judging.judgments.models import Judgment, Verdict
 from judging.results.scores import board_of
 from judging.studies.services import change_settings, withdraw_image
 from judging.studies.topics import revise
@@ -118,3 +122,28 @@ def test_a_topic_that_was_sent_back_can_be_audited_afresh(study, topic, owner):
         assert quality.draw_audit(study, auditor.user, 100) == count == len(auditor.judge_all(topic))
         assert quality.audit_result(votes_of(study)) == quality.Accuracy(count, count)
         revise(topic, owner, title="red", criteria="Stricter.", send_back=True)
+
+
+def test_votes_hold_the_last_words_that_labels_are_derived_from(study, topic):
+    people = [User.objects.create_user(f"assessor-{number}") for number in range(3)]
+    images, choose = list(topic.items.values_list("image", flat=True)), random.Random(0).choice
+    for _ in range(120):
+        marks = [(choose(images), recording.Mark(choose(Verdict.values)))]
+        recording.record(
+            topic, marks, choose(people), choose(["open", "open", "open", "audit", "adjudication"])
+        )
+    recording.import_labels(topic, dict.fromkeys(images[:5], True), "audit")
+    topic.items.filter(image__in=images[::2]).update(gold=True)
+    quality.set_aside(study, people[0], True)
+    [votes] = [one for one in votes_of(study) if one.topic == topic]
+    rules, codes = Rules.of(topic.pk), {"relevant": 1, "not_relevant": 0}
+    standing = standings(Judgment.objects.all(), rules)
+    for at, image in enumerate(votes.images):
+        one = standing[(item := topic.items.get(image=image)).pk]
+        said = dict(zip(votes.judges, votes.said[:, at], strict=True))
+        del said[people[0].pk]
+        assert said == {judge: codes.get(one.verdicts.get(judge), -1) for judge in said}
+        assert votes.gold[at] == (codes.get(one.ruling, -1) if item.gold else -1)
+        assert votes.audit[at] == codes.get(one.audit, -1)
+        assert votes.unruled[at] == {True: 1, False: 0, None: -1}[by_rule(rules.label_rule, *one.tally)]
+    assert len(votes.images) >= len(standing) > 10
