@@ -1,6 +1,6 @@
 // Talking to the server from a page.
 
-export class Refused extends Error {
+class Refused extends Error {
   constructor(message, status) {
     super(message);
     this.status = status;

@@ -25,13 +25,13 @@ def class_iou(catalogue: Catalogue, truth: Regions, detections: Regions) -> Floa
         for at, ((image, _), mask) in enumerate(by_key.items()):
             if image in void:
                 areas[at] -= library.areas([library.intersection([mask, void[image]])]).item()
-        return np.bincount([category for _, category in by_key], areas, len(catalogue.classes))
+        return np.bincount([category for _, category in by_key], areas, len(catalogue.classes)).astype(float)
 
     shared = pixels(
         {key: library.intersection([known[key], found[key]]) for key in known.keys() & found.keys()}
     )
     covered = pixels(known) + pixels(found) - shared
-    return np.divide(shared, covered, out=np.full(len(shared), np.nan), where=covered > 0)
+    return np.divide(shared, covered, out=np.full_like(shared, np.nan), where=covered > 0)
 
 
 def _merged(regions: Regions) -> dict[tuple[int, int], Rle]:
