@@ -1,6 +1,7 @@
 """The base of every command that uses the data folder."""
 
 import fcntl
+from pathlib import Path
 from typing import Any
 
 from django.apps import apps
@@ -10,6 +11,7 @@ from django.core.management.sql import emit_post_migrate_signal
 from django.db import DatabaseError, connection
 from django.db.migrations import Migration, RunPython, RunSQL
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 
 from retrieval.errors import InputError
 
@@ -17,12 +19,23 @@ from retrieval.errors import InputError
 def migrate() -> None:
     with open(settings.DATA_DIR / "migrate.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        if _is_up_to_date():
+            return
         executor = MigrationExecutor(connection)
         plan = [migration for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
         if plan and not connection.introspection.table_names() and all(map(_only_follows_models, plan)):
             _create_tables(executor, plan)
         elif plan:
             call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _is_up_to_date() -> bool:
+    """Going by the files' names spares every command the loading of all migrations."""
+    applied = MigrationRecorder(connection).applied_migrations()
+    folders = {app.label: Path(app.path, "migrations") for app in apps.get_app_configs()}
+    return bool(applied) and all(
+        (label, path.stem) in applied for label, folder in folders.items() for path in folder.glob("[!_]*.py")
+    )
 
 
 def _only_follows_models(migration: Migration) -> bool:

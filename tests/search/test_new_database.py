@@ -25,3 +25,8 @@ def test_a_new_database_is_what_its_migrations_would_have_made(tmp_path):
     direct.python("")
     migrated.run("migrate", "--skip-checks")
     assert schema(direct) == schema(migrated)
+
+    migrated.run("migrate", "sessions", "zero", "--skip-checks")
+    assert schema(direct) != schema(migrated)
+    migrated.python("")
+    assert schema(direct) == schema(migrated)
