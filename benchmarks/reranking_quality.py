@@ -5,9 +5,10 @@ N-S, the views of the query's object among the top four (at most 4). Indexes are
 
 The defaults of the local descriptors, and the best blend, were chosen on UKBench's first 100 objects. Those
 of `graph` were chosen on every second Corel image, with flowers and those 100 objects as checks; one of them,
-the weights of the seeds, also on the outside queries. `expand` and `geometry` were not tuned. "Other queries"
-counts only the remaining images, still searching the whole set. "Outside queries" puts the tuning half of
-Corel in the collection and asks with the other half; the descriptors' PCA is still fitted to both.
+the weights of the seeds, also on the outside queries. `expand` was not tuned, and of `geometry` only the
+number of axes, on those 100 objects. "Other queries" counts only the remaining images, still searching the
+whole set. "Outside queries" puts the tuning half of Corel in the collection and asks with the other half; the
+descriptors' PCA is still fitted to both.
 """
 
 from functools import cache
