@@ -3,7 +3,9 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar, cast
+
+import dj_database_url
 
 from retrieval.errors import InputError
 
@@ -23,3 +25,9 @@ def data_folder(text: str) -> Path:
     if not os.access(folder, os.W_OK):
         raise PermissionError(f"this user may not write to {folder}")
     return folder
+
+
+def database(url: str) -> dict[str, Any]:
+    config = dict(dj_database_url.parse(url, conn_max_age=None, conn_health_checks=True))
+    # Django turns prepared statements off; retrieval.compiled uses them.
+    return config | {"OPTIONS": {"prepare_threshold": 5, **cast(dict[str, Any], config.get("OPTIONS", {}))}}

@@ -2,16 +2,14 @@
 
 import os
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-import dj_database_url
 from platformdirs import user_data_dir
 
-from cbir_site.environment import data_folder, variable
+from cbir_site.environment import data_folder, database, variable
 from cbir_site.packages import package_folder
 from cbir_site.secret import secret_key
 
@@ -34,9 +32,7 @@ if BEHIND_HTTPS:
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 DATABASES: dict[str, Any] = {
-    "default": variable(
-        "DATABASE_URL", "", partial(dj_database_url.parse, conn_max_age=None, conn_health_checks=True)
-    )
+    "default": variable("DATABASE_URL", "", database)
     if os.environ.get("DATABASE_URL")
     else {
         "ENGINE": "cbir_site.sqlite",

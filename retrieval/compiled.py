@@ -4,7 +4,7 @@ Building a queryset takes several times as long as the database takes to answer 
 every assessor and every open dashboard sends a request each second.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, wraps
@@ -18,7 +18,21 @@ from django.db.models.query import FlatValuesListIterable, ModelIterable
 Arguments = TypeVarTuple("Arguments")
 Row = TypeVar("Row")
 
+MOST_PREPARED_VALUES = 30
 FIELDS = {int: BigIntegerField, str: TextField, datetime: DateTimeField, UUID: UUIDField}
+
+
+def execute(sql: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """PostgreSQL keeps the plan of a short statement that comes often. Planning is half of its work there."""
+    database = connections[DEFAULT_DB_ALIAS]
+    with database.cursor() as cursor:
+        if database.vendor == "postgresql" and len(params) <= MOST_PREPARED_VALUES:
+            import psycopg
+
+            # Django's own cursors write the values into the text, and so never repeat a statement.
+            cursor.cursor = psycopg.Cursor(database.connection)
+        cursor.execute(sql, params)
+        return cursor.fetchall() if cursor.description else []
 
 
 class Slot(Expression):
@@ -59,9 +73,7 @@ class _Statement:
             else one
             for one in self.params
         ]
-        with database.cursor() as cursor:
-            cursor.execute(self.sql, params)
-            rows = [list(row) for row in cursor.fetchall()]
+        rows = [list(row) for row in execute(self.sql, params)]
         for at, (converters, column) in self.converters.items():
             for row in rows:
                 for convert in converters:

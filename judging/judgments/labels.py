@@ -95,9 +95,10 @@ def _standings(rows: Iterable[statements.Row], rules: Rules) -> defaultdict[int,
 
 def relabel_items(item_ids: Sequence[int], rules: Rules) -> None:
     """The caller holds the topic's lock."""
-    standing = _standings(statements.judgments(item_ids), rules)
+    items, judgments = statements.judged_items(item_ids)
+    standing = _standings(judgments, rules)
     changed = defaultdict(list)
-    for item_id, draw, *stored in statements.outcomes(item_ids):
+    for item_id, draw, *stored in items:
         if (outcome := standing[item_id].outcome(rules.label_rule, rules.wanted(draw))) != tuple(stored):
             changed[outcome].append(item_id)
     for outcome, ids in changed.items():

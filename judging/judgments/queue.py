@@ -13,7 +13,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from judging.judgments import statements
-from judging.judgments.models import Assignment, Judgment, PoolItem, Source
+from judging.judgments.models import Assignment, Judgment, PoolItem, Source, Verdict
 from judging.studies.locks import lock
 from judging.studies.models import Study, Topic
 from retrieval.compiled import compiled
@@ -67,7 +67,9 @@ def _unseen_by(user_id: int, items: QuerySet[PoolItem], now: datetime) -> QueryS
     )
     last_word = elsewhere.filter(item=OuterRef("pk")).order_by("-pk").values("verdict")[:1]
     unheld = items.filter(~Exists(held(now).filter(assessor=user_id, item=OuterRef("pk"))))
-    return unheld.alias(said=Coalesce(Subquery(last_word), Value("undone"))).filter(said="undone")
+    # Put as an exclusion, so that PostgreSQL expects most to pass, and stops when it has a page.
+    said = Coalesce(Subquery(last_word), Value(Verdict.UNDONE.value))
+    return unheld.alias(said=said).exclude(said__in=[one for one in Verdict.values if one != Verdict.UNDONE])
 
 
 def _available(user_id: int, now: datetime) -> QuerySet[PoolItem]:

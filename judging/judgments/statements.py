@@ -14,20 +14,19 @@ from django.db import connection
 from django.utils import timezone
 
 from retrieval.batches import SQL_LIST_SIZE, batched
+from retrieval.compiled import execute
 
 Row = tuple[Any, ...]
 
 
-def _run(sql: str, *params: Any) -> list[Row]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, params)
-        return cursor.fetchall() if cursor.description else []
+def _places(count: int, place: str = "%s") -> str:
+    return ", ".join([place] * count)
 
 
 def _for_each(sql: str, values: Sequence[Any], *params: Any) -> list[Row]:
     """Runs `sql`, which ends in IN, for any number of values."""
     parts = batched(values)
-    return [row for part in parts for row in _run(f"{sql} ({', '.join(['%s'] * len(part))})", *params, *part)]
+    return [row for part in parts for row in execute(f"{sql} ({_places(len(part))})", [*params, *part])]
 
 
 def _insert(
@@ -35,11 +34,11 @@ def _insert(
 ) -> None:
     """Each row holds the `columns`, and all have the `shared` values."""
     names = [f'"{name}"' for name in (*columns, *shared)]
-    start, places = f"INSERT INTO {table} ({', '.join(names)}) VALUES", f"({', '.join(['%s'] * len(names))})"
+    start, row_places = f"INSERT INTO {table} ({', '.join(names)}) VALUES", f"({_places(len(names))})"
     rest = tuple(shared.values())
     for part in batched(list(rows), SQL_LIST_SIZE // len(names)):
         values = [value for row in part for value in row + rest]
-        _run(f"{start} {', '.join([places] * len(part))} {ending}", *values)
+        execute(f"{start} {_places(len(part), row_places)} {ending}", values)
 
 
 def _moment(moment: datetime | None = None) -> Any:
@@ -65,7 +64,7 @@ def tiles(user_id: int, tokens: Collection[uuid.UUID]) -> dict[uuid.UUID, Tile]:
 def rules(topic_id: int) -> Row:
     sql = """SELECT s.label_rule, s.assessors_per_image, s.overlap_percent, s.set_aside, t.counts_from,
         t.criteria_version FROM judging_topic t JOIN judging_study s ON s.id = t.study_id WHERE t.id = %s"""
-    [row] = _run(sql, topic_id)
+    [row] = execute(sql, [topic_id])
     return *row[:3], json.loads(row[3]), *row[4:]
 
 
@@ -74,17 +73,14 @@ def known_keys(keys: Collection[uuid.UUID]) -> Iterator[uuid.UUID]:
     return (uuid.UUID(str(key)) for (key,) in rows)
 
 
-def judgments(item_ids: Sequence[int]) -> list[Row]:
-    """Oldest first."""
-    sql = """SELECT id, item_id, assessor_id, origin, verdict, source, criteria_version
-        FROM judging_judgment WHERE item_id IN"""
-    return [row[1:] for row in sorted(_for_each(sql, item_ids))]
-
-
-def outcomes(item_ids: Sequence[int]) -> list[Row]:
-    return _for_each(
-        "SELECT id, overlap_draw, label, needed, disputed FROM judging_poolitem WHERE id IN", item_ids
-    )
+def judged_items(item_ids: Sequence[int]) -> tuple[set[Row], list[Row]]:
+    """The items with their stored outcomes, and their judgments, oldest first."""
+    sql = """SELECT j.id, i.id, j.assessor_id, j.origin, j.verdict, j.source, j.criteria_version,
+        i.overlap_draw, i.label, i.needed, i.disputed
+        FROM judging_poolitem i LEFT JOIN judging_judgment j ON j.item_id = i.id WHERE i.id IN"""
+    rows = _for_each(sql, item_ids)
+    judgments = sorted(row for row in rows if row[0] is not None)
+    return {(row[1], *row[7:]) for row in rows}, [row[1:7] for row in judgments]
 
 
 def set_outcome(item_ids: Sequence[int], outcome: tuple[bool | None, int, bool]) -> None:
@@ -138,6 +134,6 @@ def set_order(topic_id: int, image_ids: Sequence[int]) -> None:
     """Each image's priority becomes its place in the list."""
     for part in batched(list(enumerate(image_ids))):
         sql = f"""UPDATE judging_poolitem SET priority = places.column1
-            FROM (VALUES {", ".join(["(%s, %s)"] * len(part))}) AS places
+            FROM (VALUES {_places(len(part), "(%s, %s)")}) AS places
             WHERE topic_id = %s AND image_id = places.column2"""
-        _run(sql, *(number for pair in part for number in pair), topic_id)
+        execute(sql, [*(number for pair in part for number in pair), topic_id])

@@ -3,13 +3,13 @@
 from django.db import connection, transaction
 
 from judging.studies.models import Study, Topic
+from retrieval.compiled import execute
 
 
 def lock(row: Study | Topic) -> None:
     """Until the transaction ends. A study comes before its topics, and topics in the order of their ids."""
     if connection.features.has_select_for_update:
-        with connection.cursor() as cursor:
-            cursor.execute(f"SELECT 1 FROM {row._meta.db_table} WHERE id = %s FOR NO KEY UPDATE", [row.pk])
+        execute(f"SELECT 1 FROM {row._meta.db_table} WHERE id = %s FOR NO KEY UPDATE", [row.pk])
 
 
 def wait_for_saves(study: Study) -> None:

@@ -5,7 +5,7 @@ from django.db.models import F, QuerySet
 from django.utils.module_loading import import_string
 
 from judging.studies.models import Study, Topic
-from retrieval.compiled import compiled
+from retrieval.compiled import compiled, execute
 from retrieval.jobs import services as jobs
 
 FOLLOWERS: list[str] = ["judging.pooling.planning.follow", "judging.feedback.following.follow"]
@@ -14,8 +14,7 @@ FOLLOWERS: list[str] = ["judging.pooling.planning.follow", "judging.feedback.fol
 
 def raise_revision(topic_id: int) -> None:
     """Inside a transaction this is also the topic's lock, so call it before reading what you will change."""
-    with connection.cursor() as cursor:
-        cursor.execute("UPDATE judging_topic SET revision = revision + 1 WHERE id = %s", [topic_id])
+    execute("UPDATE judging_topic SET revision = revision + 1 WHERE id = %s", [topic_id])
 
 
 @compiled
