@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
+from judging.constraints import NeverUpdated
 from judging.studies.models import Study, Topic
 from retrieval.collections.models import Image
 
@@ -85,6 +86,7 @@ class Judgment(models.Model):
     class Meta:
         indexes = [models.Index(name="judgment_noted", fields=["id"], condition=Q(note__gt=""))]
         constraints = [
+            NeverUpdated(name="judgment_append_only"),
             models.CheckConstraint(name="judgment_verdict_known", condition=Q(verdict__in=Verdict.values)),
             models.CheckConstraint(
                 name="judgment_has_a_judge",

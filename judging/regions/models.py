@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
+from judging.constraints import NeverUpdated
 from judging.runs.models import Run
 from judging.studies.models import Study
 from retrieval.collections.models import Image
@@ -70,6 +71,9 @@ class Drawing(models.Model):
     shapes = models.TextField(help_text=SHAPES)
     done = models.BooleanField(help_text="Every object is outlined. With no shapes, it means “nothing here”.")
     created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [NeverUpdated(name="drawing_append_only")]
 
 
 class Detections(models.Model):

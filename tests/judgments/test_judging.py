@@ -208,3 +208,9 @@ def test_images_labelled_by_an_import_leave_the_pages_that_hold_them(topic, firs
     recording.import_labels(topic, {image_of(labelled).pk: True}, "an earlier study")
     assert first.page(topic)["tiles"] == others
     assert first.send([mark(labelled, "relevant")]).json() == {"refused": {}}
+
+
+def test_the_database_refuses_to_change_a_judgment(topic, first):
+    first.send([mark(first.page(topic)["tiles"][0], "relevant")])
+    with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
+        Judgment.objects.update(verdict="not_relevant")

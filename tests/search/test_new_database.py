@@ -15,6 +15,7 @@ def schema(site):
             rows('SELECT m.name, p.name, p.type, p."notnull" ' + tables.format("pragma_table_info(m.name)")),
             rows('SELECT m.name, p."from", p."table" ' + tables.format("pragma_foreign_key_list(m.name)")),
             rows('SELECT m.name, p."unique", p.partial ' + tables.format("pragma_index_list(m.name)")),
+            rows("SELECT sql FROM sqlite_master WHERE type = 'trigger'"),
             rows("SELECT app, name FROM django_migrations"),
             rows("SELECT codename FROM auth_permission"),
         )
