@@ -1,6 +1,7 @@
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
+import judging.constraints
 import judging.judgments.models
 import uuid
 from django.conf import settings
@@ -443,6 +444,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='judgment',
+            constraint=judging.constraints.NeverUpdated(name='judgment_append_only'),
+        ),
+        migrations.AddConstraint(
+            model_name='judgment',
             constraint=models.CheckConstraint(condition=models.Q(('verdict__in', ['relevant', 'not_relevant', 'cannot_judge', 'undone'])), name='judgment_verdict_known'),
         ),
         migrations.AddConstraint(
@@ -492,6 +497,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='sheet',
             constraint=models.CheckConstraint(condition=models.Q(models.Q(('assessor__isnull', False), ('origin', '')), models.Q(('assessor', None), models.Q(('origin', ''), _negated=True)), _connector='OR'), name='sheet_has_one_author'),
+        ),
+        migrations.AddConstraint(
+            model_name='drawing',
+            constraint=judging.constraints.NeverUpdated(name='drawing_append_only'),
         ),
         migrations.AddConstraint(
             model_name='snapshot',
