@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import partial
 from io import BytesIO
 from typing import Any
 
@@ -84,9 +85,13 @@ def states_of(board: Board) -> list[State]:
     passed_over = PoolItem.objects.filter(topic__in=board.topics, label=None, needed=0)
     for topic_id, image_id in passed_over.values_list("topic", "image"):
         undecided[topic_id].append(image_id)
-    return [
-        _state(board, table, plans.get(table.topic_id), undecided[table.topic_id]) for table in board.tables
-    ]
+
+    def remembered(table: TopicTable) -> State:
+        plan, ids = plans.get(table.topic_id), undecided[table.topic_id]
+        key = "state", tuple(board.rows(table)), plan and plan.version, frozenset(ids)
+        return table.remember(key, partial(_state, board, table, plan, ids))
+
+    return [remembered(table) for table in board.tables]
 
 
 def _state(board: Board, table: TopicTable, plan: Plan | None, undecided_ids: list[int]) -> State:

@@ -26,6 +26,8 @@ class Pool:
     """(queries, size): each query's own images, which do not count as relevant for it."""
     looks: Floats | None = field(default=None, repr=False)
     """(size, features) from `looks.describe`, where the images have descriptors."""
+    _last_bounds: dict[bytes, tuple[Floats, Floats]] = field(default_factory=dict, init=False, repr=False)
+    """A judgment changes one topic, and the others are asked again with the same labels."""
 
     @classmethod
     def of(cls, rankings: Integers) -> tuple["Pool", Integers]:
@@ -110,6 +112,12 @@ class Pool:
         If m of them are relevant, the numerator gains at least the m smallest gains counted alone, and at
         most the m largest counted with every unjudged image above them relevant.
         """
+        if (limits := self._last_bounds.get(key := labels.tobytes())) is None:
+            self._last_bounds.clear()
+            limits = self._last_bounds[key] = self._bounds(labels)
+        return limits
+
+    def _bounds(self, labels: Integers) -> tuple[Floats, Floats]:
         known, unjudged = (labels == 1).astype(float), labels == UNJUDGED
         found = np.arange(unjudged.sum() + 1)
         spared = 0 if self.own is None else self.own[:, unjudged].sum(axis=1, keepdims=True)
