@@ -137,7 +137,7 @@ def _answers(
 
 
 def _copy_study(source: Study, label_count: int) -> Study:
-    name = f"{source.name[:80]}, residual {source.residuals.count() + 1}"
+    name = f"{source.name[:80]} (residual {source.residuals.count() + 1})"
     study = Study.objects.create(name=name, **{field: getattr(source, field) for field in INHERITED})
     study.withdrawn_images.set(source.withdrawn_images.all())
     Membership.objects.bulk_create(

@@ -80,7 +80,7 @@ def across_studies(request: Request, study_id: int) -> HttpResponse:
         "related": related,
         "unlike": [one.study for one in unlike],
         "chosen": chosen,
-        "unscored": [one.study for one in others if not one.comparison],
+        "unscored": [one.study for one in others if not (one.comparison or one in unlike)],
     }
     if len(compared.scopes) < 2 or not compared.runs:
         return render(request, "results/across.html", scope.context() | context)

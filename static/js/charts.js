@@ -10,7 +10,8 @@ function colour(name) {
 
 function template() {
   const [text, line, surface] = ["--text", "--line", "--surface"].map(colour);
-  const axis = { gridcolor: line, zerolinecolor: line, linecolor: line, automargin: true, title: { standoff: 10 } };
+  const title = { standoff: 10, font: { size: 13 } };
+  const axis = { gridcolor: line, zerolinecolor: line, linecolor: line, automargin: true, ticklabelstandoff: 5, title };
   return {
     data: { bar: [{ error_x: { color: text, thickness: 1.2 }, error_y: { color: text, thickness: 1.2 } }] },
     layout: {
