@@ -1,10 +1,11 @@
 """A busy lab.
 
 For two minutes on loopback, 100 assessors each mark one image a second and fetch pages as they go, while 20
-Results pages poll and reload as a browser does, and ingests of 1,000 files follow one another. The study
-is Corel-1k with 10 topics of 12 queries and 3 runs. Then 8 assessors save as fast as they can for 10 seconds.
+Results pages poll and reload as a browser does, and ingests of 1,000 files follow one another. The study is
+Corel-1k with 10 topics of 12 queries and 3 runs. Then 8 assessors save as fast as they can for 10 seconds.
 The load comes from the same machine, and so takes its share of the cores. A dashboard's delay is the time
-between two reloads that bring it something new.
+between two reloads that bring it something new. With thumbnails, each assessor also fetches one for each
+mark, and the server makes each of the 1,000 when it is first asked for.
 """
 
 import re
@@ -29,7 +30,8 @@ POLL_SECONDS = 0.7
 
 
 class Load:
-    def __init__(self) -> None:
+    def __init__(self, thumbnails: bool) -> None:
+        self.thumbnails = thumbnails
         self.ends = time.monotonic() + SECONDS
         self.keys: list[str] = []
         self.errors: list[str] = []
@@ -49,8 +51,10 @@ class Load:
         for tile in assessor.tiles(1, topic):
             if (start := time.monotonic()) < self.ends:
                 self.keys.append(assessor.mark(tile, "relevant" if tile[0] < "5" else "not_relevant"))
-                self.times["save"].append(took := time.monotonic() - start)
-                time.sleep(max(0, 1 - took))
+                self.times["save"].append(time.monotonic() - start)
+                if self.thumbnails:
+                    assessor.get(f"/judge/tiles/{tile}/thumb.jpg")
+                time.sleep(max(0, start + 1 - time.monotonic()))
 
     def watch(self, researcher: Visitor) -> None:
         revision, reloads = "", []
@@ -91,12 +95,12 @@ def flat_out(assessors: list[Visitor]) -> list[str]:
         return [key for keys in threads.map(save, range(len(assessors))) for key in keys]
 
 
-def measure(servers: bool) -> list[str]:
+def measure(servers: bool, thumbnails: bool) -> list[str]:
     with corel_site(TOPICS, METHODS, 10, servers) as site:
         owner, assessors = Visitor(site, 1, site.session()), enrol(site, 1, 100)
         researchers = enrol(site, 1, 20, "researcher")
         with site:
-            load = Load()
+            load = Load(thumbnails)
             steps = [partial(load.judge_a_page, one, 1 + n % TOPICS) for n, one in enumerate(assessors)]
             steps += [partial(load.watch, researcher) for researcher in researchers]
             steps.append(partial(load.ingest, owner, [DATA / "ukbench", DATA / "corel1k"]))
@@ -125,8 +129,14 @@ def main() -> None:
         "Ingests begun": "",
         "Saves a second, flat out": "≥ 150 on SQLite",
     }
-    rows = zip(targets, measure(False), measure(True), targets.values(), strict=True)
-    publish(__file__, __doc__, table(["", "SQLite", "PostgreSQL and Redis", "Target"], rows))
+    cases = {
+        "SQLite": (False, False),
+        "PostgreSQL and Redis": (True, False),
+        "SQLite, with thumbnails": (False, True),
+        "PostgreSQL and Redis, with thumbnails": (True, True),
+    }
+    rows = zip(targets, *(measure(*case) for case in cases.values()), targets.values(), strict=True)
+    publish(__file__, __doc__, table(["", *cases, "Target"], rows))
 
 
 if __name__ == "__main__":
