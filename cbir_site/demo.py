@@ -86,8 +86,8 @@ def build(work: Work) -> dict[str, Any]:
     collection = _collection(work, NAME, ABOUT, _view_files())
     study = collection.studies.order_by("pk").first() or _start_study(work, collection)
     coins = _collection(work, COINS, ABOUT_COINS, _coin_files())
-    if not coins.studies.exists():
-        _start_region_study(work, coins)
+    region_study = coins.studies.order_by("pk").first() or _start_region_study(work, coins)
+    _wait_for_all(work, region_study.scope)
     _wait_for_all(work, study.scope)
     with work.transaction():
         for topic in study.topics.filter(title__in=TOPICS).exclude(title=TO_JUDGE):
@@ -148,7 +148,7 @@ def _start_study(work: Work, collection: Collection) -> Study:
     return study
 
 
-def _start_region_study(work: Work, collection: Collection) -> None:
+def _start_region_study(work: Work, collection: Collection) -> Study:
     from cbir_site import demo_coins
     from judging.regions.importing import queue_import
 
@@ -166,3 +166,4 @@ def _start_region_study(work: Work, collection: Collection) -> None:
         queue_import(study, {"truth.json": truth}, "known by construction", False, None)
         for title, found in runs.items():
             queue_import(study, {f"{title}.json": found}, title, True, None)
+    return study
