@@ -15,14 +15,18 @@ from typing import Any
 
 from benchmarks.harness import compile_product, median_seconds, publish, table
 from benchmarks.large_collection import add_large_collection, picture_bytes
+from benchmarks.servers import Postgres, new_database
 from benchmarks.site import Site
 
-SHOWN_FROM_SECONDS = 0.05
+SHOWN_FROM_SECONDS = 0.1
 
 
-def measure(images: int, topics: int) -> dict[str, Any]:
+def measure(images: int, topics: int, postgres: Postgres | None = None) -> dict[str, Any]:
+    def new_site(path: Path) -> Site:
+        return Site(path, {"DATABASE_URL": new_database(postgres.url)} if postgres else {})
+
     with TemporaryDirectory() as name:
-        site, folder = Site(Path(name, "site")), Path(name)
+        site, folder = new_site(Path(name, "site")), Path(name)
         add_large_collection(site, images, stored_features=True)
         measured = json.loads(site.python(f"from benchmarks.pages_study import main; main({topics})"))
         (picture := folder / "query.jpg").write_bytes(picture_bytes(12345))
@@ -31,7 +35,7 @@ def measure(images: int, topics: int) -> dict[str, Any]:
             "search": lambda: site.run("search", "large", picture),
             "ingest, one more image": lambda: site.run("ingest", "large", picture),
             "backup": lambda: site.run("backup", folder / "site.zip"),
-            "restore": lambda: Site(folder / "restored").run("restore", folder / "site.zip"),
+            "restore": lambda: new_site(folder / "restored").run("restore", folder / "site.zip"),
             "index classic/graph": lambda: site.run("index", "large", "classic/graph"),
             "ingest, one more image, with that graph": lambda: site.run("ingest", "large", another),
         }
@@ -43,17 +47,22 @@ def measure(images: int, topics: int) -> dict[str, Any]:
 def main() -> None:
     compile_product()
     usual, large = measure(10_000, 5), measure(100_000, 50)
-    names = sorted(large["times"], key=lambda name: -(large["times"][name][1] or 0))
-    slow = [name for name in names if (large["times"][name][1] or 1) >= SHOWN_FROM_SECONDS]
+    with Postgres() as postgres:
+        on_postgres = measure(100_000, 50, postgres)
+    sites = usual, large, on_postgres
+
+    def again(name: str) -> float:
+        return max(site["times"][name][1] or 0 for site in sites[1:])
 
     def shown(times: list[float | None]) -> str:
         return " / ".join(f"{seconds * 1000:,.0f}" for seconds in times if seconds)
 
-    rows = [[f"`{name}`", shown(usual["times"].get(name, [])), shown(large["times"][name])] for name in slow]
+    names = sorted(large["times"], key=again, reverse=True)
+    slow = [name for name in names if (again(name) or 1) >= SHOWN_FROM_SECONDS]
+    rows = [[f"`{name}`", *(shown(site["times"].get(name, [])) for site in sites)] for name in slow]
+    header = ["Milliseconds, first / again", usual["size"], large["size"], "The same on PostgreSQL"]
     rest = f"The other {len(names) - len(slow)} answer again within {SHOWN_FROM_SECONDS * 1000:.0f} ms."
-    publish(
-        __file__, __doc__, table(["Milliseconds, first / again", usual["size"], large["size"]], rows), rest
-    )
+    publish(__file__, __doc__, table(header, rows), rest)
 
 
 if __name__ == "__main__":

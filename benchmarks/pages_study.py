@@ -29,15 +29,17 @@ RUNS, QUERIES, CANDIDATES, ASSESSORS = 40, 4, 7000, 30
 JUDGE = """
 INSERT INTO judging_judgment
     (key, item_id, assessor_id, verdict, source, origin, note, criteria_version, seconds, created)
-SELECT lower(hex(randomblob(16))), i.id, u.id,
-    CASE WHEN (i.image_id %% 4 = 0) <> (abs(random()) %% 20 = 0) THEN 'relevant' ELSE 'not_relevant' END,
-    'blind', '', '', 1, 2, datetime()
+SELECT {key}, i.id, u.id,
+    CASE WHEN (i.image_id %% 4 = 0) <> ((i.image_id + 7 * u.id) %% 19 = 0)
+        THEN 'relevant' ELSE 'not_relevant' END,
+    'blind', '', '', 1, 2, CURRENT_TIMESTAMP
 FROM judging_poolitem i JOIN auth_user u ON u.id > 1 AND u.id %% 10 = i.id %% 10 WHERE i.priority < %s
 """
+NEW_KEY = {"sqlite": "lower(hex(randomblob(16)))", "postgresql": "gen_random_uuid()"}
 ASSIGN = """
 INSERT INTO judging_assignment
     (token, item_id, topic_id, assessor_id, page, lease_ends, verdict, judged, audit)
-SELECT key, item_id, topic_id, assessor_id, key, created, verdict, created, 0
+SELECT key, item_id, topic_id, assessor_id, key, created, verdict, created, false
 FROM judging_judgment JOIN judging_poolitem i ON i.id = item_id
 """
 
@@ -64,7 +66,7 @@ def make_study(collection: Collection, owner: User, topics: int) -> Study:
         store_rankings(new_run(study, f"run {number}", owner, finished=timezone.now()), ranked)
     pools.refresh_study(study)
     with connection.cursor() as cursor:
-        cursor.execute(JUDGE, [0.9])
+        cursor.execute(JUDGE.format(key=NEW_KEY[connection.vendor]), [0.9])
         cursor.execute(ASSIGN)
     for topic in made:
         labels.relabel_topic(topic.pk)
@@ -111,6 +113,8 @@ def main(topics: int) -> None:
             first = median_seconds(partial(get, url), 1)
             if statuses[-1] == 200:
                 times[name] = first, min(again(url), again(url)) if first < 1 else again(url)
+    duplicates = reverse("collection", args=[collection.pk]) + "?duplicates=1"
+    times["collection, duplicates"] = median_seconds(partial(get, duplicates), 1), again(duplicates)
     times["judge-page"] = tuple(median_seconds(partial(queue.page_for, assessor, topic), 1) for _ in range(2))
     print(
         json.dumps({"judgments": sum(user.judgments.count() for user in User.objects.all()), "times": times})

@@ -1,3 +1,4 @@
+import gc
 import sys
 
 from django.core.wsgi import get_wsgi_application
@@ -8,3 +9,4 @@ sys.setswitchinterval(0.0005)
 
 application = get_wsgi_application()
 reverse("home")  # loads every view now, not during somebody's first request
+gc.freeze()  # or each full collection walks all that is loaded, and holds up every request for 100 ms

@@ -15,6 +15,8 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from retrieval.errors import InputError
 
+ANALYSE_AFTER_ROWS = 1000
+
 
 def migrate() -> None:
     with open(settings.DATA_DIR / "migrate.lock", "w") as lock:
@@ -27,6 +29,17 @@ def migrate() -> None:
             _create_tables(executor, plan)
         elif plan:
             call_command("migrate", verbosity=0, skip_checks=True)
+        if connection.vendor == "postgresql":
+            _keep_statistics_fresh()
+
+
+def _keep_statistics_fresh() -> None:
+    """PostgreSQL waits until a tenth of a table has changed, and until then plans as if a new collection or
+    study had one row. Some of those plans take quadratic time."""
+    options = f"autovacuum_analyze_scale_factor = 0, autovacuum_analyze_threshold = {ANALYSE_AFTER_ROWS}"
+    with connection.cursor() as cursor:
+        for table in connection.introspection.django_table_names(only_existing=True):
+            cursor.execute(f"ALTER TABLE {connection.ops.quote_name(table)} SET ({options})")
 
 
 def _is_up_to_date() -> bool:

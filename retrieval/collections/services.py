@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
-from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Sum
 
 from retrieval.collections.deletion import delete_collection
 from retrieval.collections.models import Collection, Image
@@ -86,8 +86,20 @@ def share(collection: Collection, user: User, access: str) -> None:
 
 def duplicates(collection: Collection) -> QuerySet[Image]:
     """Images whose bytes are also in the collection under another name."""
+    # Without statistics on a new collection, PostgreSQL would go through all of it for each image.
+    # Adding 0 leaves it only the index on the bytes.
+    same_bytes = Image.objects.filter(blob=OuterRef("blob")).exclude(pk=OuterRef("pk"))
+    twins = same_bytes.alias(home=F("collection") + 0).filter(home=collection.pk)
+    return (
+        collection.images.alias(twin=Subquery(twins.values("pk")[:1]))
+        .filter(twin__isnull=False)
+        .order_by("blob", "name")
+    )
+
+
+def count_duplicates(collection: Collection) -> int:
     repeated = collection.images.values("blob").annotate(copies=Count("*")).filter(copies__gt=1)
-    return collection.images.filter(blob__in=repeated.values("blob")).order_by("blob", "name")
+    return repeated.aggregate(images=Sum("copies", default=0))["images"]
 
 
 def with_covers(collections: QuerySet[Collection]) -> QuerySet[Collection]:

@@ -56,7 +56,7 @@ def collection_page(request: Request, collection_id: int) -> HttpResponse:
         "collection": collection,
         "revision": collection_revision(collection),
         "page": page_of(request, images),
-        "duplicate_count": services.duplicates(collection).count(),
+        "duplicate_count": services.count_duplicates(collection),
     }
     return render(request, "collections/images.html", context)
 

@@ -68,6 +68,7 @@ def test_a_known_name_keeps_its_bytes(collection, tmp_path):
 def test_equal_bytes_under_two_names_are_two_images_stored_once(empty, tmp_path, data_folder):
     add(empty, zipped(tmp_path / "a.zip", {"a.jpg": picture_bytes(), "b.jpg": picture_bytes()}))
     assert [image.name for image in services.duplicates(empty)] == ["a.jpg", "b.jpg"]
+    assert services.count_duplicates(empty) == 2
     assert len(list((data_folder / "images").glob("*/*"))) == 1
 
 

@@ -1,7 +1,11 @@
 import sqlite3
 from contextlib import closing
 
+import psycopg
+import pytest
+
 from benchmarks.site import Site
+from tests.requirements import POSTGRES
 
 
 def schema(site):
@@ -31,3 +35,13 @@ def test_a_new_database_is_what_its_migrations_would_have_made(tmp_path):
     assert schema(direct) != schema(migrated)
     migrated.python("")
     assert schema(direct) == schema(migrated)
+
+
+@pytest.mark.skipif(not POSTGRES, reason="needs PostgreSQL: run `make test-servers`")
+def test_postgresql_is_told_to_keep_its_statistics_fresh(site):
+    site.python("")
+    with psycopg.connect(site.env["DATABASE_URL"]) as database:
+        [options] = database.execute(
+            "SELECT reloptions FROM pg_class WHERE relname = 'retrieval_image'"
+        ).fetchone()
+    assert "autovacuum_analyze_scale_factor=0" in options
