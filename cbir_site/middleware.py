@@ -66,7 +66,7 @@ def _refused(request: HttpRequest, message: str) -> HttpResponse:
     if request.method == "POST" and (page := came_from(request)):
         messages.error(request, message)
         return redirect(page)
-    return render(request, "error.html", {"message": message}, status=400)
+    return render(request, "error.html", {"message": message, "back": came_from(request)}, status=400)
 
 
 def client_address(request: HttpRequest) -> str:

@@ -3,6 +3,7 @@
 import html
 import json
 import math
+from collections.abc import Sequence
 from typing import Any
 
 Figure = dict[str, Any]
@@ -12,10 +13,17 @@ PALETTE = (
     "#3b78dd", "#e08a1e", "#1f9e74", "#cc5fa0", "#7d63d1", "#d1523b",
     "#3fb1d1", "#9a9a27", "#8f6a4e", "#7d8793", "#e3739b", "#5fae45",
 )  # fmt: skip
+FIRST_HUES = ("color", "texture", "shape", "classic")
+"""These have the same colour everywhere."""
 
 
 def colour(position: int) -> str:
     return PALETTE[position % len(PALETTE)]
+
+
+def descriptor_colours(names: Sequence[str]) -> dict[str, str]:
+    places = list(dict.fromkeys([*FIRST_HUES, *names]))
+    return {name: colour(places.index(name)) for name in names}
 
 
 def plain(text: str) -> str:

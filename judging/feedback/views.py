@@ -84,7 +84,7 @@ def profile_list(request: Request, study_id: int) -> HttpResponse:
         "profiles",
         revision,
         rows=[(topic, newest.get(topic.pk), weights.get(topic.pk)) for topic in topics],
-        colours={name: charts.colour(place) for place, name in enumerate(names)},
+        colours=charts.descriptor_colours(list(names)),
         learning=learning,
         form=LearningForm(instance=learning),
     )

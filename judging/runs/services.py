@@ -1,7 +1,7 @@
 """Queueing, making, storing and withdrawing runs."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
+from itertools import count, groupby
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from judging.studies.locks import lock
 from judging.studies.models import Query, Study
 from retrieval.asking import texts
 from retrieval.batches import batched
+from retrieval.charts import FIRST_HUES
 from retrieval.engine import methods
 from retrieval.errors import InputError
 from retrieval.jobs import services as jobs
@@ -35,6 +36,16 @@ def active_queries(study: Study) -> QuerySet[Query]:
     return Query.objects.filter(topic__study=study, withdrawn=False)
 
 
+def _hue(method: str, in_study: Mapping[int, str]) -> int:
+    """The one that the method has in this study, or else in others, unless another run here has taken it."""
+    if method in FIRST_HUES:
+        return FIRST_HUES.index(method)
+    elsewhere = Run.objects.filter(method=method).order_by("pk").values_list("hue", flat=True)[:1]
+    known = [*(hue for hue, other in in_study.items() if other == method), *elsewhere] if method else []
+    unused = (hue for hue in count(len(FIRST_HUES)) if hue not in in_study)
+    return next((hue for hue in known if in_study.get(hue, method) == method), next(unused))
+
+
 def new_run(study: Study, name: str, author: User | None, **fields: Any) -> Run:
     """Call it in a transaction. A name that is taken gets a number; a method keeps its colour."""
     lock(study)
@@ -43,8 +54,7 @@ def new_run(study: Study, name: str, author: User | None, **fields: Any) -> Run:
         raise InputError(f"A study holds at most {MAX_RUNS} runs.")
     taken = {taken_name for taken_name, _, _ in earlier}
     free = next(one for one in (name, *(f"{name} ({n})" for n in range(2, MAX_RUNS + 2))) if one not in taken)
-    hues = {method: hue for _, method, hue in earlier if method}
-    hue = hues.get(fields.get("method", ""), max((hue for _, _, hue in earlier), default=-1) + 1)
+    hue = _hue(fields.get("method", ""), {hue: method for _, method, hue in earlier})
     return study.runs.create(name=free, author=author, hue=hue, last_image_id=study.last_image_id, **fields)
 
 

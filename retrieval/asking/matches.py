@@ -1,5 +1,6 @@
 """The keypoint matches between a query and one image, laid out for drawing."""
 
+import math
 from dataclasses import dataclass
 
 from retrieval.collections.models import Blob
@@ -9,6 +10,8 @@ from retrieval.search.asks import Region, features_of
 
 HEIGHT = 600
 GAP = 24
+MOST_DRAWN = 60
+"""More lines would hide the pictures."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Drawing:
     keypoints: tuple[int, int]
     height = HEIGHT
     chance = matching.CHANCE
+
+    @property
+    def drawn(self) -> list[list[int]]:
+        return self.lines[:: math.ceil(len(self.lines) / MOST_DRAWN) or 1]
 
     @property
     def result_left(self) -> int:

@@ -67,7 +67,7 @@ def _controls(state: State) -> dict[str, Any]:
     weights = state.method.weights
     lone = state.method.parts[0] if len(weights) == 1 else None
     positions = state.sliders or {key: max(1, round(100 * weight)) for key, weight in weights.items()}
-    colours = {key: charts.colour(place) for place, key in enumerate(dict.fromkeys([*positions, *weights]))}
+    colours = charts.descriptor_colours([*positions, *weights])
     sliders = [
         {
             "key": key,

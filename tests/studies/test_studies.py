@@ -16,7 +16,7 @@ from judging.studies.models import Query
 from retrieval.collections import blobs
 from retrieval.collections.ingest import ingest_paths
 from retrieval.errors import InputError
-from tests.builders import label_by_folder, make_study, picture_bytes, picture_folder, run_jobs
+from tests.builders import bare_study, label_by_folder, make_study, picture_bytes, picture_folder, run_jobs
 
 MAP = measure("map")
 
@@ -167,3 +167,12 @@ def test_a_query_that_comes_just_as_a_run_finishes_is_answered_too(study, owner,
     monkeypatch.setattr(runs, "lock", add_query_first)
     run_jobs()
     assert run in board_of(study).runs and run.rankings.filter(query__name="late").exists()
+
+
+def test_a_method_keeps_its_colour_from_study_to_study(collection, owner):
+    def hues(*methods):
+        study = bare_study(collection, owner)
+        return [runs.new_run(study, "run", owner, method=method).hue for method in methods]
+
+    assert hues("shape", "rgb", "gabor", "", "", "rgb") == [2, 4, 5, 6, 7, 4]
+    assert hues("gabor", "color", "", "rgb", "shape") == [5, 0, 4, 6, 2]
