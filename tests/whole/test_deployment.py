@@ -1,4 +1,9 @@
-from benchmarks.site import Site
+import subprocess
+
+from benchmarks.harness import RELEVUE
+from benchmarks.site import Site, eventually
+from benchmarks.visitor import Visitor
+from tests.builders import picture_folder
 
 REQUESTS = """
 from django.test import Client
@@ -19,3 +24,20 @@ def test_a_site_behind_https_passes_the_deployment_check_and_answers_only_to_its
         "True",
         "max-age=31536000",
     ]
+
+
+def test_workers_started_apart_from_the_web_server_do_its_jobs(site, tmp_path):
+    owner, folder = Visitor(site, 1, site.session()), picture_folder(tmp_path / "hues")
+    site.flags = ["--no-worker"]
+    workers = [
+        subprocess.Popen([*RELEVUE, "worker", "--queue", name], env=site.env) for name in ("quick", "bulk")
+    ]
+    try:
+        with site:
+            owner.submit("/collections/", name="hues")
+            owner.submit("/collections/1/folder", path=folder)
+            eventually(lambda: b"24 added" in owner.get("/collections/1/"))
+    finally:
+        for worker in workers:
+            worker.terminate()
+    assert [worker.wait() for worker in workers] == [0, 0]
