@@ -1,13 +1,14 @@
 """Ingest and indexing.
 
-Every time is that of a whole process, start-up included, with the bytecode compiled as after an install.
+Every time is the median of five whole processes, start-up included, with the bytecode compiled as after an
+install.
 
 The first table adds Corel-1k to an empty data folder with `relevue ingest`, which also creates the
 database, and indexes it with `relevue index`. The yardstick is one process that opens each file with Pillow
-and decodes it to RGB. Times are the medians of three rounds.
+and decodes it to RGB.
 
 The second runs `relevue index` confined to one core and to two, on 4,000 images (Corel-1k and UKBench, each
-under two names) and on Corel-1k alone, where start-up is a larger part. It has one round. "Start-up"
+under two names) and on Corel-1k alone, where start-up is a larger part. "Start-up"
 is a second `index`, which finds nothing to do: loading Python, Django, NumPy and OpenCV takes one core.
 """
 
@@ -16,12 +17,13 @@ import shutil
 import statistics
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from benchmarks.harness import DATA, RELEVUE, compile_product, publish, table, whole_process
 from benchmarks.site import Site
 
-ROUNDS = 3
+ROUNDS = 5
 COREL = DATA / "corel1k"
 DECODE = """
 import pathlib, sys
@@ -54,13 +56,15 @@ def against_decoding(scratch: Path) -> str:
 def on_one_core_and_two(scratch: Path, name: str, folder: Path) -> list[str]:
     ingested = Site(scratch / f"{name}-ingested")
     ingested.run("ingest", "images", folder)
-    cores, times = sorted(os.sched_getaffinity(0)), []
-    for count in (1, 2):
-        site = Site(scratch / f"{name}-{count}")
+    cores, rounds = sorted(os.sched_getaffinity(0)), []
+    for number, count in product(range(ROUNDS), (1, 2)):
+        site = Site(scratch / f"{name}-{number}-{count}")
         shutil.copytree(ingested.data, site.data)
+        os.sync()  # or the index's own writes would wait for the copy's
         os.sched_setaffinity(0, cores[:count])
-        times.append(seconds(site, "index", "images"))
+        rounds.append(seconds(site, "index", "images"))
     os.sched_setaffinity(0, cores)
+    times = statistics.median(rounds[::2]), statistics.median(rounds[1::2])
     shown = (f"{time:.2f} s" for time in (seconds(site, "index", "images"), *times))
     return [name, *shown, f"{times[0] / times[1]:.2f}×", "≥ 1.7×"]
 

@@ -30,16 +30,23 @@ def migrate() -> None:
         elif plan:
             call_command("migrate", verbosity=0, skip_checks=True)
         if connection.vendor == "postgresql":
-            _keep_statistics_fresh()
+            _advise_planner()
 
 
-def _keep_statistics_fresh() -> None:
-    """PostgreSQL waits until a tenth of a table has changed, and until then plans as if a new collection or
-    study had one row. Some of those plans take quadratic time."""
+def _advise_planner() -> None:
+    """Changes two of PostgreSQL's defaults, for this site alone.
+
+    It gathers statistics only when a tenth of a table has changed, and until then takes a new collection for
+    one row, which makes some plans quadratic. And it expects a spinning disk, so it reads all judgments to
+    find one topic's.
+    """
+    quote = connection.ops.quote_name
     options = f"autovacuum_analyze_scale_factor = 0, autovacuum_analyze_threshold = {ANALYSE_AFTER_ROWS}"
     with connection.cursor() as cursor:
         for table in connection.introspection.django_table_names(only_existing=True):
-            cursor.execute(f"ALTER TABLE {connection.ops.quote_name(table)} SET ({options})")
+            cursor.execute(f"ALTER TABLE {quote(table)} SET ({options})")
+        database = quote(connection.connection.info.dbname)
+        cursor.execute(f"ALTER ROLE CURRENT_USER IN DATABASE {database} SET random_page_cost = 1.1")
 
 
 def _is_up_to_date() -> bool:

@@ -6,7 +6,6 @@ A SQLite file can be migrated, so a backup made by one release can be restored b
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
 from pathlib import Path
 
 from django.apps import apps
@@ -89,15 +88,16 @@ def _copy_rows(model: type[Model], source: str, target: str) -> None:
     database, fields = connections[target], model._meta.concrete_fields
     quote = database.ops.quote_name
     columns = ", ".join(quote(str(field.column)) for field in fields)
-    insert = (
-        f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    table = f"{quote(model._meta.db_table)} ({columns})"
+    stored = model._base_manager.using(source).order_by().values_list(*(field.attname for field in fields))
+    rows = (
+        [field.get_db_prep_save(value, database) for field, value in zip(fields, row, strict=True)]
+        for row in stored.iterator(ROWS_AT_ONCE)
     )
-    rows = model._base_manager.using(source).order_by().values_list(*(field.attname for field in fields))
-    remaining = rows.iterator(ROWS_AT_ONCE)
-    while some := list(islice(remaining, ROWS_AT_ONCE)):
-        prepared = [
-            [field.get_db_prep_save(value, database) for field, value in zip(fields, row, strict=True)]
-            for row in some
-        ]
-        with database.cursor() as cursor:
-            cursor.executemany(insert, prepared)
+    with database.cursor() as cursor:
+        if database.vendor == "postgresql":
+            with database.wrap_database_errors, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            cursor.executemany(f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(fields))})", rows)

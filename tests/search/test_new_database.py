@@ -38,10 +38,11 @@ def test_a_new_database_is_what_its_migrations_would_have_made(tmp_path):
 
 
 @pytest.mark.skipif(not POSTGRES, reason="needs PostgreSQL: run `make test-servers`")
-def test_postgresql_is_told_to_keep_its_statistics_fresh(site):
+def test_postgresql_is_told_to_keep_statistics_fresh_and_trust_indexes(site):
     site.python("")
     with psycopg.connect(site.env["DATABASE_URL"]) as database:
         [options] = database.execute(
             "SELECT reloptions FROM pg_class WHERE relname = 'retrieval_image'"
         ).fetchone()
+        assert database.execute("SHOW random_page_cost").fetchone() == ("1.1",)
     assert "autovacuum_analyze_scale_factor=0" in options
