@@ -100,4 +100,5 @@ def _copy_rows(model: type[Model], source: str, target: str) -> None:
                 for row in rows:
                     copy.write_row(row)
         else:
-            cursor.executemany(f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(fields))})", rows)
+            insert = f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(fields))})"
+            cursor.executemany(insert, rows)  # type: ignore[arg-type]
