@@ -15,6 +15,8 @@ from judging.studies.models import Study
 from retrieval.collections.models import Image
 from retrieval.web import Request, page_of
 
+Matched = tuple[Comparison, Matching]
+
 GALLERIES = {
     "misses": Outcome.MISS,
     "false-alarms": Outcome.FALSE_ALARM,
@@ -31,10 +33,10 @@ def gallery(request: Request, study_id: int) -> HttpResponse:
     if show and show not in GALLERIES:
         raise Http404
     context |= {"show": show if lens.run else "", "classes": study.topics.all()}
-    if lens.run:
-        context |= _outcomes(request, board, lens, GALLERIES.get(show))
+    if matched := _matched_run(board, lens):
+        context |= _outcomes(request, board, matched, GALLERIES.get(show))
     if not context["show"]:
-        by_image = _worst_first(board, lens)
+        by_image = _worst_first(board, lens, matched)
         page, outlined = page_of(request, list(by_image), 48), board.counting(lens.author)
         images = study.images.in_bulk(page.object_list)
         context |= {"page": page, "images": [(images[pk], pk in outlined, by_image[pk]) for pk in page]}
@@ -45,22 +47,27 @@ def _matched(comparison: Comparison, lens: Lens) -> Matching:
     return comparison.match(lens.protocol.threshold, comparison.detections.score >= lens.confidence)
 
 
-def _worst_first(board: Board, lens: Lens) -> dict[int, Tally | None]:
+def _matched_run(board: Board, lens: Lens) -> Matched | None:
+    if not lens.run:
+        return None
+    comparison = board.comparison(lens.run, lens.protocol, lens.author)
+    return comparison, _matched(comparison, lens)
+
+
+def _worst_first(board: Board, lens: Lens, matched: Matched | None) -> dict[int, Tally | None]:
     """Every image's id and tally: the most errors first, those with no truth last, and otherwise by name."""
     by_name = board.study.images.order_by("name").values_list("pk", flat=True)
-    if not lens.run:
+    if not matched:
         return dict.fromkeys(by_name)
-    comparison, outlined = board.comparison(lens.run, lens.protocol, lens.author), board.counting(lens.author)
-    _, counted = tallies(comparison, _matched(comparison, lens), by_image=True)
+    outlined = board.counting(lens.author)
+    _, counted = tallies(*matched, by_image=True)
     by_image = dict(zip(board.layout.image_ids, counted, strict=True))
     order = sorted(by_name, key=lambda pk: -by_image[pk].errors if pk in outlined else 1)
     return {pk: by_image.get(pk) for pk in order}
 
 
-def _outcomes(request: Request, board: Board, lens: Lens, outcome: Outcome | None) -> dict[str, Any]:
-    assert lens.run
-    comparison = board.comparison(lens.run, lens.protocol, lens.author)
-    matching = _matched(comparison, lens)
+def _outcomes(request: Request, board: Board, matched: Matched, outcome: Outcome | None) -> dict[str, Any]:
+    comparison, matching = matched
     category = {str(pk): at for at, pk in enumerate(board.layout.topic_ids)}.get(request.GET.get("class", ""))
     rows = {
         name: overlays.gallery_rows(comparison, matching, each, category) for name, each in GALLERIES.items()
@@ -77,7 +84,8 @@ def _outcomes(request: Request, board: Board, lens: Lens, outcome: Outcome | Non
 
 def _step(request: Request, study: Study, image: Image, lens: Lens) -> HttpResponse:
     """To the image's neighbour in the gallery. It is found on demand, as that takes the whole study."""
-    order, query = list(_worst_first(board_of(study), lens)), request.GET.copy()
+    board = board_of(study)
+    order, query = list(_worst_first(board, lens, _matched_run(board, lens))), request.GET.copy()
     place = order.index(image.pk) + (1 if query.pop("step") == ["next"] else -1)
     if 0 <= place < len(order):
         return redirect(reverse("regions-look-image", args=[study.pk, order[place]], query=query))
