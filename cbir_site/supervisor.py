@@ -18,7 +18,7 @@ from django.db import connection
 
 from cbir_site import celery
 from judging.studies import revisions
-from retrieval.collections import uploads
+from retrieval.collections import deletion, uploads
 from retrieval.jobs import recovery
 from retrieval.jobs import services as jobs
 from retrieval.jobs.local import ONE_THREAD
@@ -124,6 +124,7 @@ def _tend_jobs() -> None:
 def _tidy() -> None:
     jobs.prune()
     uploads.discard_abandoned()
+    deletion.release_forgotten()
     SessionStore.clear_expired()
 
 

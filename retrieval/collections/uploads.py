@@ -11,7 +11,6 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 
-from retrieval.collections.deletion import release_forgotten
 from retrieval.errors import InputError
 from retrieval.files import replacing
 
@@ -56,4 +55,3 @@ def discard_abandoned() -> None:
     for folder in folder_of().glob("*"):
         if time.time() - folder.stat().st_mtime > KEEP_SECONDS:
             discard(folder.name)
-    release_forgotten()

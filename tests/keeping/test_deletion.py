@@ -4,12 +4,13 @@ import time
 import pytest
 from django.db.models import QuerySet
 
+from cbir_site.supervisor import _tidy
 from judging.judgments.models import Judgment
 from judging.snapshots.services import freeze
 from judging.studies.models import Query, Study
 from judging.studies.queries import add_queries
 from judging.studies.topics import create_topic, delete_topic
-from retrieval.collections import blobs, uploads
+from retrieval.collections import blobs
 from retrieval.collections.ingest import ingest_paths
 from retrieval.collections.models import Blob, Collection
 from retrieval.jobs.local import run_here
@@ -80,12 +81,12 @@ def test_a_searched_picture_goes_after_180_days_unless_it_is_used(study, owner_c
         return owner_client.get(url, {"picture": picture_token(study.collection, blob)}).text
 
     age(data_folder, 179)
-    uploads.discard_abandoned()
+    _tidy()
     run_jobs()
     assert set(Blob.objects.all()) == everything
 
     age(data_folder, 181)
-    uploads.discard_abandoned()
+    _tidy()
     search(revisited)
     run_jobs()
     assert set(Blob.objects.all()) == everything - {forgotten}
@@ -102,7 +103,7 @@ def test_a_snapshot_keeps_the_pictures_of_a_deleted_topic(study, owner, data_fol
     freeze(study, "before", owner)
     delete_topic(topic)
     age(data_folder, 181)
-    uploads.discard_abandoned()
+    _tidy()
     run_jobs()
     assert blob.path.exists()
 
@@ -110,7 +111,7 @@ def test_a_snapshot_keeps_the_pictures_of_a_deleted_topic(study, owner, data_fol
 def test_a_picture_that_is_stored_again_as_its_row_is_deleted_stays(db, data_folder, monkeypatch):
     returning, _ = (blobs.keep(picture_bytes(seed=seed)) for seed in (70, 71))
     age(data_folder, 181)
-    uploads.discard_abandoned()
+    _tidy()
     delete = QuerySet.delete
     monkeypatch.setattr(QuerySet, "delete", lambda rows: blobs.keep(picture_bytes(seed=70)) and delete(rows))
     run_jobs()
@@ -125,7 +126,7 @@ def test_a_picture_that_is_ingested_as_its_file_is_removed_stays(
     (path := tmp_path / "new.jpg").write_bytes(picture_bytes(seed=70))
     blobs.keep(path.read_bytes())
     age(data_folder, 181)
-    uploads.discard_abandoned()
+    _tidy()
     steps = [blobs.remove_files, lambda *_: run_here(ingest_paths(collection, [path]))]
     order = steps[::-1] if ingest_first else steps
     monkeypatch.setattr(blobs, "remove_files", lambda *given: [step(*given) for step in order])
