@@ -1,6 +1,6 @@
 """Telling caches, pages and background work that a topic has changed."""
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils.module_loading import import_string
 
@@ -35,6 +35,9 @@ def notify_followers() -> None:
             import_string(follower)(topic)
     # Only now, and in one short write: after a crash the followers are merely told twice.
     if changed:
-        with transaction.atomic(), connection.cursor() as cursor:
-            seen = [(topic.revision, topic.pk) for topic in changed]
-            cursor.executemany("UPDATE judging_topic SET followed_revision = %s WHERE id = %s", seen)
+        with transaction.atomic():
+            for topic in changed:
+                execute(
+                    "UPDATE judging_topic SET followed_revision = %s WHERE id = %s",
+                    [topic.revision, topic.pk],
+                )
