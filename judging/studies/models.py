@@ -152,7 +152,12 @@ class Query(models.Model):
     withdrawn = models.BooleanField(default=False)
     copies = models.JSONField(default=list, blank=True, help_text="Images with the query's own bytes.")
     near_copies = models.JSONField(null=True, blank=True, help_text="Null until they have been looked for.")
-    keeps_near_copies = models.BooleanField(default=False)
+    labelled_copies = models.JSONField(
+        default=list, blank=True, help_text="Near copies that count after all, because they have a label."
+    )
+    keeps_near_copies = models.BooleanField(
+        null=True, blank=True, help_text="What a researcher decided, which settles it. Null until one has."
+    )
 
     class Meta:
         ordering = ["pk"]
@@ -167,4 +172,5 @@ class Query(models.Model):
     @property
     def own_images(self) -> list[int]:
         """Left out of its results and of its relevant set."""
-        return self.copies + ([] if self.keeps_near_copies else self.near_copies or [])
+        guessed = [] if self.keeps_near_copies else self.near_copies or []
+        return self.copies + [image for image in guessed if image not in self.labelled_copies]
