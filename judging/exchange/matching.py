@@ -4,7 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from judging.exchange.names import Names
+from judging.evaluation.names import Names
+from retrieval.trec_ids import decode_id
 
 EXAMPLES = 5
 UNKNOWN = 0
@@ -13,18 +14,18 @@ UNKNOWN = 0
 def match(ids: pl.Series, names: Names) -> tuple[pl.Series, dict[str, Any]]:
     """What each id stands for, or UNKNOWN; and counts and examples of the distinct ids, for a preview."""
     distinct = ids.unique(maintain_order=True)
-    found = {text: names.find(text) for text in distinct.to_list()}
+    found = {text: names.find(decode_id(text), text) for text in distinct.to_list()}
     values = [min(options) if len(options) == 1 else UNKNOWN for options in found.values()]
     unknown = [text for text, options in found.items() if not options]
     ambiguous = [text for text, options in found.items() if len(options) > 1]
     matched = [(text, value) for text, value in zip(found, values, strict=True) if value]
-    loose = [(text, value) for text, value in matched if not names.is_exact(text)]
+    loose = [(text, value) for text, value in matched if text not in names and decode_id(text) not in names]
     summary = {
         "matched": len(matched),
         "loose": _some([f"{text} → {names.name_of(value)}" for text, value in loose[:EXAMPLES]], len(loose)),
         "unknown": _some(unknown, len(unknown)),
         "ambiguous": _some(
-            [f"{text} fits {len(found[text])}" for text in ambiguous[:EXAMPLES]], len(ambiguous)
+            [f"{text} could be {names.either(found[text])}" for text in ambiguous[:EXAMPLES]], len(ambiguous)
         ),
     }
     return pl.Series(values, dtype=pl.Int64).gather(ids.cast(pl.Enum(distinct)).to_physical()), summary
@@ -36,6 +37,7 @@ def _some(texts: list[str], count: int) -> dict[str, Any]:
 
 def nothing_matches(source: str, kind: str, ids: pl.Series, names: Names) -> str:
     first = ids[0]
-    cause = "fits several" if names.find(first) else "is not known"
-    advice = f"Ids here look like “{names.example}”."
+    found = names.find(decode_id(first), first)
+    cause = f"could be {names.either(found)}" if found else "is not known"
+    advice = f"Ids here look like “{names.near(decode_id(first)) or names.example}”."
     return f"{source} names no {kind} of this study: “{first[:200]}” {cause}. {advice}"

@@ -9,10 +9,11 @@ import polars as pl
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from judging.evaluation.names import Names
 from judging.evaluation.trec import Run, read_run
 from judging.exchange.drafts import Draft
 from judging.exchange.matching import EXAMPLES, UNKNOWN, match, nothing_matches
-from judging.exchange.names import Names, image_names, query_names
+from judging.exchange.names import image_names, query_names
 from judging.runs import pools
 from judging.runs import services as runs
 from judging.runs.models import RUN_LENGTH

@@ -59,7 +59,7 @@ def test_the_preview_shows_what_matched_and_changes_nothing(send, bare):
     for shown in (
         "<code>lost.jpg<",
         "<code>who<",
-        "3.jpg fits 3",
+        "3.jpg could be blue/3.jpg or green/3.jpg or 1 more",
         "red/1 → red/1.jpg",
         "<code>blue/0.jpg<",
         'value="mine"',
@@ -95,7 +95,7 @@ def test_confirming_twice_adds_the_run_once(send, bare):
         (RUN + "red/0.jpg Q0 red/1.jpg 4 0 t\n", "b.txt, line 4: “red/1.jpg” is “red/1.jpg”, which"),
         (RUN + "red Q0 red/5.jpg 1 0 t\n", "b.txt, line 4: “red” is a second name for the query"),
         ("301 Q0 red/1.jpg 1 1 t\n", "b.txt names no query of this study: “301” is not known"),
-        ("red Q0 1.jpg 1 1 t\n", "b.txt names no image of this study: “1.jpg” fits several"),
+        ("red Q0 1.jpg 1 1 t\n", "b.txt names no image of this study: “1.jpg” could be blue/1.jpg or"),
     ],
 )
 def test_one_bad_file_refuses_the_whole_upload(send, bare, bad, message):
