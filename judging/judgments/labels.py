@@ -10,25 +10,26 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from judging.judgments import statements
-from judging.judgments.models import Judgment, PoolItem, Source, Verdict, uniform, verdict_of
-from judging.studies.models import LabelRule
+from judging.judgments.models import RULINGS, Judgment, PoolItem, Source, Verdict, uniform, verdict_of
+from judging.studies.models import JudgeKey, LabelRule
 from judging.studies.revisions import raise_revision
-
-Judge = int | str
-"""A user's id, or the origin of imported labels."""
 
 
 class Rules(NamedTuple):
     label_rule: str
     assessors_per_image: int
     overlap_percent: int
-    set_aside: list[int]
     counts_from: int
     criteria_version: int
+    set_aside: set[JudgeKey]
+    rulings_aside: set[JudgeKey]
 
     @classmethod
     def of(cls, topic_id: int) -> "Rules":
         return cls(*statements.rules(topic_id))
+
+    def counts(self, judge: JudgeKey, source: str) -> bool:
+        return judge not in (self.rulings_aside if source in RULINGS else self.set_aside)
 
     def wanted(self, overlap_draw: float) -> int:
         return self.assessors_per_image if overlap_draw * 100 < self.overlap_percent else 1
@@ -38,14 +39,18 @@ class Rules(NamedTuple):
 class Standing:
     """What counts of one image's judgments: each judge's last word, and the last ruling."""
 
-    verdicts: dict[Judge, str] = field(default_factory=dict)
+    verdicts: dict[JudgeKey, str] = field(default_factory=dict)
     ruling: str = ""
+    gold: str = ""
+    """It lies over the ruling, which shows again when the gold answer is undone."""
     audit: str = ""
 
-    def add(self, judge: Judge, verdict: str, source: str) -> None:
+    def add(self, judge: JudgeKey, verdict: str, source: str) -> None:
         verdict = "" if verdict == Verdict.UNDONE else verdict
         if source == Source.ADJUDICATION:
             self.ruling = verdict
+        elif source == Source.GOLD:
+            self.gold = verdict
         elif source == Source.AUDIT:
             self.audit = verdict
         elif verdict:
@@ -60,8 +65,8 @@ class Standing:
 
     def outcome(self, rule: str, wanted: int) -> tuple[bool | None, int, bool]:
         """The item's label, assessors still needed, and whether it awaits an adjudicator."""
-        if self.ruling:
-            return None if self.ruling == Verdict.CANNOT_JUDGE else self.ruling == Verdict.RELEVANT, 0, False
+        if ruling := self.gold or self.ruling:
+            return None if ruling == Verdict.CANNOT_JUDGE else ruling == Verdict.RELEVANT, 0, False
         yes, no = self.tally
         needed = max(0, wanted - len(self.verdicts))
         label = by_rule(rule, yes, no)
@@ -88,7 +93,7 @@ def standings(judgments: QuerySet[Judgment], rules: Rules) -> defaultdict[int, S
 def _standings(rows: Iterable[statements.Row], rules: Rules) -> defaultdict[int, Standing]:
     found: defaultdict[int, Standing] = defaultdict(Standing)
     for item_id, assessor, origin, verdict, source, version in rows:
-        if version >= rules.counts_from and (origin or assessor not in rules.set_aside):
+        if version >= rules.counts_from and rules.counts(origin or assessor, source):
             found[item_id].add(origin or assessor, verdict, source)
     return found
 

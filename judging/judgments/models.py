@@ -24,8 +24,13 @@ class Source(models.TextChoices):
     BLIND = "blind"
     OPEN = "open", "Not blind"
     ADJUDICATION = "adjudication"
+    GOLD = "gold"
     AUDIT = "audit"
     IMPORT = "import"
+
+
+RULINGS = (Source.ADJUDICATION, Source.GOLD)
+"""The sources that override the label rule."""
 
 
 def uniform() -> float:

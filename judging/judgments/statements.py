@@ -4,7 +4,6 @@ They are plain SQL, the same on SQLite and PostgreSQL, because building one ORM 
 database takes for all of them together. An import uses them too, to hold the write lock as briefly as it can.
 """
 
-import json
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
@@ -62,10 +61,15 @@ def tiles(user_id: int, tokens: Collection[uuid.UUID]) -> dict[uuid.UUID, Tile]:
 
 
 def rules(topic_id: int) -> Row:
-    sql = """SELECT s.label_rule, s.assessors_per_image, s.overlap_percent, s.set_aside, t.counts_from,
-        t.criteria_version FROM judging_topic t JOIN judging_study s ON s.id = t.study_id WHERE t.id = %s"""
-    [row] = execute(sql, [topic_id])
-    return *row[:3], json.loads(row[3]), *row[4:]
+    """The settings, then the judges whose verdicts are set aside, and those whose rulings are."""
+    sql = """SELECT j.origin, j.user_id, j.counts, j.rulings_count,
+        s.label_rule, s.assessors_per_image, s.overlap_percent, t.counts_from, t.criteria_version
+        FROM judging_topic t JOIN judging_study s ON s.id = t.study_id
+        LEFT JOIN judging_judge j ON j.study_id = s.id AND NOT (j.counts AND j.rulings_count)
+        WHERE t.id = %s"""
+    rows = execute(sql, [topic_id])
+    aside = ({key for row in rows if (key := row[0] or row[1]) and not row[switch]} for switch in (2, 3))
+    return *rows[0][4:], *aside
 
 
 def known_keys(keys: Collection[uuid.UUID]) -> Iterator[uuid.UUID]:

@@ -11,6 +11,9 @@ MAX_DEPTH = 1000
 MAX_ASSESSORS = 50
 NO_CUTOFF = 1e18
 
+JudgeKey = int | str
+"""How a judgment or a sheet names its judge: by its origin if it has one, or else by its assessor's id."""
+
 
 class Kind(models.TextChoices):
     RELEVANCE = "relevance", "Relevance: which images a search should find"
@@ -53,7 +56,6 @@ class Study(models.Model):
     )
     strategy = models.CharField(max_length=30, default="full", help_text="The pooling strategy's name.")
     budget_percent = models.PositiveSmallIntegerField(default=100, help_text="How much of the pool to judge.")
-    set_aside = models.JSONField(default=list, blank=True, help_text="Users whose judgments do not count.")
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -82,6 +84,21 @@ class Study(models.Model):
     def images(self) -> models.QuerySet[Image]:
         return self.all_images.exclude(pk__in=self.withdrawn_images.values("pk"))
 
+    @property
+    def set_aside(self) -> list[JudgeKey]:
+        return [judge.key for judge in self.judges.filter(counts=False).order_by("origin", "user")]
+
+    @set_aside.setter
+    def set_aside(self, keys: list[JudgeKey]) -> None:
+        """Residual studies still pass it."""
+
+    @property
+    def work_set_aside(self) -> Q:
+        """Selects the judgments or sheets of the judges who do not count."""
+        aside = self.judges.filter(counts=False)
+        by_people = Q(origin="", assessor__in=aside.exclude(user=None).values("user"))
+        return by_people | Q(origin__in=aside.filter(user=None).values("origin"))
+
 
 class Membership(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="memberships")
@@ -93,6 +110,36 @@ class Membership(models.Model):
             models.UniqueConstraint(name="member_once", fields=["study", "user"]),
             models.CheckConstraint(name="member_role_known", condition=Q(role__in=Role.values)),
         ]
+
+
+class Judge(models.Model):
+    """Whoever gives verdicts or outlines: a person or an import. A person counts until they have a row."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="judges")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
+    origin = models.CharField(max_length=200, blank=True, help_text="An import's name. It never changes.")
+    counts = models.BooleanField(default=True, help_text="Their verdicts, audits and outlines.")
+    rulings_count = models.BooleanField(default=True, help_text="Their rulings and gold answers.")
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="judge_once_per_user", fields=["study", "user"]),
+            models.UniqueConstraint(
+                name="judge_once_per_origin", fields=["study", "origin"], condition=Q(user=None)
+            ),
+            models.CheckConstraint(
+                name="judge_is_person_or_import",
+                condition=Q(user__isnull=False, origin="") | (Q(user=None) & ~Q(origin="")),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.user.username if self.user else self.origin
+
+    @property
+    def key(self) -> JudgeKey:
+        return self.user_id or self.origin
 
 
 class Topic(models.Model):

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from judging.evaluation import agreement
 from judging.evaluation.measures import measure
 from judging.evaluation.pooling.replay import kendall_tau
-from judging.judgments.labels import Judge
 from judging.results.scores import Board
 from judging.results.tables import TopicTable
-from judging.studies.models import Study
+from judging.studies.models import JudgeKey, Study
 from judging.team.votes import SILENT, Votes, names_of
 
 MAP = measure("map")
@@ -36,7 +35,8 @@ class Agreement:
 
 def by_topic(study: Study, votes: Sequence[Votes]) -> tuple[list[Agreement], Agreement]:
     """Each topic that has overlap, and all of them together. The kappa is Fleiss'."""
-    counts = [one.counts(study.set_aside)[one.ordinary] for one in votes]
+    set_aside = study.set_aside
+    counts = [one.counts(set_aside)[one.ordinary] for one in votes]
     rows = [Agreement.of(one.topic.title, table) for one, table in zip(votes, counts, strict=True)]
     overall = Agreement.of("All topics", np.vstack([np.empty((0, 2), np.int64), *counts]))
     return [row for row in rows if row.images], overall
@@ -106,13 +106,13 @@ def viewpoints(study: Study, board: Board, votes: Sequence[Votes]) -> list[Viewp
     return rows
 
 
-def _said_by(judge: Judge | None, votes: Votes) -> NDArray[np.int8]:
+def _said_by(judge: JudgeKey | None, votes: Votes) -> NDArray[np.int8]:
     if judge is None or judge not in votes.judges:
         return np.full(len(votes.images), SILENT, np.int8)
     return votes.said[votes.judges.index(judge)]
 
 
-def _by_rule(set_aside: list[int], unanimous: bool, votes: Votes) -> NDArray[np.int8]:
+def _by_rule(set_aside: list[JudgeKey], unanimous: bool, votes: Votes) -> NDArray[np.int8]:
     no, yes = votes.counts(set_aside).T
     return np.where(no + yes == 0, SILENT, no == 0 if unanimous else yes > 0).astype(np.int8)
 

@@ -1,4 +1,4 @@
-"""Checking assessors' work: gold images, audits, pace, and setting work aside."""
+"""Checking assessors' work: gold images, audits and pace."""
 
 import random
 from collections import defaultdict
@@ -16,9 +16,8 @@ from numpy.typing import NDArray
 from judging.evaluation.agreement import wilson_interval
 from judging.judgments import queue, recording
 from judging.judgments.models import Judgment, PoolItem, Source, Verdict
-from judging.studies.locks import lock
 from judging.studies.models import Study, Topic
-from judging.studies.services import change_settings
+from judging.team import judges
 from judging.team.votes import SILENT, Votes, timings
 from retrieval.batches import batched
 from retrieval.errors import InputError
@@ -68,16 +67,6 @@ def records(study: Study, votes: Sequence[Votes]) -> defaultdict[int, Record]:
 
 
 @transaction.atomic
-def set_aside(study: Study, user: User, aside: bool) -> None:
-    """Their judgments stop counting, and those images return to the queue. Nothing is deleted."""
-    lock(study)
-    others = set(Study.objects.get(pk=study.pk).set_aside) - {user.pk}
-    change_settings(study, set_aside=sorted(others | {user.pk} if aside else others))
-    if aside:
-        queue.release(user, study)
-
-
-@transaction.atomic
 def set_gold(topic: Topic, marks: recording.Marks, user: User) -> None:
     """A gold image is an adjudicated one that is mixed into everybody's pages."""
     for item_id, mark in recording.record(topic, marks, user, Source.ADJUDICATION):
@@ -119,3 +108,7 @@ def audit_result(votes: Sequence[Votes]) -> Accuracy:
     for one in votes:
         accuracy.add(one.unruled, one.audit)
     return accuracy
+
+
+def set_aside(study: Study, user: User, aside: bool) -> None:
+    judges.switch(judges.person(study, user), counts=not aside)

@@ -15,8 +15,8 @@ from judging.judgments.models import Assignment, Judgment, PoolItem, Source, Ver
 from judging.judgments.views import saved_labels
 from judging.results.scores import board_of
 from judging.studies import access
-from judging.studies.models import MAX_DEPTH, Role, Study, Topic
-from judging.team import agreement, quality, workload
+from judging.studies.models import MAX_DEPTH, JudgeKey, Role, Study, Topic
+from judging.team import agreement, judges, quality, workload
 from judging.team.votes import names_of, votes_of
 from retrieval.web import Request, back, cleaned, page_of
 
@@ -41,7 +41,8 @@ def members(request: Request, study_id: int) -> HttpResponse:
     study = access.any_study_for(request.user, study_id)
     records = quality.records(study, votes_of(study))
     roles = dict(study.memberships.values_list("user", "role"))
-    people = User.objects.filter(pk__in=[*roles, *records, *study.set_aside]).order_by("username")
+    aside = study.judges.filter(counts=False, origin="").values_list("user", flat=True)
+    people = User.objects.filter(pk__in=[*roles, *records, *aside]).order_by("username")
     context = {
         "study": study,
         "people": [(user, roles.get(user.pk), records[user.pk]) for user in people],
@@ -56,7 +57,7 @@ def members(request: Request, study_id: int) -> HttpResponse:
 @require_POST
 def set_aside(request: Request, study_id: int, user_id: int) -> HttpResponse:
     study = access.any_study_for(request.user, study_id, Role.OWNER)
-    quality.set_aside(study, get_object_or_404(User, pk=user_id), "restore" not in request.POST)
+    judges.switch(judges.person(study, get_object_or_404(User, pk=user_id)), counts="restore" in request.POST)
     return back(request)
 
 
@@ -106,7 +107,7 @@ def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem]) -> 
     standing = labels.standings(judgments, labels.Rules.of(topic.pk))
     names = names_of({judge for one in standing.values() for judge in one.verdicts})
     noted = judgments.exclude(note="").order_by("pk").values_list("item", "assessor", "note")
-    notes: dict[tuple[int, labels.Judge], str] = {
+    notes: dict[tuple[int, JudgeKey], str] = {
         (item_id, user_id): f": “{note}”" for item_id, user_id, note in noted
     }
     tiles = []

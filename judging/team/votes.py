@@ -1,6 +1,6 @@
 """Who said what under a topic, as arrays, kept until the topic's revision moves."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain, compress, starmap
@@ -12,10 +12,9 @@ from django.db.models import Count, Q, Sum
 from numpy.typing import NDArray
 
 from judging.judgments import labels
-from judging.judgments.labels import Judge
-from judging.judgments.models import Judgment, Source, Verdict
+from judging.judgments.models import RULINGS, Judgment, Source, Verdict
 from judging.results.tables import tables_of
-from judging.studies.models import Study, Topic
+from judging.studies.models import JudgeKey, Study, Topic
 
 T = TypeVar("T")
 
@@ -34,7 +33,7 @@ class Votes:
     """1 is relevant, 0 not relevant, and SILENT no verdict. Only `said` holds work that is set aside."""
 
     topic: Topic
-    judges: list[Judge]
+    judges: list[JudgeKey]
     images: NDArray[np.int64]
     said: NDArray[np.int8]
     """(judges, images)"""
@@ -48,7 +47,7 @@ class Votes:
         """Not gold. Gold images are picked for being clear, so they would flatter the agreement."""
         return self.gold == SILENT
 
-    def counts(self, set_aside: list[int]) -> NDArray[np.int64]:
+    def counts(self, set_aside: Container[JudgeKey]) -> NDArray[np.int64]:
         """(images, 2): how many said not relevant, and how many relevant."""
         counted = self.said[[judge not in set_aside for judge in self.judges]]
         return np.stack([(counted == 0).sum(axis=0), (counted == 1).sum(axis=0)], axis=1)
@@ -82,7 +81,7 @@ def _load(topic: Topic) -> Votes:
     """What `labels.standings` gives, without its object for each image. A test holds the two equal."""
     rules = labels.Rules.of(topic.pk)
     judgments = Judgment.objects.filter(item__topic=topic, criteria_version__gte=rules.counts_from)
-    ruling = Q(source__in=[Source.ADJUDICATION, Source.AUDIT])
+    ruling = Q(source__in=[*RULINGS, Source.AUDIT])
     columns = "item__image", "verdict", "assessor", "origin"
     rows = list(judgments.exclude(ruling).order_by("pk").values_list(*columns))
     rulings = list(judgments.filter(ruling).order_by("pk").values_list(*columns, "source"))
@@ -101,9 +100,10 @@ def _load(topic: Topic) -> Votes:
     heard = (words != _UNSAID).any(axis=1)
     judges, said = list(compress(everyone, heard)), words[heard].clip(SILENT)
 
-    rulings = [row for row in rulings if row[2] not in rules.set_aside]
+    rulings = [row for row in rulings if rules.counts(row[2], row[4])]
     sources = [row[4] for row in rulings]
-    ruled, audit = last_words(rulings, sources, [Source.ADJUDICATION, Source.AUDIT]).clip(SILENT)
+    ruled, gold, audit = last_words(rulings, sources, [*RULINGS, Source.AUDIT]).clip(SILENT)
+    ruled = np.where(gold == SILENT, ruled, gold)
     is_gold = np.isin(images, list(topic.items.filter(gold=True).values_list("image", flat=True)))
     votes = Votes(topic, judges, images, said, np.where(is_gold, ruled, SILENT), audit, np.empty(0, np.int8))
 
@@ -117,6 +117,6 @@ def _load(topic: Topic) -> Votes:
     )
 
 
-def names_of(judges: set[Judge]) -> dict[Judge, str]:
+def names_of(judges: set[JudgeKey]) -> dict[JudgeKey, str]:
     users = User.objects.filter(pk__in=[judge for judge in judges if isinstance(judge, int)])
     return {judge: f"import: {judge}" for judge in judges} | dict(users.values_list("pk", "username"))
