@@ -1,7 +1,7 @@
 import sys
 
 from django.contrib.auth.decorators import login_not_required
-from django.db import OperationalError, connection
+from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
@@ -9,6 +9,7 @@ from django.template.loader import render_to_string
 from cbir_site import health
 from cbir_site.middleware import from_script
 from judging.templatetags.studies import researches
+from retrieval.outages import is_outage
 from retrieval.web import Request
 
 
@@ -33,7 +34,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     """Names an outage, wherever it struck. The page is made without the database."""
     error = sys.exception()
     full = "disk is full" in str(error) or "No space left" in str(error)
-    if full or isinstance(error, OperationalError):
+    if full or is_outage(error):
         cause = "The server's disk is full" if full else "The database is not answering"
         status, message = 503, f"{cause}, so nothing was changed. Try again, or tell an administrator."
     else:

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from django.conf import settings
-from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
+from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.db.models import F, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
@@ -20,6 +20,7 @@ from django.utils.module_loading import import_string
 from retrieval.errors import InputError
 from retrieval.jobs import services
 from retrieval.jobs.models import STOPPED, Job, State
+from retrieval.outages import is_outage
 
 logger = logging.getLogger(__name__)
 
@@ -149,16 +150,16 @@ def _attempt(job: Job) -> None:
             _run(work)
     except Stop:
         pass
-    except (OperationalError, InterfaceError) as error:
-        # Not the job's fault: its lease will lapse, and it will be tried again.
-        logger.warning("Job %s lost the database: %s", job.pk, error)
-        connection.close()
-        return
     except InputError as error:
         work.fail(str(error))
     except OSError as error:
         work.fail(f"{error.strerror or error}. Mend this on the server, then try again.")
     except Exception as error:
+        if is_outage(error):
+            # Not the job's fault: its lease will lapse, and it will be tried again.
+            logger.warning("Job %s lost the database: %s", job.pk, error)
+            connection.close()
+            return
         logger.exception("Job %s failed", job.pk)
         work.fail(f"An unexpected {type(error).__name__} stopped it: {error}. The server's log has more.")
     services.wake_dependants(job)
