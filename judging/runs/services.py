@@ -94,6 +94,7 @@ def repeatable_methods(study: Study) -> list[str]:
 
 @transaction.atomic
 def queue_runs(study: Study, method_texts: Iterable[str], user: User | None) -> list[Run]:
+    """The run of each method. One that the study has already is not made again."""
     spelled = list(dict.fromkeys(str(methods.parse(text)) for text in method_texts))
     if not spelled:
         raise InputError("Tick at least one method.")
@@ -101,10 +102,27 @@ def queue_runs(study: Study, method_texts: Iterable[str], user: User | None) -> 
         raise InputError("The study has no queries yet. Add some under Topics first.")
     if names := _stumped(study, spelled):
         raise InputError(f"The study has text queries, which {names} cannot answer. {texts.TEXT_METHOD} can.")
-    runs = [new_run(study, method, user, method=method) for method in spelled]
+    lock(study)
+    runs = [_same_run(study, method) or new_run(study, method, user, method=method) for method in spelled]
     for run in runs:
-        _queue(run, user)
+        if run.withdrawn:
+            withdraw_run(run, user, withdrawn=False)
+            run.refresh_from_db()
+        if not (run.job and run.job.active) and (not run.finished or _unanswered(run).exists()):
+            _queue(run, user)
     return runs
+
+
+def _same_run(study: Study, method: str) -> Run | None:
+    """The run that has given, or will give, just what the method would give now."""
+    run = study.runs.filter(method=method, last_image_id=study.last_image_id).last()
+    if not (run and run.finished):
+        return run
+    from retrieval.indexes.store import usable_indexes
+
+    used = _versions(run.provenance)
+    present = {name: index.version for name, index in usable_indexes(study.collection_id, used).items()}
+    return run if present == used else None
 
 
 def _stumped(study: Study, spellings: Iterable[str]) -> str:
@@ -192,7 +210,7 @@ def _answer(work: Work, run: Run, queries: Sequence[Query], allowed: np.ndarray)
 
 
 @transaction.atomic
-def withdraw_run(run: Run, user: User, withdrawn: bool = True) -> None:
+def withdraw_run(run: Run, user: User | None, withdrawn: bool = True) -> None:
     """It leaves the pools and scores. Labels of images that only it found still count as relevant."""
     lock(run.study)
     Run.objects.filter(pk=run.pk).update(withdrawn=withdrawn)

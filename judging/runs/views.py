@@ -24,7 +24,10 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         ]
         chosen = [str(methods.parse(text, request.POST.get("rerank"))) for text in texts]
         runs = services.queue_runs(study, chosen, request.user)
-        messages.success(request, f"{counted(len(runs), 'run')} queued.")
+        if queued := sum(run.job is not None and run.job.active for run in runs):
+            messages.success(request, f"{counted(queued, 'run')} queued.")
+        if finished := [run.name for run in runs if not (run.job and run.job.active)]:
+            messages.info(request, f"The study already has the results of {', '.join(finished)}.")
         return redirect("runs", study.pk)
     answered = Count("rankings", filter=Q(rankings__query__withdrawn=False))
     offered = {**PRESETS, **{name: descriptors.get(name) for name in descriptors.names()}}
