@@ -65,6 +65,7 @@ def _refused(request: HttpRequest, message: str) -> HttpResponse:
         return JsonResponse({"error": message}, status=400)
     if request.method == "POST" and (page := came_from(request)):
         messages.error(request, message)
+        request.refused = True  # type: ignore[attr-defined]
         return redirect(page)
     return render(request, "error.html", {"message": message, "back": came_from(request)}, status=400)
 

@@ -85,6 +85,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
+    "cbir_site.submissions.middleware.CarryOutOnce",
     "cbir_site.middleware.ExplainErrors",
 ]
 ROOT_URLCONF = "cbir_site.urls"
@@ -135,6 +136,7 @@ CSRF_FAILURE_VIEW = "cbir_site.views.stale_form"
 # Keyed on the address alone, one forgetful person would lock out a whole lab.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_CLIENT_IP_CALLABLE = "cbir_site.middleware.client_address"
+AXES_USERNAME_CALLABLE = "cbir_site.accounts.sessions.attempted_name"
 AXES_FAILURE_LIMIT = 8
 AXES_COOLOFF_TIME = timedelta(minutes=10)
 AXES_RESET_ON_SUCCESS = True

@@ -17,6 +17,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection
 
 from cbir_site import celery
+from cbir_site.submissions.middleware import forget_old_submissions
 from judging.studies import revisions
 from retrieval.collections import deletion, uploads
 from retrieval.jobs import recovery
@@ -126,6 +127,7 @@ def _tidy() -> None:
     uploads.discard_abandoned()
     deletion.release_forgotten()
     SessionStore.clear_expired()
+    forget_old_submissions()
 
 
 def _repeat(chore: Callable[[], None], seconds: float) -> None:

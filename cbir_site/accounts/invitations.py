@@ -72,6 +72,11 @@ def find(secret: str) -> Invitation:
     return invitation
 
 
+def accepted_by(secret: str) -> User | None:
+    used = Invitation.objects.filter(fingerprint=fingerprint(secret), used__isnull=False).first()
+    return used.user if used else None
+
+
 @transaction.atomic
 def accept(invitation: Invitation, who: "User | UserCreationForm[User] | SetPasswordForm[User]") -> User:
     """`who` is a signed-in user, or a valid form that makes an account or sets its password."""

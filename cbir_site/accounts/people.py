@@ -7,7 +7,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from cbir_site.accounts.models import Token, fingerprint
-from judging.judgments import queue
+from judging.studies.services import set_role
+from retrieval.collections.services import share
 from retrieval.errors import InputError
 
 STANDINGS = ("member", "researcher", "administrator")
@@ -40,11 +41,11 @@ def set_standing(user: User, standing: str) -> None:
 def remove(user: User) -> None:
     """The row stays, without a name or a way in, because judgments point to it and still count."""
     set_standing(user, "member")
-    for membership in user.memberships.select_related("study"):
-        queue.release(user, membership.study)
-    user.memberships.all().delete()
+    for membership in user.memberships.select_related("study").order_by("study"):
+        set_role(membership.study, user, None)
+    for collection in user.owned_collections.all():
+        share(collection, user, "none")
     user.tokens.all().delete()
-    user.owned_collections.clear()
     user.shared_collections.clear()
     user.username, user.is_active = f"removed user {user.pk}", False
     user.first_name = user.last_name = user.email = ""

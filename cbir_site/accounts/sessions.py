@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.backends import db
 from django.contrib.sessions.models import Session
 from django.db.models import QuerySet
+from django.http import HttpRequest
 from django.utils import timezone
 
 from retrieval.compiled import compiled
@@ -29,6 +30,22 @@ class SessionStore(db.SessionStore):
         return self.decode(found[0]) if found else super().load()
 
 
+def attempted_name(request: HttpRequest, credentials: dict[str, str] | None) -> str:
+    """Guesses at one account are counted together, however its name is spelled."""
+    return (credentials or request.POST).get("username", "").casefold()
+
+
 class ModelBackend(backends.ModelBackend):
+    def authenticate(
+        self,
+        request: HttpRequest | None,
+        username: str | None = None,
+        password: str | None = None,
+        **more: Any,
+    ) -> User | None:
+        """Signing up takes “Carla” and “carla” for one name, so signing in does too."""
+        names = list(User.objects.filter(username__iexact=username).values_list("username", flat=True))
+        return super().authenticate(request, names[0] if len(names) == 1 else username, password, **more)
+
     def get_user(self, user_id: int) -> User | None:
         return next(iter(_active_user(user_id)), None)

@@ -1,9 +1,10 @@
 from collections.abc import Sequence
+from http import HTTPStatus
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth import authenticate, login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm, UserCreationForm
 from django.contrib.auth.models import User
@@ -20,8 +21,10 @@ from cbir_site.accounts.models import Invitation, Purpose
 from judging.studies import access
 from judging.studies.models import Role
 from retrieval.collections.access import require_administrator
+from retrieval.errors import InputError
 from retrieval.web import Request, back, cleaned, page_of
 
+BACKEND = "cbir_site.accounts.sessions.ModelBackend"
 PASSWORD_HINT = "At least 8 characters, and not a common password."
 
 
@@ -47,6 +50,28 @@ def _with_short_hints(form: Any) -> Any:
 @login_not_required
 @never_cache
 def invitation(request: HttpRequest, secret: str) -> HttpResponse:
+    try:
+        response = _offer(request, secret)
+    except InputError:
+        if _let_in_again(request, secret):
+            return redirect("home")
+        raise
+    # A second request that ran beside the first finds the name taken, and not the link spent.
+    return redirect("home") if response.status_code == 200 and _let_in_again(request, secret) else response
+
+
+def _let_in_again(request: HttpRequest, secret: str) -> bool:
+    """Whoever sends the form twice sees only the second answer, which must sign them in as well."""
+    if not (user := invitations.accepted_by(secret)):
+        return False
+    password = request.POST.get("password1") or request.POST.get("new_password1")
+    name = request.POST.get("username", user.username)
+    if password and authenticate(request, username=name, password=password) == user:
+        login(request, user, BACKEND)
+    return request.user == user and request.method == "POST"
+
+
+def _offer(request: HttpRequest, secret: str) -> HttpResponse:
     found = invitations.find(secret)
     posted = request.POST if request.method == "POST" else None
     signed_in = request.user if isinstance(request.user, User) and not found.user else None
@@ -55,11 +80,18 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
         return redirect("home")
     form = _with_short_hints(SetPasswordForm(found.user, posted) if found.user else UserCreationForm(posted))
     if form.is_valid():
-        login(request, invitations.accept(found, form), "cbir_site.accounts.sessions.ModelBackend")
+        login(request, invitations.accept(found, form), BACKEND)
         return redirect("home")
     return render(
         request, "accounts/invitation.html", {"invitation": found, "form": form, "signed_in": signed_in}
     )
+
+
+def _show_secrets(
+    request: Request, title: str, secrets: Sequence[str], hint: str, onward: str
+) -> HttpResponse:
+    context = {"title": title, "secrets": secrets, "hint": hint, "onward": onward}
+    return render(request, "accounts/secrets.html", context, status=HTTPStatus.CREATED)
 
 
 def _show_links(
@@ -67,9 +99,7 @@ def _show_links(
 ) -> HttpResponse:
     links = [request.build_absolute_uri(reverse("invitation", args=[secret])) for secret in secrets]
     hint = f"Each link works once, for one person, within {validity}. It is shown only now."
-    return render(
-        request, "accounts/secrets.html", {"title": title, "secrets": links, "hint": hint, "onward": onward}
-    )
+    return _show_secrets(request, title, links, hint, onward)
 
 
 @require_POST
@@ -137,6 +167,9 @@ def change_person(request: Request, user_id: int) -> HttpResponse:
         messages.success(request, f"The account is closed. Its judgments are kept, as those of “{user}”.")
     else:
         people.set_standing(user, cleaned(Standing(request.POST))["standing"])
+        messages.success(
+            request, f"{user} is now {'an' if user.is_superuser else 'a'} {request.POST['standing']}."
+        )
     return redirect("home" if user == request.user else "people")
 
 
@@ -154,8 +187,7 @@ def account(request: Request) -> HttpResponse:
 def create_token(request: Request) -> HttpResponse:
     secret = people.create_token(request.user, cleaned(NewToken(request.POST))["name"])
     hint = "It is shown only now. Whoever has it can do all that you can, until you revoke it."
-    context = {"title": "Your new API token", "secrets": [secret], "hint": hint, "onward": reverse("account")}
-    return render(request, "accounts/secrets.html", context)
+    return _show_secrets(request, "Your new API token", [secret], hint, reverse("account"))
 
 
 @require_POST

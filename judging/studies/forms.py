@@ -32,6 +32,9 @@ class StudySettings(forms.ModelForm):
         super().__init__(*args, **kwargs)
         if self.instance.kind == Kind.REGIONS:
             del self.fields["depth"], self.fields["label_rule"]
+        # Only what was changed on the page is saved, so an old tab cannot undo a newer one.
+        for field in self.fields.values():
+            field.show_hidden_initial = True
 
 
 class TopicForm(forms.ModelForm):
@@ -53,3 +56,4 @@ class NewQuery(forms.Form):
 class MemberForm(forms.Form):
     username = forms.CharField()
     role = forms.ChoiceField(choices=Role.choices, required=False)
+    joins = forms.BooleanField(required=False)

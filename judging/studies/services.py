@@ -11,6 +11,7 @@ from judging.runs import pools
 from judging.runs import services as runs
 from judging.runs.models import Run
 from judging.studies import queries
+from judging.studies.access import RANKS
 from judging.studies.locks import lock
 from judging.studies.models import Membership, Role, Study
 from retrieval.collections.models import Collection, Image
@@ -35,7 +36,8 @@ def create_study(name: str, collection: Collection, owner: User | None, **settin
 def change_settings(study: Study, **settings: Any) -> None:
     lock(study)
     stored = Study.objects.filter(pk=study.pk)
-    changed = {name for name, value in stored.values(*settings).get().items() if value != settings[name]}
+    before = stored.values().get()
+    changed = {name for name, value in settings.items() if value != before[name]}
     stored.update(**settings)
     study.refresh_from_db()
     for topic in study.topics.all():
@@ -80,9 +82,23 @@ def set_role(study: Study, user: User, role: str | None) -> None:
     lock(study)
     owners = study.memberships.filter(role=Role.OWNER)
     if role != Role.OWNER and list(owners.values_list("user", flat=True)) == [user.pk]:
-        raise InputError("A study needs an owner. Make somebody else one first.")
+        raise InputError(f"The study “{study}” needs an owner. Make somebody else one first.")
+    held = study.memberships.filter(user=user).values_list("role", flat=True).first()
     if role:
         Membership.objects.update_or_create(study=study, user=user, defaults={"role": role})
     else:
         study.memberships.filter(user=user).delete()
         queue.release(user, study)
+    _lower_in_residuals(study, user, held, role)
+
+
+def _lower_in_residuals(study: Study, user: User, held: str | None, role: str | None) -> None:
+    """A residual study shows the same pictures to a copy of the team, so what is lost here is lost there."""
+    higher = RANKS[RANKS.index(Role(role)) + 1 :] if role else RANKS
+    if held not in higher:
+        return
+    for copied in Membership.objects.filter(study__residual__source=study, user=user, role__in=higher):
+        if not copied.study.memberships.filter(role=Role.OWNER).exclude(user=user).exists():
+            for owner in study.memberships.filter(role=Role.OWNER):
+                set_role(copied.study, owner.user, Role.OWNER)
+        set_role(copied.study, user, role)

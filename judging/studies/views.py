@@ -57,7 +57,7 @@ def study_settings(request: Request, study_id: int) -> HttpResponse:
     study = access.any_study_for(request.user, study_id, Role.OWNER)
     form = StudySettings(request.POST or None, instance=study)
     if form.is_valid():
-        services.change_settings(study, **form.cleaned_data)
+        services.change_settings(study, **{name: form.cleaned_data[name] for name in form.changed_data})
         messages.success(request, "The settings are saved.")
         return redirect("study-settings", study.pk)
     context = {
@@ -103,5 +103,9 @@ def withdraw_image(request: Request, study_id: int) -> HttpResponse:
 def set_role(request: Request, study_id: int) -> HttpResponse:
     study = access.any_study_for(request.user, study_id, Role.OWNER)
     given = cleaned(MemberForm(request.POST))
-    services.set_role(study, user_named(given["username"]), given["role"] or None)
+    user, role = user_named(given["username"]), given["role"]
+    if given["joins"] and study.memberships.filter(user=user).exclude(role=role).exists():
+        raise InputError(f"{user} is in the team already, with another role. Change it in the list.")
+    services.set_role(study, user, role or None)
+    messages.success(request, f"The role of {user} is {role}." if role else f"{user} has left the team.")
     return back(request) if access.role_in(request.user, study_id) == Role.OWNER else redirect("home")

@@ -75,13 +75,14 @@ def user_named(username: str) -> User:
 @transaction.atomic
 def share(collection: Collection, user: User, access: str) -> None:
     """`access` is "owner", "reader" or "none"."""
+    Collection.objects.select_for_update(no_key=True).get(pk=collection.pk)
     was_owner = collection.owners.filter(pk=user.pk).exists()
     collection.owners.remove(user)
     collection.readers.remove(user)
     if access != "none":
         (collection.owners if access == "owner" else collection.readers).add(user)
     if was_owner and not collection.owners.exists():
-        raise InputError("A collection needs an owner. Make somebody else one first.")
+        raise InputError(f"The collection “{collection}” needs an owner. Make somebody else one first.")
 
 
 def duplicates(collection: Collection) -> QuerySet[Image]:

@@ -1,15 +1,8 @@
 // What every page does.
+import "./drafts.js";
+import "./forms.js";
 import "./live.js";
 import "./outbox.js";
-
-document.addEventListener("change", ({ target }) => {
-  if (target.closest("[data-submit-on-change]")) target.form?.requestSubmit();
-});
-
-document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
 
 document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
