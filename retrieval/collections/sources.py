@@ -12,6 +12,7 @@ from urllib.parse import unquote_to_bytes
 
 from retrieval.collections.blobs import read_limited
 from retrieval.collections.models import MAX_NAME_LENGTH
+from retrieval.encodings import member_name
 from retrieval.errors import InputError
 
 MAX_ARCHIVE_FILES = 1_000_000
@@ -100,7 +101,7 @@ def _members(path: Path) -> list[Entry]:
     if size > limit:
         raise InputError(f"it would unpack to {size:,} bytes; the limit for its size is {limit:,}")
     uri = path.as_uri()
-    return [Entry(member.filename, uri, at) for at, member in enumerate(members) if not member.is_dir()]
+    return [Entry(member_name(member), uri, at) for at, member in enumerate(members) if not member.is_dir()]
 
 
 @lru_cache(maxsize=1)

@@ -8,12 +8,11 @@ from defusedxml import ElementTree
 from PIL import ExifTags, Image, IptcImagePlugin
 from PIL.ImageFile import ImageFile
 
+from retrieval.encodings import decoded
 from retrieval.engine import picture
 
 XMP_SUBJECTS = ".//{http://purl.org/dc/elements/1.1/}subject//{http://www.w3.org/1999/02/22-rdf-syntax-ns#}li"
 IPTC_KEYWORDS = (2, 25)
-IPTC_CHARACTER_SET = (1, 90)
-IPTC_UTF8 = b"\x1b%G"
 
 
 def keywords(content: bytes) -> list[str]:
@@ -35,8 +34,7 @@ def _xmp(image: Image.Image) -> list[str]:
 def _iptc(image: Image.Image) -> list[str]:
     fields = IptcImagePlugin.getiptcinfo(cast(ImageFile, image)) or {}
     words = fields.get(IPTC_KEYWORDS) or []
-    encoding = "utf-8" if fields.get(IPTC_CHARACTER_SET) == IPTC_UTF8 else "latin-1"
-    return [word.decode(encoding) for word in ([words] if isinstance(words, bytes) else words) if word]
+    return [decoded(word, "cp1252") for word in ([words] if isinstance(words, bytes) else words) if word]
 
 
 def _windows(image: Image.Image) -> list[str]:
