@@ -20,7 +20,10 @@ from retrieval.collections import blobs
 from retrieval.collections.models import Blob
 from retrieval.compiled import compiled
 from retrieval.errors import InputError
-from retrieval.web import Request, first_or_404, json_body, page_of
+from retrieval.paging import keyset_page
+from retrieval.web import Request, first_or_404, json_body
+
+HISTORY_PAGE = 48
 
 
 def _topic(request: Request, study_id: int, topic_id: int) -> Topic:
@@ -90,10 +93,13 @@ def renew(request: Request, study_id: int, topic_id: int) -> HttpResponse:
 @ensure_csrf_cookie
 def history(request: Request, study_id: int, topic_id: int) -> HttpResponse:
     topic = _topic(request, study_id, topic_id)
-    judged = topic.assignments.filter(assessor=request.user).exclude(verdict="").order_by("-judged", "token")
+    judged = topic.assignments.filter(assessor=request.user).exclude(verdict="")
     if (verdict := request.GET.get("verdict")) in marks.VERDICTS:
         judged = judged.filter(verdict=verdict)
-    context = {"page": page_of(request, judged, 48), "verdicts": Verdict.choices[:3]}
+    context = {
+        "page": keyset_page(request, judged, ["-judged", "token"], HISTORY_PAGE),
+        "verdicts": Verdict.choices[:3],
+    }
     return render(request, "judgments/history.html", briefing(topic) | context)
 
 
