@@ -1,6 +1,7 @@
-// Every mark is written to the browser's storage first, and leaves it only when the server has answered.
-// Each carries a key of its own, so sending one twice, or from two tabs, stores it once.
-import { notify, post, randomId } from "./requests.js";
+// Every mark is written to the browser's storage first. It leaves only when Relevue has taken it, or when
+// its maker discards it. Each carries a key of its own, so sending one twice, or from two tabs, stores it once.
+import { post, randomId } from "./requests.js";
+import { showSaveState } from "./save-state.js";
 
 const PREFIX = `relevue:outbox:${document.body.dataset.user}:`;
 const MARKS_PER_REQUEST = 200;
@@ -8,55 +9,74 @@ const RETRY_MILLISECONDS = 1500;
 
 // Holds what storage would not take, for as long as the page is open.
 const overflow = new Map();
+// Why Relevue refused a mark, by its name. Only this page remembers, so the next one tries again.
+const refusals = new Map();
+const madeHere = new Map();
+// Marks that were delivered and do not count, since this page last made one.
+let unused = { overtaken: 0, outdated: 0 };
 let clock = 0;
 let sending = false;
 let trouble = null;
 
-/** The unsent marks, oldest first, as { name, url, mark }. */
-export function pending() {
+const read = (name) => overflow.get(name) ?? JSON.parse(localStorage.getItem(name));
+const serial = (name) => Number(name.split(":")[3]);
+
+function write(name, entry) {
+  try {
+    localStorage.setItem(name, JSON.stringify(entry));
+  } catch {
+    overflow.set(name, entry);
+  }
+}
+
+export function forget(entries) {
+  for (const { name } of entries) {
+    localStorage.removeItem(name);
+    for (const memory of [overflow, refusals, madeHere]) memory.delete(name);
+  }
+  show();
+}
+
+/** The marks that Relevue does not have, oldest first, as { name, url, mark, refusal }. */
+export function unsaved() {
   const stored = Object.keys(localStorage).filter((name) => name.startsWith(PREFIX));
-  return [...stored, ...overflow.keys()].sort().flatMap((name) => {
-    const entry = overflow.get(name) ?? JSON.parse(localStorage.getItem(name));
-    return entry ? [{ name, ...entry }] : [];
+  return [...new Set([...stored, ...overflow.keys()])].sort().flatMap((name) => {
+    const entry = read(name);
+    return entry ? [{ name, ...entry, refusal: refusals.get(name) }] : [];
   });
 }
 
-/** The last unsent verdict of each blind tile, by its token. */
-export function unsentVerdicts(entries = pending()) {
+/** Those of them that are still on their way. */
+export const pending = () => unsaved().filter(({ refusal }) => !refusal);
+
+/** The last verdict of each blind tile, by its token. */
+export function unsentVerdicts(entries = unsaved()) {
   return new Map(entries.map(({ mark }) => [mark.tile, mark.verdict]));
 }
 
-/** Posts { user, marks } to `url`, which answers { refused: { key: reason } }. */
+/** Posts { user, marks } to `url`. judging/judgments/marks.py describes the answer. */
 export function send(url, marks) {
-  clock = Math.max(clock, Date.now() * 1000, Number(pending().at(-1)?.name.split(":")[3] ?? 0));
+  const made = Date.now();
+  clock = Math.max(clock, made * 1000, ...unsaved().slice(-1).map(({ name }) => serial(name)));
   for (const fields of marks) {
-    const mark = { ...fields, key: randomId() };
+    const mark = { key: randomId(), ...fields };
     const name = `${PREFIX}${++clock}:${mark.key}`;
-    try {
-      localStorage.setItem(name, JSON.stringify({ url, mark }));
-    } catch {
-      overflow.set(name, { url, mark });
-    }
+    write(name, { url, mark, made });
+    madeHere.set(name, performance.now());
   }
+  unused = { overtaken: 0, outdated: 0 };
   show();
   flush();
 }
 
-/** For a mark that holds the whole state of `url`, and so makes its unsent forerunners needless. */
+/** For a mark that holds the whole state of `url`, and so makes its unsaved forerunners needless. */
 export function replace(url, mark) {
-  const forerunners = pending().filter((entry) => entry.url === url);
+  const forerunners = unsaved().filter((entry) => entry.url === url);
   send(url, [mark]);
   forget(forerunners);
-  show();
 }
 
-function forget(entries) {
-  for (const { name } of entries) {
-    localStorage.removeItem(name);
-    overflow.delete(name);
-  }
-}
-
+let timer;
 async function flush() {
   if (sending) return;
   sending = true;
@@ -73,49 +93,81 @@ async function flush() {
   trouble = [...failed.values()][0] ?? null;
   sending = false;
   show();
-  if (trouble) retry();
+  clearTimeout(timer);
+  if (trouble) timer = setTimeout(flush, RETRY_MILLISECONDS);
 }
 
-let timer;
-function retry() {
-  clearTimeout(timer);
-  timer = setTimeout(flush, RETRY_MILLISECONDS);
+/** Seconds since the mark was made. The server counts back from its own clock, so this one may be set wrong. */
+function waited({ name, made = serial(name) / 1000 }) {
+  const passed = Date.now() - made;
+  if (madeHere.has(name)) return Math.max(passed, performance.now() - madeHere.get(name)) / 1000;
+  // A clock that has been put back cannot say, and then the mark must yield to any other.
+  return passed < 0 ? Number.MAX_VALUE : passed / 1000;
 }
 
 async function deliver(url, batch) {
-  const marks = batch.map(({ mark }) => mark);
-  const gone = (reason) => ({ refused: Object.fromEntries(marks.map(({ key }) => [key, reason])) });
-  const answer = await post(url, { user: Number(document.body.dataset.user), marks }).catch((error) => {
-    if (error.status === 404) return gone("Their study or topic is no longer open to you.");
-    throw error;
-  });
-  forget(batch);
-  const reasons = Object.values(answer.refused ?? {});
-  if (reasons.length) notify(`${count(reasons.length)} could not be saved. ${reasons[0]}`);
+  const marks = batch.map((entry) => ({ ...entry.mark, waited: waited(entry) }));
+  let answer;
+  try {
+    answer = await post(url, { user: Number(document.body.dataset.user), marks });
+  } catch (error) {
+    if (!error.considered) throw error;
+    // One faulty mark must not take the others with it.
+    if (error.status === 400 && batch.length > 1) return deliver(url, batch.slice(0, batch.length >> 1));
+    answer = { refused: Object.fromEntries(marks.map(({ key }) => [key, error.message])) };
+  }
+  if (!answer.refused) throw new Error("The server cannot be reached.");
+  settle(url, batch, answer);
   document.dispatchEvent(new CustomEvent("outbox:saved", { detail: { url, marks, answer } }));
 }
 
-const count = (number) => `${number} mark${number === 1 ? "" : "s"}`;
+function settle(url, batch, { refused, overtaken = {}, outdated = [] }) {
+  for (const { name, mark } of batch) if (refused[mark.key]) refusals.set(name, refused[mark.key]);
+  const taken = batch.filter(({ mark }) => !refused[mark.key]);
+  // A mark that was made while an earlier one on its image waited must not yield to that one.
+  const subject = (mark) => mark.tile ?? mark.image;
+  const latest = new Map(taken.filter(({ mark }) => subject(mark)).map((entry) => [subject(entry.mark), entry]));
+  for (const { name, refusal, ...entry } of unsaved()) {
+    const earlier = entry.url === url && latest.get(subject(entry.mark));
+    if (earlier && earlier.name < name) write(name, { ...entry, mark: { ...entry.mark, follows: earlier.mark.key } });
+  }
+  unused.overtaken += [...latest.values()].filter(({ mark }) => (overtaken[mark.key] ?? mark.verdict) !== mark.verdict).length;
+  unused.outdated += outdated.length;
+  forget(taken);
+}
+
+const actions = {
+  retry() {
+    refusals.clear();
+    show();
+    flush();
+  },
+  discard() {
+    forget(unsaved().filter(({ refusal }) => refusal));
+    // The page still shows what was discarded.
+    if (document.querySelector("[data-save-state], [data-marks]")) location.reload();
+  },
+  dismiss() {
+    unused = { overtaken: 0, outdated: 0 };
+    show();
+  },
+};
 
 function show() {
-  const left = pending().length;
-  const stalled = Boolean(trouble && left);
-  document.body.toggleAttribute("data-stalled", stalled);
-  const own = document.querySelector("[data-save-state]");
-  const place = own ?? document.querySelector("#unsent");
-  if (!stalled) place.textContent = !own ? "" : left ? "Saving…" : "✓ All saved";
-  else {
-    const signedOut = trouble.status === 401 || trouble.status === 403;
-    const text = `${count(left)} not saved yet, and kept in this browser. `;
-    if (place.firstChild?.textContent === text && signedOut === Boolean(place.querySelector("a"))) return;
-    const link = Object.assign(document.createElement("a"), { href: "/sign-in/", target: "_blank", textContent: "Sign in again" });
-    place.replaceChildren(text, signedOut ? link : trouble.message);
-  }
+  const entries = unsaved();
+  const reasons = entries.flatMap(({ refusal }) => refusal ?? []);
+  showSaveState({ waiting: entries.length - reasons.length, trouble, reasons, fragile: overflow.size > 0, ...unused }, actions);
   document.dispatchEvent(new Event("outbox:changed"));
 }
 
 if (document.body.dataset.user) {
   addEventListener("online", flush);
+  // Another tab's marks are unsaved work too, and that tab may be closed before it has sent them.
+  addEventListener("storage", ({ key }) => {
+    if (!key?.startsWith(PREFIX)) return;
+    clearTimeout(timer);
+    timer = setTimeout(flush, RETRY_MILLISECONDS);
+  });
   addEventListener("beforeunload", (event) => overflow.size && event.preventDefault());
 }
 

@@ -1,9 +1,10 @@
 // Talking to the server from a page.
 
-class Refused extends Error {
-  constructor(message, status) {
+class Failure extends Error {
+  /** `considered` is true of Relevue's own refusal. Anything else, such as a proxy's page, may pass. */
+  constructor(message, status, considered = false) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, considered, signedOut: !considered && (status === 401 || status === 403) });
   }
 }
 
@@ -12,24 +13,40 @@ function csrfToken() {
   return document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
 }
 
-/** Posts FormData or JSON and returns the JSON answer. Throws Refused, with status 0 when unreachable. */
-export async function post(url, body = {}) {
-  const isForm = body instanceof FormData;
-  const headers = { Accept: "application/json", "X-CSRFToken": csrfToken() };
-  if (!isForm) headers["Content-Type"] = "application/json";
-  const options = { method: "POST", headers, body: isForm ? body : JSON.stringify(body), redirect: "manual" };
-  if (!isForm) options.signal = AbortSignal.timeout(30_000);
-  const response = await fetch(url, options).catch(() => {
-    throw new Refused("The server cannot be reached.", 0);
+const PATIENCE_MILLISECONDS = 30_000;
+
+/** A successful response. Throws Failure, with status 0 when the server is unreachable. */
+export async function ask(url, options = {}) {
+  const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(PATIENCE_MILLISECONDS), ...options }).catch(() => {
+    throw new Failure("The server cannot be reached.", 0);
   });
-  if (response.type === "opaqueredirect") throw new Refused("You are signed out.", 401);
-  const answer = await response.json().catch(() => null);
-  if (response.ok && answer) return answer;
-  throw new Refused(answer?.error ?? `The server refused (${response.status}).`, response.status);
+  if (response.type === "opaqueredirect") throw new Failure("You are signed out.", 401);
+  if (response.ok) return response;
+  const error = (await response.json().catch(() => null))?.error;
+  const message = typeof error === "string" ? error : `The server is not answering properly (${response.status}).`;
+  throw new Failure(message, response.status, response.headers.has("Relevue-Refusal"));
 }
 
+/** Posts FormData or JSON and returns the JSON answer. Throws as `ask` does. */
+export async function post(url, body = {}) {
+  const headers = { Accept: "application/json", "X-CSRFToken": csrfToken() };
+  // An upload may take any time.
+  const content = body instanceof FormData
+    ? { headers, body, signal: null }
+    : { headers: { ...headers, "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await ask(url, { method: "POST", ...content });
+  const answer = await response.json().catch(() => null);
+  if (!answer) throw new Failure("The server is not answering properly.", response.status);
+  return answer;
+}
+
+export const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+/** In another tab, so that this page keeps what it holds. */
+export const signInLink = () => element("a", { href: "/sign-in/", target: "_blank", textContent: "Sign in again" });
+
 export function notify(message, tone = "error") {
-  const notice = Object.assign(document.createElement("p"), { className: `notice ${tone}`, textContent: message });
+  const notice = element("p", { className: `notice ${tone}`, textContent: message });
   document.querySelector("#notices").replaceChildren(notice);
   notice.scrollIntoView({ block: "nearest" });
 }
