@@ -86,6 +86,9 @@ class Judgment(models.Model):
     note = models.TextField(blank=True, max_length=MAX_NOTE_LENGTH)
     criteria_version = models.PositiveIntegerField()
     seconds = models.FloatField(null=True, blank=True, help_text="Time spent on it, as the page measured.")
+    waited = models.FloatField(
+        null=True, blank=True, help_text="Seconds that it waited in a browser before it arrived."
+    )
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -117,9 +117,11 @@ def add_items(topic_id: int, pooled: bool, rows: Iterable[Row]) -> None:
 
 
 def add_judgments(user_id: int | None, source: str, origin: str, rows: Iterable[Row]) -> None:
+    """Rows that nobody timed may end before the last two columns."""
     shared = {"assessor_id": user_id, "source": str(source), "origin": origin, "created": _moment()}
-    columns = "key", "item_id", "verdict", "note", "criteria_version", "seconds"
-    _insert("judging_judgment", shared, columns, rows)
+    columns = "key", "item_id", "verdict", "note", "criteria_version", "seconds", "waited"
+    if rows := list(rows):
+        _insert("judging_judgment", shared, columns[: len(rows[0])], rows)
 
 
 def assign(
