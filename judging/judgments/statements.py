@@ -87,6 +87,13 @@ def judged_items(item_ids: Sequence[int]) -> tuple[set[Row], list[Row]]:
     return {(row[1], *row[7:]) for row in rows}, [row[1:7] for row in judgments]
 
 
+def said_so_far(item_ids: Sequence[int], counts_from: int) -> list[Row]:
+    """The items' judgments since the last send-back, oldest first."""
+    sql = """SELECT id, item_id, assessor_id, source, "key", verdict, created, waited FROM judging_judgment
+        WHERE criteria_version >= %s AND item_id IN"""
+    return [row[1:] for row in sorted(_for_each(sql, item_ids, counts_from))]
+
+
 def set_outcome(item_ids: Sequence[int], outcome: tuple[bool | None, int, bool]) -> None:
     _for_each(
         "UPDATE judging_poolitem SET label = %s, needed = %s, disputed = %s WHERE id IN", item_ids, *outcome
@@ -117,11 +124,15 @@ def add_items(topic_id: int, pooled: bool, rows: Iterable[Row]) -> None:
 
 
 def add_judgments(user_id: int | None, source: str, origin: str, rows: Iterable[Row]) -> None:
-    """Rows that nobody timed may end before the last two columns."""
     shared = {"assessor_id": user_id, "source": str(source), "origin": origin, "created": _moment()}
+    columns = "key", "item_id", "verdict", "note", "criteria_version", "seconds"
+    _insert("judging_judgment", shared, columns, rows)
+
+
+def add_marks(user_id: int, source: str, rows: Iterable[Row]) -> None:
+    shared = {"assessor_id": user_id, "source": str(source), "origin": "", "created": _moment()}
     columns = "key", "item_id", "verdict", "note", "criteria_version", "seconds", "waited"
-    if rows := list(rows):
-        _insert("judging_judgment", shared, columns[: len(rows[0])], rows)
+    _insert("judging_judgment", shared, columns, rows)
 
 
 def assign(
