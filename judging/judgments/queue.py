@@ -13,9 +13,9 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from judging.judgments import statements
-from judging.judgments.models import Assignment, Judgment, PoolItem, Source, Verdict
+from judging.judgments.models import RULINGS, Assignment, Judgment, PoolItem, Source, Verdict
 from judging.studies.locks import lock
-from judging.studies.models import Study, Topic
+from judging.studies.models import Judge, Study, Topic
 from retrieval.compiled import compiled
 
 PAGE_SIZE = 24
@@ -62,7 +62,7 @@ def _unseen_by(user_id: int, items: QuerySet[PoolItem], now: datetime) -> QueryS
     """Without those that the person holds, has judged blind, or has judged on another page."""
     elsewhere = Judgment.objects.filter(
         assessor=user_id,
-        source__in=(Source.OPEN, Source.ADJUDICATION),
+        source__in=(Source.OPEN, *RULINGS),
         criteria_version__gte=OuterRef("topic__counts_from"),
     )
     last_word = elsewhere.filter(item=OuterRef("pk")).order_by("-pk").values("verdict")[:1]
@@ -74,7 +74,8 @@ def _unseen_by(user_id: int, items: QuerySet[PoolItem], now: datetime) -> QueryS
 
 def _available(user_id: int, now: datetime) -> QuerySet[PoolItem]:
     leased = _count(_open_leases(now).filter(item=OuterRef("pk"), audit=False))
-    return _unseen_by(user_id, wanting(), now).filter(needed__gt=leased)
+    aside = Judge.objects.filter(user=user_id, counts=False).values("study")
+    return _unseen_by(user_id, wanting().exclude(topic__study__in=aside), now).filter(needed__gt=leased)
 
 
 def _counts(user_id: int, topic_ids: list[int], now: datetime) -> QuerySet[Topic, tuple[int, int, int, int]]:
@@ -94,8 +95,7 @@ def progress(user: User, topics: Sequence[Topic]) -> dict[int, Progress]:
     """By topic id. Colleagues share the pool, so what is left shrinks as they work too."""
     ids, now = [topic.pk for topic in topics], timezone.now()
     rows = _counts_of_one(user.pk, ids[0], now) if len(ids) == 1 else _counts(user.pk, ids, now)
-    closed = {topic.pk for topic in topics if user.pk in topic.study.set_aside}
-    return {pk: Progress(judged, leased + (0 if pk in closed else free)) for pk, judged, leased, free in rows}
+    return {pk: Progress(judged, leased + free) for pk, judged, leased, free in rows}
 
 
 @compiled
@@ -149,7 +149,7 @@ def _gold(user_id: int, study_id: int, topic_id: int, now: datetime) -> QuerySet
 
 def _choose(user: User, topic: Topic) -> list[int]:
     now = timezone.now()
-    if user.pk in topic.study.set_aside or not (work := _work(user.pk, topic.pk, now)):
+    if not (work := _work(user.pk, topic.pk, now)):
         return []
     tests = _gold(user.pk, topic.study_id, topic.pk, now)
     return work[: PAGE_SIZE - len(tests)] + tests

@@ -9,8 +9,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from judging.judgments import labels, queue, statements
-from judging.judgments.models import Source, Verdict, verdict_of
-from judging.studies.models import Topic
+from judging.judgments.models import RULINGS, Source, Verdict, verdict_of
+from judging.studies.models import Judge, Topic
 from judging.studies.revisions import raise_revision
 from retrieval.errors import InputError
 
@@ -42,7 +42,7 @@ def _append(topic_id: int, marks: Marks, user_id: int, source: str) -> Marks:
             last_words[item_id] = mark.verdict
     statements.add_judgments(user_id, source, "", rows)
     labels.relabel_items(list(last_words), rules)
-    if source != Source.ADJUDICATION:
+    if source not in RULINGS:
         _close_assignments(user_id, last_words)
     return list(by_key.values())
 
@@ -82,6 +82,9 @@ def record(topic: Topic, marks: Marks, user: User, source: str = Source.OPEN) ->
     Returns (item id, mark) for those that are new.
     """
     raise_revision(topic.pk)
+    if not labels.Rules.of(topic.pk).counts(user.pk, source):
+        work = "rulings" if source in RULINGS else "verdicts"
+        raise InputError(f"Your {work} are set aside. An owner can count them again under Team, Judges.")
     item_ids, _ = _items_for(topic.pk, sorted({image_id for image_id, _ in marks}))
     return _append(topic.pk, [(item_ids[image_id], mark) for image_id, mark in marks], user.pk, source)
 
@@ -103,9 +106,11 @@ def import_labels(topic: Topic, relevant: Mapping[int, bool], origin: str, user:
     """Labels by image id from outside. Their origin counts as one assessor; `user` is who brought them."""
     raise_revision(topic.pk)
     rules, origin = labels.Rules.of(topic.pk), origin[:200]
+    Judge.objects.get_or_create(study_id=topic.study_id, origin=origin)
     for yes in (True, False):
         verdict, image_ids = str(verdict_of(yes)), sorted(pk for pk, said in relevant.items() if said == yes)
-        item_ids, earlier = _items_for(topic.pk, image_ids, labels.Standing({origin: verdict}))
+        standing = labels.Standing({origin: verdict} if rules.counts(origin, Source.IMPORT) else {})
+        item_ids, earlier = _items_for(topic.pk, image_ids, standing)
         # Keys in sequence go into their index several times faster than random ones.
         series = uuid.uuid4().hex[:24]
         rows = (
