@@ -3,7 +3,8 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import filesizeformat
 
@@ -53,6 +54,8 @@ class ExplainErrors(Middleware):
     """Shows why input was refused where the person is looking, so that views need not catch anything."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if from_script(request):
+            return _refusal_for_script(error)
         return _refused(request, str(error)) if isinstance(error, InputError) else None
 
 
@@ -60,9 +63,20 @@ def from_script(request: HttpRequest) -> bool:
     return request.headers.get("Accept") == "application/json" or request.path.startswith("/api/")
 
 
+def _refusal_for_script(error: Exception) -> HttpResponse | None:
+    if isinstance(error, InputError):
+        status, message = 400, str(error)
+    elif isinstance(error, PermissionDenied):
+        status, message = 403, str(error) or "You may not do this."
+    elif isinstance(error, Http404):
+        status, message = 404, "This has been deleted, or is no longer shared with you."
+    else:
+        return None
+    # The header tells a page's script that this is Relevue's own answer, and not a proxy's.
+    return JsonResponse({"error": message}, status=status, headers={"Relevue-Refusal": "1"})
+
+
 def _refused(request: HttpRequest, message: str) -> HttpResponse:
-    if from_script(request):
-        return JsonResponse({"error": message}, status=400)
     if request.method == "POST" and (page := came_from(request)):
         messages.error(request, message)
         request.refused = True  # type: ignore[attr-defined]

@@ -43,7 +43,7 @@ def change_settings(study: Study, **settings: Any) -> None:
     for topic in study.topics.all():
         if "depth" in changed:
             pools.refresh(topic)
-        if changed & {"label_rule", "assessors_per_image", "overlap_percent", "set_aside"}:
+        if changed & {"label_rule", "assessors_per_image", "overlap_percent"}:
             labels.relabel_topic(topic.pk)
 
 
