@@ -29,9 +29,19 @@ class Sheet(models.Model):
     chosen = models.BooleanField(default=False, help_text="A researcher made it the image's truth.")
 
     drawing = models.ForeignKey(
-        "Drawing", models.SET_NULL, null=True, related_name="+", help_text="The latest."
+        "Drawing",
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        help_text="The last done, or else the latest.",
     )
-    finished = models.DateTimeField(null=True, blank=True, help_text="Null while the latest is a draft.")
+    draft = models.ForeignKey(
+        "Drawing", models.SET_NULL, null=True, related_name="+", help_text="Later work on a finished sheet."
+    )
+    last_blind = models.ForeignKey(
+        "Drawing", models.SET_NULL, null=True, related_name="+", help_text="Its last done while blind."
+    )
+    finished = models.DateTimeField(null=True, blank=True, help_text="When it was first done.")
 
     class Meta:
         constraints = [
@@ -52,12 +62,16 @@ class Sheet(models.Model):
         return reverse("regions-sheet", args=[self.token])
 
     @property
+    def latest(self) -> "Drawing | None":
+        return self.draft or self.drawing
+
+    @property
     def author(self) -> str:
         return author_name(self.assessor.username if self.assessor else None, self.origin)
 
 
 def author_name(username: str | None, origin: str) -> str:
-    """User names have no spaces, so an import can never pass for a person."""
+    """User names have no brackets, so an import can never pass for a person."""
     return username or f"{origin} (imported)"
 
 
@@ -70,6 +84,7 @@ class Drawing(models.Model):
     sheet = models.ForeignKey(Sheet, models.PROTECT, related_name="drawings")
     shapes = models.TextField(help_text=SHAPES)
     done = models.BooleanField(help_text="Every object is outlined. With no shapes, it means “nothing here”.")
+    after = models.JSONField(null=True, help_text="The keys of the drawings that the editor made it from.")
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -108,6 +123,9 @@ class Numbering(models.Model):
     images = models.JSONField(default=dict, help_text="The file's id, by the image's own.")
     classes = models.JSONField(default=dict, help_text="The file's id, by the topic's own.")
     absent = models.JSONField(default=list, help_text="Id, name and size of each image not in the study.")
+    source = models.TextField(blank=True, help_text="The file that gave these ids.")
+    earlier = models.JSONField(default=list, help_text="Ids that later truth overruled, for their results.")
+    one_based = models.BooleanField(default=False, help_text="The truth is VOC's, whose first pixel is 1.")
 
 
 class Measurement(models.Model):
