@@ -12,11 +12,9 @@ from benchmarks.site import Site
 METHODS = ["color", "texture", "shape"]
 
 BUILD = """
-from django.conf import settings
 from django.contrib.auth.models import User
 from retrieval.collections.models import Collection
 from tests.builders import make_study
-settings.JOB_SENDER = ""
 owner = User.objects.create_superuser("administrator")
 make_study(Collection.objects.get(), owner, {methods}, 12, {folders}, assessors_per_image={assessors})
 """

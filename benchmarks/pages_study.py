@@ -4,7 +4,6 @@ import json
 from functools import partial
 
 import numpy as np
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.test import Client
@@ -74,7 +73,6 @@ def make_study(collection: Collection, owner: User, topics: int) -> Study:
 
 
 def main(topics: int) -> None:
-    settings.JOB_SENDER = ""
     owner, collection = User.objects.create_superuser("owner"), Collection.objects.get()
     study = make_study(collection, owner, topics)
     run_jobs()

@@ -1,9 +1,12 @@
 """The embedded broker: kombu's SQLAlchemy transport on a SQLite file of its own."""
 
+import fcntl
 from typing import Any
 
+from django.conf import settings
 from kombu.transport import sqlalchemy
 from sqlalchemy import create_engine, event
+from sqlalchemy.exc import IntegrityError
 
 
 class Channel(sqlalchemy.Channel):
@@ -16,6 +19,19 @@ class Channel(sqlalchemy.Channel):
             connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL")
 
         return engine
+
+    def _open(self) -> Any:
+        # kombu looks for its tables and then makes them, which fails when processes start together.
+        with open(settings.DATA_DIR / "broker.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return super()._open()
+
+    def _get_or_create(self, queue: str) -> Any:
+        try:
+            return super()._get_or_create(queue)
+        except IntegrityError:  # another process has made it just now
+            self.session.rollback()
+            return super()._get_or_create(queue)
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         message = super()._get(queue)

@@ -29,8 +29,10 @@ app.conf.update(
 def run_job(job_id: int, queue: str) -> None:
     from django.db import close_old_connections
 
+    from cbir_site.dispatch import send_jobs_to_workers
     from retrieval.jobs.work import execute_fairly
 
+    send_jobs_to_workers()
     close_old_connections()
     execute_fairly(job_id, queue)
 

@@ -17,6 +17,7 @@ usage: relevue COMMAND [options]      (relevue COMMAND --help explains each)
 
   serve             run the web server and the workers
   worker            run the workers alone
+  scheduler         run the scheduler alone, beside your own WSGI server and Celery
   ingest            add folders, zip files or images to a collection
   index             build or extend a collection's indexes
   search            search a collection by example
@@ -27,6 +28,7 @@ usage: relevue COMMAND [options]      (relevue COMMAND --help explains each)
   replay            try a pooling strategy against complete labels
   keywords          list a collection's keywords, or add them from CSV files
   import_vectors    add vectors that were computed elsewhere
+  upgrade           bring the database up to this release
   backup, restore   everything, as one archive
 
 `relevue help` lists every command, Django's included."""

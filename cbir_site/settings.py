@@ -39,7 +39,12 @@ DATABASES: dict[str, Any] = {
         "NAME": DATA_DIR / "relevue.sqlite3",
         "CONN_MAX_AGE": None,
         # A writer must outwait the largest import of labels, which holds the lock for about half a minute.
-        "OPTIONS": {"timeout": 120, "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"},
+        "OPTIONS": {
+            "timeout": 120,
+            # A deferred transaction that starts to write would fail at once beside another writer.
+            "transaction_mode": "IMMEDIATE",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
     }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -48,7 +53,6 @@ REDIS_URL = os.environ.get("REDIS_URL", "")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 JOB_LEASE = timedelta(seconds=variable("RELEVUE_LEASE_SECONDS", "20", float))
 BULK_NICENESS = variable("RELEVUE_BULK_NICENESS", "15", int)
-JOB_SENDER = "cbir_site.celery.send"
 COLLECTION_GRANTS = ["judging.studies.access.researched_collections"]
 PICTURE_HOLDERS = ["judging.snapshots.pictures.frozen_pictures"]
 SEARCH_STEPS = [
@@ -125,7 +129,6 @@ STATICFILES_DIRS = [
 WHITENOISE_USE_FINDERS = True
 
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "cbir_site.accounts.sessions.ModelBackend"]
-SESSION_ENGINE = "cbir_site.accounts.sessions"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")

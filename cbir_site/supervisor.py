@@ -1,4 +1,4 @@
-"""Keeps the web server and the workers running, and the job rows moving."""
+"""Keeps the web server and the workers running, and the scheduler beside them."""
 
 import logging
 import os
@@ -7,21 +7,14 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 
 from django.conf import settings
-from django.contrib.sessions.backends.db import SessionStore
-from django.db import connection
 
-from cbir_site import celery
-from cbir_site.submissions.middleware import forget_old_submissions
-from judging.studies import revisions
-from retrieval.collections import deletion, uploads
-from retrieval.jobs import recovery
-from retrieval.jobs import services as jobs
+from cbir_site import scheduler
 from retrieval.jobs.local import ONE_THREAD
 
 logger = logging.getLogger(__name__)
@@ -106,8 +99,7 @@ def supervise(children: Sequence[Child]) -> None:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
-    for chore, seconds in ((_tend_jobs, 1), (_tidy, 3600)):
-        threading.Thread(target=_repeat, args=(chore, seconds), daemon=True).start()
+    scheduler.start()
     try:
         while not stopping.is_set():
             for child in children:
@@ -115,29 +107,6 @@ def supervise(children: Sequence[Child]) -> None:
             stopping.wait(1)
     finally:
         _stop(children)
-
-
-def _tend_jobs() -> None:
-    recovery.reconcile(celery.is_empty)
-    revisions.notify_followers()
-
-
-def _tidy() -> None:
-    jobs.prune()
-    uploads.discard_abandoned()
-    deletion.release_forgotten()
-    SessionStore.clear_expired()
-    forget_old_submissions()
-
-
-def _repeat(chore: Callable[[], None], seconds: float) -> None:
-    while True:
-        try:
-            chore()
-        except Exception as error:  # the database or the broker is away; both come back
-            logger.warning("Jobs cannot be checked just now: %s", error)
-            connection.close()
-        time.sleep(seconds)
 
 
 def _stop(children: Sequence[Child]) -> None:

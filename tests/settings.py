@@ -12,7 +12,6 @@ os.environ["RELEVUE_BULK_NICENESS"] = "0"
 
 from cbir_site.settings import *  # noqa: E402, F403
 
-JOB_SENDER = ""
 CORES = 1
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if not os.environ["DATABASE_URL"]:

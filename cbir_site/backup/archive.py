@@ -20,6 +20,7 @@ from cbir_site.backup import database
 from retrieval.collections.models import Collection, Image
 from retrieval.errors import InputError
 from retrieval.files import replacing
+from retrieval.schema import applied_migrations
 
 T = TypeVar("T")
 
@@ -42,6 +43,8 @@ def backup(target: Path) -> list[str]:
     if target.exists():
         raise InputError(f"{target} exists. Choose a new name, so that no earlier backup is lost.")
     data = settings.DATA_DIR
+    if not applied_migrations():
+        raise InputError(f"There is no site in {data} to back up. Check RELEVUE_DATA and DATABASE_URL.")
     with tempfile.TemporaryDirectory(dir=data) as scratch, replacing(target) as file:
         os.fchmod(file.fileno(), 0o600)
         database.dump(dumped := Path(scratch, DATABASE))
@@ -100,6 +103,7 @@ def restore(source: Path) -> None:
         )
     with tempfile.TemporaryDirectory(dir=data) as name:
         _unpack(source, scratch := Path(name))
+        database.upgrade(scratch)
         with database.opened(scratch / DATABASE), ExitStack() as undo:
             _check_pictures(source, scratch)
             for folder in filter(Path.exists, (scratch / folder for folder in FOLDERS)):

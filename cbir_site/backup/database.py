@@ -3,19 +3,23 @@
 A SQLite file can be migrated, so a backup made by one release can be restored by any later one.
 """
 
+import os
 import sqlite3
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from django.apps import apps
-from django.core.management import call_command
+from django.apps.registry import Apps
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
-from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
 from retrieval.errors import InputError
+from retrieval.schema import applied_migrations
 
 FILE = "backup"
 ROWS_AT_ONCE = 2000
@@ -34,13 +38,25 @@ def dump(path: Path) -> None:
         return
     with opened(path), transaction.atomic():
         connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-        _copy(DEFAULT_DB_ALIAS, FILE)
+        # The site may not have been migrated yet, so the file gets the site's tables, and not the code's.
+        executor = MigrationExecutor(connections[FILE])
+        applied = sorted(applied_migrations() & set(executor.loader.graph.nodes))
+        _copy(DEFAULT_DB_ALIAS, FILE, executor.migrate(applied).apps)
+
+
+def upgrade(folder: Path) -> None:
+    """Migrates an unpacked backup as a data folder of its own, since a migration knows no other case."""
+    site = {"RELEVUE_DATA": str(folder), "DATABASE_URL": "", "DJANGO_SETTINGS_MODULE": "cbir_site.settings"}
+    command = [sys.executable, "-m", "cbir_site", "upgrade"]
+    done = subprocess.run(command, env=os.environ | site, capture_output=True, text=True)
+    if done.returncode:
+        raise InputError(f"Nothing was restored. {done.stderr.strip().removeprefix('relevue: ')}")
 
 
 def load() -> None:
     """Replaces the site's rows with those of the opened file, all or none."""
     if connection.vendor != "sqlite":
-        _copy(FILE, DEFAULT_DB_ALIAS)
+        _copy(FILE, DEFAULT_DB_ALIAS, apps)
         return
     # Whole pages are copied, indexes included, and no row is read on the way. So look for damage first.
     with connections[FILE].cursor() as cursor:
@@ -53,26 +69,22 @@ def load() -> None:
 
 @contextmanager
 def opened(path: Path) -> Iterator[None]:
-    """Makes the file the database `FILE`, migrated to this release."""
+    """Makes the file the database `FILE`."""
     options = {"init_command": UNSYNCED}
     described = {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "OPTIONS": options}
     connections.settings[FILE] = connections.configure_settings({DEFAULT_DB_ALIAS: described})[
         DEFAULT_DB_ALIAS
     ]
     try:
-        loader = MigrationLoader(connections[FILE])
-        if set(loader.applied_migrations) - set(loader.disk_migrations):
-            raise InputError("This backup was made by a later release. Upgrade Relevue, then restore it.")
-        call_command("migrate", database=FILE, verbosity=0, skip_checks=True)
         yield
     finally:
         connections[FILE].close()
         del connections[FILE], connections.settings[FILE]
 
 
-def _copy(source: str, target: str) -> None:
+def _copy(source: str, target: str, tables: Apps) -> None:
     """In one transaction, at whose end the foreign keys are checked, so the order of tables is free."""
-    models = [model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy]
+    models = [model for model in tables.get_models(include_auto_created=True) if not model._meta.proxy]
     operations = connections[target].ops
     with transaction.atomic(target), connections[target].cursor() as cursor:
         for statement in operations.sql_flush(no_style(), [model._meta.db_table for model in models]):

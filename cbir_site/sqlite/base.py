@@ -31,8 +31,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def _began(self, waited: float) -> bool:
         try:
-            # A deferred transaction that starts to write would fail at once beside another writer.
-            self.connection.execute("BEGIN IMMEDIATE")
+            self.connection.execute(f"BEGIN {self.transaction_mode}")
         except sqlite3.OperationalError as error:
             if error.sqlite_errorname.startswith("SQLITE_BUSY") and waited < self._patience:
                 return False

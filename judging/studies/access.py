@@ -4,10 +4,9 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404
+from django.shortcuts import get_object_or_404
 
 from judging.studies.models import Kind, Membership, Role, Study, Topic
-from retrieval.compiled import compiled
-from retrieval.web import first_or_404
 
 RANKS = [Role.ASSESSOR, Role.RESEARCHER, Role.OWNER]
 
@@ -16,25 +15,10 @@ def at_least(role: Role) -> list[Role]:
     return RANKS[RANKS.index(role) :]
 
 
-@compiled
-def _role(user_id: int, study_id: int) -> QuerySet[Membership, str]:
-    return Membership.objects.filter(study=study_id, user=user_id).values_list("role", flat=True)
-
-
-@compiled
-def _study(study_id: int) -> QuerySet[Study]:
-    return Study.objects.filter(pk=study_id)
-
-
-@compiled
-def _topic(study_id: int, topic_id: int) -> QuerySet[Topic]:
-    return Topic.objects.filter(study=study_id, pk=topic_id)
-
-
 def role_in(user: User, study_id: int) -> str | None:
     if user.is_superuser:
         return Role.OWNER
-    return next(iter(_role(user.pk, study_id)), None)
+    return Membership.objects.filter(study__pk=study_id, user=user).values_list("role", flat=True).first()
 
 
 def require(user: User, study_id: int, role: Role) -> None:
@@ -49,7 +33,7 @@ def require(user: User, study_id: int, role: Role) -> None:
 def any_study_for(user: User, study_id: int, role: Role = Role.RESEARCHER) -> Study:
     """For what studies of every kind have: settings, members and the list of runs."""
     require(user, study_id, role)
-    return first_or_404(_study(study_id))
+    return get_object_or_404(Study, pk=study_id)
 
 
 def study_for(user: User, study_id: int, role: Role = Role.RESEARCHER, kind: Kind = Kind.RELEVANCE) -> Study:
@@ -60,10 +44,7 @@ def study_for(user: User, study_id: int, role: Role = Role.RESEARCHER, kind: Kin
 
 
 def topic_for(user: User, study_id: int, topic_id: int, role: Role = Role.RESEARCHER) -> Topic:
-    study = study_for(user, study_id, role)
-    topic = first_or_404(_topic(study_id, topic_id))
-    topic.study = study
-    return topic
+    return get_object_or_404(study_for(user, study_id, role).topics, pk=topic_id)
 
 
 def studies_of(user: User, role: Role = Role.RESEARCHER) -> QuerySet[Study]:

@@ -3,13 +3,12 @@
 from django.db import connection, transaction
 
 from judging.studies.models import Study, Topic
-from retrieval.compiled import execute
 
 
 def lock(row: Study | Topic) -> None:
     """Until the transaction ends. A study comes before its topics, and topics in the order of their ids."""
     if connection.features.has_select_for_update:
-        execute(f"SELECT 1 FROM {row._meta.db_table} WHERE id = %s FOR NO KEY UPDATE", [row.pk])
+        list(type(row).objects.select_for_update(no_key=True).filter(pk=row.pk).values_list("pk"))
 
 
 def wait_for_saves(study: Study) -> None:

@@ -38,4 +38,4 @@ def reconcile(is_empty: Callable[[str], bool]) -> None:
         if due.filter(stale).exists() and is_empty(queue):
             unsent |= stale
         if jobs := list(due.filter(unsent)[:SEND_AT_ONCE]):
-            services.send(jobs)
+            services.send_on_commit(jobs)

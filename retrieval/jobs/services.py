@@ -1,22 +1,20 @@
 """Queueing, cancelling and retrying jobs."""
 
-import logging
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import connection, transaction
-from django.db.models import BigIntegerField, Case, Count, Exists, OuterRef, Q, QuerySet, When
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
-from retrieval.compiled import compiled
 from retrieval.errors import InputError
 from retrieval.jobs.models import ACTIVE, STOPPED, Job, State
 
-logger = logging.getLogger(__name__)
+queued = Signal()
+"""Sent with `jobs` once their rows can be seen, for whoever tells the workers."""
 
 KEEP_UNLISTED = timedelta(days=7)
 
@@ -25,11 +23,6 @@ Handler = Callable[..., dict[str, Any] | None]
 
 def kind_of(handler: Handler) -> str:
     return f"{handler.__module__}.{handler.__name__}"
-
-
-@compiled
-def _unstarted(key: str) -> QuerySet[Job]:
-    return Job.objects.filter(key=key, state=State.QUEUED, attempt=0)
 
 
 def enqueue(
@@ -47,8 +40,9 @@ def enqueue(
     fields = {"kind": kind_of(handler), "title": title, "params": params, "queue": queue, "scope": scope}
     values: dict[str, Any] = fields | {"owner": owner, "due": timezone.now() + timedelta(seconds=delay)}
     # Outside a transaction the caller's changes are there for any job that has yet to start.
-    if key and not connection.in_atomic_block and (unstarted := _unstarted(key)):
-        return unstarted[0]
+    unstarted = Job.objects.filter(key=key, state=State.QUEUED, attempt=0)
+    if key and not connection.in_atomic_block and (job := unstarted.first()):
+        return job
     if key:
         with transaction.atomic(savepoint=False):
             # The lock keeps a shared job from starting before the caller's changes can be seen.
@@ -67,16 +61,8 @@ def under_way(key: str) -> Job | None:
 
 
 def send_on_commit(jobs: Sequence[Job]) -> None:
-    if settings.JOB_SENDER and jobs:
-        transaction.on_commit(lambda: send(jobs))
-
-
-def send(jobs: Sequence[Job]) -> None:
-    try:
-        import_string(settings.JOB_SENDER)((job.pk, job.queue) for job in jobs)
-        Job.objects.filter(pk__in=[job.pk for job in jobs], state=State.QUEUED).update(sent=timezone.now())
-    except Exception as error:
-        logger.warning("The broker is not answering (%s). The jobs will be sent when it does.", error)
+    if jobs:
+        transaction.on_commit(lambda: queued.send(Job, jobs=jobs))
 
 
 def wake(jobs: QuerySet[Job]) -> None:
@@ -141,16 +127,8 @@ def listed(scope: str, modules: Sequence[str] = (), done: int = 0) -> list[Job]:
     return [*jobs.filter(state__in=ACTIVE)[:50], *(job for job in ended if done or job.stopped)]
 
 
-@compiled
-def _activity(scope: str) -> QuerySet[Job, tuple[Any, ...]]:
-    """A row for each job under way, and one for all that have ended."""
-    progress = [
-        Case(When(state__in=ACTIVE, then=name), default=0, output_field=BigIntegerField())
-        for name in ("pk", "attempt", "done", "total")
-    ]
-    return Job.objects.filter(scope=scope).values_list(*progress).annotate(count=Count("*"))
-
-
 def activity(scope: str) -> str:
     """A short text that changes whenever the scope's list of jobs would look different."""
-    return f"{hash(tuple(sorted(_activity(scope)))):x}"
+    jobs = Job.objects.filter(scope=scope)
+    under_way = jobs.filter(state__in=ACTIVE).order_by("pk").values_list("pk", "attempt", "done", "total")
+    return f"{hash((*under_way, jobs.count())):x}"

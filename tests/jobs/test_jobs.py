@@ -41,8 +41,9 @@ def fill_disk(work):
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
-def remember(jobs):
-    sent.extend(job_id for job_id, _ in jobs)
+def remember(jobs, **_):
+    sent.extend(job.pk for job in jobs)
+    Job.objects.filter(pk__in=sent).update(sent=timezone.now())
 
 
 @pytest.fixture(autouse=True)
@@ -140,10 +141,11 @@ def test_requests_with_one_key_share_a_job_until_it_starts():
     assert first == second != services.enqueue(write_once, "Write", {"name": "a"}, key="k")
 
 
-def test_lost_messages_are_sent_again_but_a_backlog_is_not(settings):
+def test_lost_messages_are_sent_again_but_a_backlog_is_not(transactional_db, request):
     job = services.enqueue(write_once, "Write", {"name": "a"})
     services.enqueue(write_once, "Later", {"name": "b"}, delay=60)
-    settings.JOB_SENDER = f"{__name__}.remember"
+    services.queued.connect(remember)
+    request.addfinalizer(lambda: services.queued.disconnect(remember))
     recovery.reconcile(lambda queue: True)
     assert sent == [job.pk]
     Job.objects.filter(pk=job.pk).update(sent=timezone.now() - timedelta(minutes=1))

@@ -13,7 +13,7 @@ from pathlib import Path
 from django.conf import settings
 from retrieval.jobs.models import Job
 from tests.whole.world import build_world
-settings.JOB_SENDER, settings.CORES, settings.ALLOWED_HOSTS = "", 1, ["testserver"]
+settings.CORES, settings.ALLOWED_HOSTS = 1, ["testserver"]
 world = build_world(Path({folder!r}))
 Job.objects.filter(kind__contains=".ingest.").update(params={{}})  # they name the scratch folder
 """

@@ -1,6 +1,7 @@
 import subprocess
+import sys
 
-from benchmarks.harness import RELEVUE
+from benchmarks.harness import RELEVUE, ROOT
 from benchmarks.site import Site, eventually
 from benchmarks.visitor import Visitor
 from tests.builders import picture_folder
@@ -41,3 +42,37 @@ def test_workers_started_apart_from_the_web_server_do_its_jobs(site, tmp_path):
         for worker in workers:
             worker.terminate()
     assert [worker.wait() for worker in workers] == [0, 0]
+
+
+STUDY = """
+from pathlib import Path
+from tests.builders import *
+study = make_study(make_collection(Path({folder!r})), None, ["color"])
+study.strategy, study.budget_percent = "depth", 50
+study.save()
+label_by_folder(study)
+"""
+
+
+def test_the_scheduler_has_a_plain_celery_worker_plan(site, tmp_path):
+    site.python(STUDY.format(folder=str(picture_folder(tmp_path / "hues", each=3))))
+    celery = [
+        sys.executable,
+        "-m",
+        "celery",
+        "--quiet",
+        "--app",
+        "cbir_site.celery",
+        "worker",
+        "--pool",
+        "solo",
+    ]
+    commands = [*celery, "--queues", "quick,bulk"], [*RELEVUE, "scheduler"]
+    processes = [subprocess.Popen(command, env=site.env, cwd=ROOT) for command in commands]
+    planned = "from judging.pooling.models import Plan\nprint(Plan.objects.count())"
+    try:
+        eventually(lambda: site.python(planned) == "3\n", pause=1)
+    finally:
+        for process in processes:
+            process.terminate()
+            process.wait()

@@ -27,9 +27,7 @@ pytestmark = pytest.mark.xdist_group("faults")
 
 BUILD = """
 from pathlib import Path
-from django.conf import settings
 from django.contrib.auth.models import User
-settings.JOB_SENDER = ""
 from tests.builders import *
 owner = User.objects.create_superuser("administrator")
 make_study(make_collection(Path({folder!r}), owner), owner, ["color"])
@@ -195,7 +193,7 @@ def test_a_broker_that_forgets_and_repeats_messages_changes_nothing(lab):
     lab.assert_whole(collection)
     done = "SELECT id, attempt FROM retrieval_job WHERE state = 'done'"
     attempts = set(lab.rows(done))
-    resend = "from retrieval.jobs import models, services\nservices.send(list(models.Job.objects.all()) * 2)"
+    resend = "from cbir_site.dispatch import Job, send\nsend(list(Job.objects.all()) * 2)"
     lab.site.python(resend)
     lab.assert_whole(lab.ingest("repeated"))
     assert attempts < set(lab.rows(done))

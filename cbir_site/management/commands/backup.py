@@ -9,6 +9,7 @@ from retrieval.wording import counted
 
 class Command(SiteCommand):
     help = "Write the whole site to one archive. People may go on judging meanwhile."
+    migrates = False  # it is what one does before an upgrade
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", metavar="FILE", type=Path)

@@ -14,7 +14,6 @@ from retrieval.errors import InputError
 
 class Command(SiteCommand):
     help = "Run the web server and the workers."
-    runs_jobs_itself = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--demo", action="store_true", help="build a demonstration study, once")

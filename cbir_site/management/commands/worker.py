@@ -8,7 +8,6 @@ from retrieval.jobs.models import QUEUES
 
 class Command(SiteCommand):
     help = "Run the workers alone."
-    runs_jobs_itself = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(

@@ -1,0 +1,11 @@
+from typing import Any
+
+from cbir_site import supervisor
+from retrieval.command import SiteCommand
+
+
+class Command(SiteCommand):
+    help = "Run the scheduler alone, beside a WSGI server and Celery workers that you start yourself."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        supervisor.supervise([])

@@ -1,0 +1,10 @@
+from typing import Any
+
+from retrieval.command import SiteCommand
+
+
+class Command(SiteCommand):
+    help = "Bring the database up to this release. Every other command but `backup` does so first."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.stderr.write("The database is up to date.", str)

@@ -1,0 +1,49 @@
+"""The chores that no request starts: moving jobs along, following changed topics, and tidying."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from django.contrib.sessions.backends.db import SessionStore
+from django.db import connection
+
+from cbir_site import celery
+from cbir_site.dispatch import send_jobs_to_workers
+from cbir_site.submissions.middleware import forget_old_submissions
+from judging.studies import revisions
+from retrieval.collections import deletion, uploads
+from retrieval.jobs import recovery
+from retrieval.jobs import services as jobs
+
+logger = logging.getLogger(__name__)
+
+
+def start() -> None:
+    """In threads that end with the process. Several schedulers may run side by side."""
+    send_jobs_to_workers()
+    for chore, seconds in ((_tend_jobs, 1), (_tidy, 3600)):
+        threading.Thread(target=_repeat, args=(chore, seconds), daemon=True).start()
+
+
+def _tend_jobs() -> None:
+    recovery.reconcile(celery.is_empty)
+    revisions.notify_followers()
+
+
+def _tidy() -> None:
+    jobs.prune()
+    uploads.discard_abandoned()
+    deletion.release_forgotten()
+    SessionStore.clear_expired()
+    forget_old_submissions()
+
+
+def _repeat(chore: Callable[[], None], seconds: float) -> None:
+    while True:
+        try:
+            chore()
+        except Exception as error:  # the database or the broker is away; both come back
+            logger.warning("Jobs cannot be checked just now: %s", error)
+            connection.close()
+        time.sleep(seconds)
