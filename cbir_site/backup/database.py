@@ -40,8 +40,8 @@ def dump(path: Path) -> None:
         connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         # The site may not have been migrated yet, so the file gets the site's tables, and not the code's.
         executor = MigrationExecutor(connections[FILE])
-        applied = sorted(applied_migrations() & set(executor.loader.graph.nodes))
-        _copy(DEFAULT_DB_ALIAS, FILE, executor.migrate(applied).apps)
+        newest = dict(sorted(applied_migrations() & set(executor.loader.graph.nodes)))
+        _copy(DEFAULT_DB_ALIAS, FILE, executor.migrate(list(newest.items())).apps)
 
 
 def upgrade(folder: Path) -> None:
