@@ -49,8 +49,8 @@ def near_copies(
 
 
 def _comparer() -> Callable[[str, str], bool]:
-    @lru_cache(maxsize=10_000)
+    @lru_cache(maxsize=1500)
     def small(digest: str) -> Image.Image:
-        return picture.decode(rendition(digest, "thumb"), copies.SIDE).convert("L")
+        return picture.decode(rendition(digest, "thumb"), copies.SIDE)
 
     return cache(lambda first, second: copies.are_copies(small(first), small(second)))
