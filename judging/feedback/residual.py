@@ -110,7 +110,7 @@ def _copies(digests: Mapping[int, str]) -> list[list[int]]:
 def _training(examples: Examples, profile: Profile, copies: list[list[int]], near: set[int]) -> Training:
     labels = examples.labels
     # The model takes every query as a relevant example, so the other queries must not find it.
-    shown = {image for query in examples.queries for image in query.copies + (query.near_copies or [])}
+    shown = {image for query in examples.queries for image in query.own_images}
     shown.update(labels, near)
     shown.update(*[images for images in copies if not shown.isdisjoint(images)])
     return Training(

@@ -16,7 +16,6 @@ from judging.studies.models import Query, Study, Topic
 from retrieval.collections import blobs, sources
 from retrieval.collections.models import Blob
 from retrieval.errors import InputError
-from retrieval.jobs.services import enqueue
 
 MAX_QUERIES = 20_000
 
@@ -95,7 +94,7 @@ def add_queries(study: Study, drafts: Sequence[Query], user: User | None) -> lis
         Query.objects.bulk_create(new)
         for topic in study.topics.filter(pk__in={query.topic_id for query in new}):
             pools.refresh(topic)
-        _queue_copy_check(study, user)
+        copies.queue_check(study, user)
         runs.complete_runs(study, user)
     return new
 
@@ -105,25 +104,14 @@ def look_for_copies_again(study: Study, user: User) -> None:
     copies.note_exact(study, queries)
     Query.objects.bulk_update(queries, ["copies", "near_copies"], batch_size=500)
     if queries:
-        _queue_copy_check(study, user)
-
-
-def _queue_copy_check(study: Study, user: User | None) -> None:
-    title = "Look for copies of the queries"
-    enqueue(
-        copies.find_near,
-        title,
-        {"study_id": study.pk},
-        scope=study.scope,
-        owner=user,
-        key=f"copies:{study.pk}",
-    )
+        copies.queue_check(study, user)
 
 
 @transaction.atomic
 def change_query(query: Query, user: User, **flags: Any) -> None:
     """Sets `withdrawn` or `keeps_near_copies`. No judgment is touched."""
     lock(query.topic.study)
+    lock(query.topic)
     Query.objects.filter(pk=query.pk).update(**flags)
-    pools.refresh(query.topic)
+    copies.refresh(query.topic)
     runs.complete_runs(query.topic.study, user)
