@@ -11,12 +11,19 @@ MAX_LENGTH = 1000
 MAX_TOKENS = 100
 OPERATORS = ("AND", "OR", "NOT")
 _TOKEN = re.compile(r'"[^"]*"|[()"]|[^\s()"]+')
+_ACCENTS = re.compile("(?<=[a-z\u00df-\u024f\u0370-\u03ff])[\u0300-\u036f]+")
+_PLAIN = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "\u0131": "i"})
 
 
 def normalised(text: str) -> str:
     """The words of a keyword, without regard to case or to the punctuation between them."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return " ".join("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded).split())
+
+
+def unaccented(words: str) -> str:
+    """Normalised words as they are compared. Only Latin and Greek lose marks: elsewhere they make letters."""
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", words))).translate(_PLAIN)
 
 
 @dataclass(frozen=True)
@@ -93,4 +100,4 @@ def _term(token: str) -> Term:
         raise InputError(f"Keywords: to leave a keyword out, write NOT before it instead of “{token[0]}”.")
     if token.upper() in OPERATORS or not (words := normalised(token)):
         raise InputError(f"Keywords: a keyword is missing at “{token}”. Join keywords with AND, OR or NOT.")
-    return Term(words, token.rstrip('"').endswith("*"))
+    return Term(unaccented(words), token.rstrip('"').endswith("*"))

@@ -1,0 +1,30 @@
+from django.db import migrations, models
+from django.db.models import F
+
+from retrieval.keywords.expressions import unaccented
+
+
+def fill(apps, schema_editor):
+    keywords = apps.get_model("retrieval", "Keyword").objects.using(schema_editor.connection.alias)
+    keywords.update(unaccented=F("text"))
+    for collection, text in list(keywords.values_list("collection", "text").distinct()):
+        if (plain := unaccented(text)) != text:
+            keywords.filter(collection=collection, text=text).update(unaccented=plain)
+
+
+class Migration(migrations.Migration):
+    dependencies = [("retrieval", "0001_initial")]
+
+    operations = [
+        migrations.AddField(
+            model_name="keyword",
+            name="unaccented",
+            field=models.TextField(default="", help_text="The text as a search compares it."),
+            preserve_default=False,
+        ),
+        migrations.AddIndex(
+            model_name="keyword",
+            index=models.Index(fields=["collection", "unaccented", "image"], name="keyword_search"),
+        ),
+        migrations.RunPython(fill, migrations.RunPython.noop),
+    ]
