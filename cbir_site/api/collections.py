@@ -12,7 +12,7 @@ from retrieval.collections import access, ingest, services, uploads, views
 from retrieval.collections.models import Collection, Image
 from retrieval.engine.feedback import strategies
 from retrieval.feedback.services import MAX_MARKS
-from retrieval.indexes.services import ensure_indexes
+from retrieval.indexes.services import update_indexes
 from retrieval.jobs.models import Job
 from retrieval.search import services as searching
 from retrieval.search.asks import MAX_EXAMPLES, Ask, Example, Unstored
@@ -131,7 +131,7 @@ def get_picture(request: Request, image_id: int, size: Size) -> HttpResponse:
 @router.post("/collections/{int:collection_id}/indexes", response=Indexing)
 def build_indexes(request: Request, collection_id: int, given: IndexIn) -> dict[str, Job | None]:
     collection = access.readable_collection(request.user, collection_id)
-    return {"job": ensure_indexes(collection, given.methods, request.user)}
+    return {"job": update_indexes(collection, given.methods, request.user)}
 
 
 @router.post("/collections/{int:collection_id}/search", response=Found)

@@ -12,6 +12,7 @@ from retrieval.collections.models import Collection
 from retrieval.distances import figures, lab
 from retrieval.distances.models import Fit
 from retrieval.distances.store import modifier_of
+from retrieval.engine import methods
 from retrieval.engine.metric import distances, trigen, triplets
 from retrieval.engine.metric.modifiers import IDENTITY
 from retrieval.engine.metric.statistics import Pairs
@@ -58,10 +59,12 @@ def context(
 ) -> dict[str, Any]:
     """One of `eligible` is recommended."""
     setting = chosen.setting
+    installed = (status.name for status in statuses(collection) if not status.missing)
+    offered = {name: methods.distances_for(name, setting.distance) for name in installed}
     shared = {
         "collection": collection,
         "chosen": chosen,
-        "descriptors": [status.name for status in statuses(collection) if not status.missing],
+        "descriptors": {name: list(suitable) for name, suitable in offered.items() if suitable},
         "distances": distances.choices(setting.distance),
         "criteria": CRITERIA,
         "min_recall": lab.MIN_RECALL,

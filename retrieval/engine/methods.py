@@ -34,6 +34,21 @@ class Part:
         tolerance = "" if self.tolerance is None else f"~{self.tolerance:g}"
         return self.descriptor + distance + tolerance
 
+    @property
+    def objection(self) -> str | None:
+        """Why the distance cannot compare this descriptor, as far as that is known without its vectors."""
+        if not self.distance or self.descriptor.startswith(IMPORTED):
+            return None
+        descriptor = descriptors.get(self.descriptor)
+        if descriptor.layout != "dense":
+            return f"A distance compares real vectors, and {self.descriptor} is made of words or bits."
+        if descriptor.signed and self.distance in distances.FOR_HISTOGRAMS:
+            return (
+                f"The distance “{self.distance}” compares histograms, but there are negative values in "
+                f"{self.descriptor}. Choose a descriptor such as rgb, or a distance such as l1."
+            )
+        return None
+
 
 @dataclass(frozen=True)
 class Method:
@@ -53,6 +68,11 @@ class Method:
     def with_weights(self, weights: Mapping[str, float]) -> "Method":
         parts = (replace(part, weight=float(weights.get(part.key, 0))) for part in self.parts)
         return Method(_normalised(parts), self.rerank)
+
+    def check(self) -> None:
+        for part in self.parts:
+            if part.objection:
+                raise InputError(part.objection)
 
     def __str__(self) -> str:
         return self._blend() + (f"/{self.rerank}" if self.rerank else "")
@@ -79,6 +99,12 @@ def parse(text: str, rerank: str | None = None) -> Method:
     # A plus typed into an address bar arrives as a space.
     terms = re.split(r"\+|\s+", blend)
     return Method(_normalised(part for term in terms for part in _parts(term)), named or rerank or None)
+
+
+def distances_for(descriptor: str, chosen: str | None = None) -> dict[str, str]:
+    """Summaries by name of the distances to offer with a descriptor."""
+    offered = distances.choices(chosen).items()
+    return {name: summary for name, summary in offered if not Part(descriptor, distance=name).objection}
 
 
 def _parts(term: str) -> list[Part]:

@@ -16,6 +16,7 @@ from retrieval.indexes.models import Index
 from retrieval.indexes.opening import is_complete
 from retrieval.jobs.models import Job, State
 from retrieval.jobs.services import enqueue, kind_of, under_way
+from retrieval.wording import counted
 
 
 def ensure_indexes(
@@ -26,6 +27,8 @@ def ensure_indexes(
         wanted = methods.parse(wanted)
     method = wanted if isinstance(wanted, Method) else None
     named = [method] if method else [methods.parse(text) for text in wanted]  # type: ignore[union-attr]
+    for each in named:
+        each.check()
     names = sorted({name for each in named for name in each.descriptors})
     if not (last := store.last_image(collection.pk)):
         raise InputError(f"“{collection.name}” has no images yet. Add some first.")
@@ -49,6 +52,20 @@ def ensure_indexes(
         owner=user,
         key=key,
     )
+
+
+def update_indexes(collection: Collection, wanted: Sequence[str], user: User | None = None) -> Job | None:
+    """For a person who asks for indexes. None means that they hold every image."""
+    if job := ensure_indexes(collection, wanted, user):
+        return job
+    names = {name for text in wanted for name in methods.parse(text).descriptors}
+    for status in statuses(collection):
+        if status.name in names and status.imported and status.behind:
+            raise InputError(
+                f"{status.name} has no vector for {counted(status.behind, 'image')}, and Relevue cannot "
+                "compute imported vectors. Import them again, for all images, on the Indexes page."
+            )
+    return None
 
 
 def _without_tolerances(method: Method) -> str:

@@ -33,7 +33,7 @@ def build(request: Request, collection_id: int) -> HttpResponse:
     collection = access.readable_collection(request.user, collection_id)
     if not (wanted := request.POST.getlist("method")):
         raise InputError("Tick at least one descriptor to index by.")
-    if not services.ensure_indexes(collection, wanted, request.user):
+    if not services.update_indexes(collection, wanted, request.user):
         messages.info(request, "That is up to date already.")
     return back(request)
 

@@ -14,6 +14,8 @@ class Choice:
     indexed: bool
     is_descriptor: bool
     missing: str | None = None
+    lacking: int = 0
+    """How many images its imported vectors leave out. No job can make up for those."""
 
     @property
     def group(self) -> str:
@@ -33,4 +35,8 @@ def method_choices(collection: Collection) -> list[Choice]:
         )
         for name, preset in PRESETS.items()
     )
-    return [*presets, *(Choice(s.name, s.summary, s.usable, True, s.missing) for s in known.values())]
+    single = (
+        Choice(one.name, one.summary, one.usable, True, one.missing, one.behind if one.imported else 0)
+        for one in known.values()
+    )
+    return [*presets, *single]

@@ -11,8 +11,7 @@ from retrieval import charts
 from retrieval.asking import filters
 from retrieval.collections import access, blobs
 from retrieval.collections.views import collection_revision
-from retrieval.engine import rerankers
-from retrieval.engine.metric import distances
+from retrieval.engine import methods, rerankers
 from retrieval.errors import InputError
 from retrieval.indexes.opening import NotIndexed
 from retrieval.search import services
@@ -44,6 +43,7 @@ def search_page(request: Request, collection_id: int) -> HttpResponse:
 
 def _answer(state: State) -> dict[str, Any]:
     images = state.collection.images
+    state.method.check()
     if state.ask:
         start = time.perf_counter()
         results = services.search(
@@ -88,7 +88,8 @@ def _controls(state: State) -> dict[str, Any]:
         "blendable": [choice for choice in choices if choice.is_descriptor and choice.name not in positions],
         "colours": colours,
         "lone": lone,
-        "distances": distances.choices(lone.distance if lone else None),
+        "incomplete": next((one for one in choices if one.lacking and one.name in state.method.descriptors), None),
+        "distances": methods.distances_for(lone.descriptor, lone.distance) if lone else {},
         "rerankers": [rerankers.get(name) for name in rerankers.names()],
     }
 

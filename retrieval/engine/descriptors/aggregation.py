@@ -44,4 +44,5 @@ def aggregated(
         fit,
         encode=lambda features, fitted: project(long_vectors(features, fitted), fitted),
         parameters={"centres": centres, "dimensions": DIMENSIONS},
+        signed=True,
     )

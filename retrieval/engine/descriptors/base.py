@@ -45,3 +45,5 @@ class Descriptor:
     encode_text: Callable[[Sequence[str], Fitted], NDArray[np.float32]] | None = None
     missing: Callable[[], str | None] = lambda: None
     """How to install what the descriptor needs, or None when it can run."""
+    signed: bool = False
+    """Whether a distance would meet negative values, so that those made for histograms cannot be used."""

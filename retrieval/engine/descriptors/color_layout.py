@@ -32,4 +32,5 @@ DESCRIPTOR = projected(
     extractor=extractor("color-layout", 1, describe),
     dimensions=32,
     whitening=0,
+    signed=True,
 )

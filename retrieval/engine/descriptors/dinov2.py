@@ -37,4 +37,5 @@ DESCRIPTOR = replace(
         prepare=unit,
     ),
     missing=missing,
+    signed=True,
 )

@@ -57,6 +57,7 @@ def projected(
     dimensions: int,
     whitening: float,
     prepare: Prepare = np.asarray,
+    signed: bool = False,
 ) -> Descriptor:
     """A dense descriptor: the extractor's vectors, passed through `prepare` and then projected."""
 
@@ -71,4 +72,5 @@ def projected(
         fit=lambda features: fit_projection(rows(features), dimensions, whitening),
         encode=lambda features, fitted: project(rows(features), fitted),
         parameters={"dimensions": dimensions, "whitening": whitening},
+        signed=signed,
     )

@@ -47,4 +47,5 @@ DESCRIPTOR = projected(
     extractor=extractor("quadtree", 1, describe),
     dimensions=32,
     whitening=0,
+    signed=True,
 )

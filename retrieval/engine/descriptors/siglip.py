@@ -39,4 +39,5 @@ DESCRIPTOR = Descriptor(
     encode=lambda features, fitted: unit(np.asarray(features, np.float32)),
     encode_text=encode_text,
     missing=missing,
+    signed=True,
 )

@@ -83,6 +83,7 @@ BUILT_IN = {
         Distance("kl", "Kullback-Leibler divergence", formulas.kullback_leibler, histograms_only=True),
     ]
 }
+FOR_HISTOGRAMS = [name for name, distance in BUILT_IN.items() if distance.histograms_only]
 
 
 @cache

@@ -4,7 +4,7 @@ from typing import Any
 from retrieval.collections.services import collection_named
 from retrieval.command import SiteCommand
 from retrieval.engine import descriptors, methods
-from retrieval.indexes.services import ensure_indexes
+from retrieval.indexes.services import update_indexes
 from retrieval.jobs.local import run_here
 
 
@@ -24,7 +24,7 @@ class Command(SiteCommand):
 
     def handle(self, *args: Any, collection: str, wanted: list[str], **options: Any) -> None:
         target = collection_named(collection)
-        if job := ensure_indexes(target, wanted):
+        if job := update_indexes(target, wanted):
             run_here(job)
         names = {name for text in wanted for name in methods.parse(text).descriptors}
         for index in target.indexes.filter(descriptor__in=names):
