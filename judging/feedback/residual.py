@@ -18,7 +18,7 @@ from judging.runs import pools
 from judging.runs import services as runs
 from judging.runs.models import RUN_LENGTH, Run
 from judging.studies import topics
-from judging.studies.models import Membership, Query, Study, Topic
+from judging.studies.models import Judge, Membership, Query, Study, Topic
 from retrieval.engine import methods
 from retrieval.errors import InputError
 from retrieval.indexes.store import fingerprint
@@ -39,7 +39,6 @@ INHERITED = (
     "label_rule",
     "assessors_per_image",
     "overlap_percent",
-    "set_aside",
 )
 
 
@@ -143,6 +142,10 @@ def _copy_study(source: Study, label_count: int) -> Study:
     Membership.objects.bulk_create(
         Membership(study=study, user_id=member.user_id, role=member.role)
         for member in source.memberships.all()
+    )
+    Judge.objects.bulk_create(
+        Judge(study=study, user_id=one.user_id, counts=one.counts, rulings_count=one.rulings_count)
+        for one in source.judges.exclude(user=None)
     )
     Residual.objects.create(study=study, source=source, source_name=source.name, label_count=label_count)
     return study

@@ -8,8 +8,12 @@ from judging.studies.models import Study, Topic
 from retrieval.compiled import compiled, execute
 from retrieval.jobs import services as jobs
 
-FOLLOWERS: list[str] = ["judging.pooling.planning.follow", "judging.feedback.following.follow"]
-"""Functions of a topic, called about a second after it changes. They only queue jobs, and quickly."""
+FOLLOWERS: list[str] = [
+    "judging.studies.copies.follow_labels",
+    "judging.pooling.planning.follow",
+    "judging.feedback.following.follow",
+]
+"""Functions of a topic, called about a second after it changes. They leave long work to jobs."""
 
 
 def raise_revision(topic_id: int) -> None:

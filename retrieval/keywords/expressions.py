@@ -23,7 +23,9 @@ def normalised(text: str) -> str:
 
 def unaccented(words: str) -> str:
     """Normalised words as they are compared. Only Latin and Greek lose marks: elsewhere they make letters."""
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", words))).translate(_PLAIN)
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", words))).translate(
+        _PLAIN
+    )
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,9 @@ class Imported(NamedTuple):
 def _keywords(collection_id: int, image_id: int, words: Iterable[str], source: Source) -> list[Keyword]:
     texts = dict.fromkeys(normalised(word)[:MAX_KEYWORD_LENGTH] for word in words)
     common = {"collection_id": collection_id, "image_id": image_id, "source": source}
-    return [Keyword(text=text, unaccented=unaccented(text), **common) for text in texts if text][:MAX_PER_IMAGE]
+    return [Keyword(text=text, unaccented=unaccented(text), **common) for text in texts if text][
+        :MAX_PER_IMAGE
+    ]
 
 
 def record(images: Sequence[Image], embedded: Mapping[str, Sequence[str]]) -> None:
@@ -93,7 +95,9 @@ def matching(collection: Collection, expression: str) -> list[int]:
 
     @cache
     def look_up(term: Term) -> frozenset[int]:
-        padded = collection.keywords.alias(padded=Concat(Value(" "), "unaccented", Value(" "), output_field=TextField()))
+        padded = collection.keywords.alias(
+            padded=Concat(Value(" "), "unaccented", Value(" "), output_field=TextField())
+        )
         whole_words = f" {term.words}" if term.is_prefix else f" {term.words} "
         found = padded.filter(unaccented__contains=term.words).filter(padded__contains=whole_words)
         return frozenset(found.values_list("image", flat=True))

@@ -88,7 +88,9 @@ def _controls(state: State) -> dict[str, Any]:
         "blendable": [choice for choice in choices if choice.is_descriptor and choice.name not in positions],
         "colours": colours,
         "lone": lone,
-        "incomplete": next((one for one in choices if one.lacking and one.name in state.method.descriptors), None),
+        "incomplete": next(
+            (one for one in choices if one.lacking and one.name in state.method.descriptors), None
+        ),
         "distances": methods.distances_for(lone.descriptor, lone.distance) if lone else {},
         "rerankers": [rerankers.get(name) for name in rerankers.names()],
     }

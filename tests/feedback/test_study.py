@@ -23,7 +23,7 @@ from judging.studies.models import Query
 from judging.studies.queries import add_queries
 from judging.studies.revisions import notify_followers
 from judging.studies.services import create_study
-from judging.team.quality import set_aside
+from judging.team import judges
 from retrieval.errors import InputError
 from retrieval.jobs.models import Job
 from retrieval.jobs.work import execute
@@ -136,11 +136,11 @@ def test_a_residual_study_names_a_run_left_too_short_and_trusts_nobody_who_was_s
     pools.refresh_study(study)
     for topic in study.topics.all():
         import_labels(topic, dict.fromkeys(first[:5], True), "a file")
-    set_aside(study, careless := User.objects.create_user("assessor-1"), True)
+    judges.switch(judges.person(study, careless := User.objects.create_user("assessor-1")), counts=False)
     residual.queue_feedback_runs(study, ["profile weights"], [outside], owner)
     builders.run_jobs()
     made = study.residuals.get().study
-    assert made.set_aside == [careless.pk]
+    assert [judge.user for judge in made.judges.filter(counts=False)] == [careless]
     assert "so scored too low: outside." in owner_client.get(reverse("results", args=[made.pk])).text
 
 

@@ -6,8 +6,10 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
+from retrieval.collections.ingest import ingest_paths
 from retrieval.errors import InputError
 from retrieval.indexes.importing import import_vectors
+from retrieval.jobs.local import run_here
 from retrieval.search.asks import Ask, Unstored
 from retrieval.search.services import search
 from tests import builders
@@ -93,3 +95,16 @@ def test_an_outside_picture_has_no_imported_vector(collection, files, tmp_path):
     import_vectors(collection, "mine", *files())
     with pytest.raises(InputError, match="only by whole images that it holds"):
         search(collection, "imported.mine", Ask([Unstored("0", tmp_path / "hues/red/0.jpg")]))
+
+
+def test_vectors_that_lack_an_image_are_never_called_up_to_date(owner_client, collection, files, tmp_path):
+    import_vectors(collection, "mine", *files())
+    run_here(ingest_paths(collection, [builders.picture_folder(tmp_path / "more", each=1, first=50)]))
+    asked = {"method": "imported.mine", "image": collection.images.first().pk}
+    page = owner_client.get(reverse("search", args=[collection.pk]), asked).text
+    assert "3 images have no vector in imported.mine" in page
+    assert "Extend the index" not in page
+    answer = owner_client.post(reverse("collection-index-build", args=[collection.pk]), asked, follow=True)
+    assert "imported.mine has no vector for 3 images" in answer.text
+    with pytest.raises(InputError, match="Import them again"):
+        call_command("index", collection.name, "imported.mine")
