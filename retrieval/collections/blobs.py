@@ -27,7 +27,7 @@ EAGER_THUMBNAIL_PIXELS = 2_000_000
 
 
 def read_limited(file: IO[bytes], size: int) -> bytes:
-    from retrieval.engine.picture import MAX_BYTES
+    from retrieval.engine.formats.frames import MAX_BYTES
 
     if size > MAX_BYTES:
         raise InputError(f"larger than the limit of {filesizeformat(MAX_BYTES)} for one picture")

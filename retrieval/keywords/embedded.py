@@ -9,7 +9,8 @@ from PIL import ExifTags, Image, IptcImagePlugin
 from PIL.ImageFile import ImageFile
 
 from retrieval.encodings import decoded
-from retrieval.engine import picture
+from retrieval.engine.formats import frames
+from retrieval.errors import InputError
 
 XMP_SUBJECTS = ".//{http://purl.org/dc/elements/1.1/}subject//{http://www.w3.org/1999/02/22-rdf-syntax-ns#}li"
 IPTC_KEYWORDS = (2, 25)
@@ -18,9 +19,9 @@ IPTC_KEYWORDS = (2, 25)
 def keywords(content: bytes) -> list[str]:
     """Broken metadata yields no keywords, and is no reason to refuse the picture."""
     found: list[str] = []
-    with picture.opened(BytesIO(content)) as image:
+    with suppress(InputError), frames.header(BytesIO(content)) as image:
         for read in (_xmp, _iptc, _windows):
-            with suppress(*picture.DAMAGE, LookupError, AttributeError):
+            with suppress(*frames.DAMAGE, AttributeError):
                 found += read(image)
     return found
 
@@ -34,7 +35,7 @@ def _xmp(image: Image.Image) -> list[str]:
 def _iptc(image: Image.Image) -> list[str]:
     fields = IptcImagePlugin.getiptcinfo(cast(ImageFile, image)) or {}
     words = fields.get(IPTC_KEYWORDS) or []
-    return [decoded(word, "cp1252") for word in ([words] if isinstance(words, bytes) else words) if word]
+    return [decoded(word, "latin-1") for word in ([words] if isinstance(words, bytes) else words) if word]
 
 
 def _windows(image: Image.Image) -> list[str]:

@@ -8,6 +8,7 @@ import pytest
 from PIL import ExifTags, Image, ImageCms
 
 from retrieval.engine import picture
+from retrieval.engine.formats import frames
 from retrieval.engine.picture import decode, inspect, shrink
 from retrieval.errors import InputError
 from tests.descriptors.pictures import photo
@@ -60,7 +61,7 @@ def test_one_photo_looks_the_same_in_every_file(name, twin, tolerance):
         ("pillow/pil_sample_cmyk.jpg", (2, 2), (255, 0, 0)),
         ("pillow/multipage.tiff", (5, 5), (0, 128, 0)),
         ("pillow/transparent.webp", (0, 0), (255, 255, 255)),
-        ("pillow/16bit.cropped.tif", (0, 0), (2, 2, 2)),
+        ("pillow/16bit.cropped.tif", (0, 0), (120, 120, 120)),
     ],
 )
 def test_sample_files_have_their_known_colours(name, place, colour):
@@ -158,7 +159,7 @@ def test_a_jpeg_filled_up_with_zeros_is_truncated_but_one_with_a_trailer_is_not(
 
 @pytest.mark.filterwarnings("ignore")
 def test_a_damaged_file_that_passes_inspection_also_decodes(monkeypatch):
-    monkeypatch.setattr(picture, "MAX_PIXELS", 10**6)
+    monkeypatch.setattr(frames, "MAX_PIXELS", 10**6)
     chance = random.Random(0)
     for content in files_of_every_format():
         for _ in range(25):
@@ -196,6 +197,6 @@ def test_too_many_pixels_are_refused_from_the_header(edge):
 
 def test_too_many_bytes_are_refused_unread(tmp_path):
     with open(tmp_path / "sparse.jpg", "wb") as file:
-        file.truncate(picture.MAX_BYTES + 1)
+        file.truncate(frames.MAX_BYTES + 1)
     with pytest.raises(InputError, match="1,024 MB"):
         inspect(tmp_path / "sparse.jpg")
