@@ -1,3 +1,4 @@
+import json
 import sqlite3
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 from benchmarks.harness import ROOT
 from benchmarks.site import Site
+from tests.keeping.record_release import RELEASES
 from tests.keeping.test_backups import STORED, unpacked
 from tests.requirements import POSTGRES
 
@@ -59,3 +61,37 @@ def test_postgresql_keeps_the_statistics_of_large_tables_fresh(site):
     with psycopg.connect(site.env["DATABASE_URL"]) as database:
         [[options]] = database.execute("SELECT reloptions FROM pg_class WHERE relname = 'retrieval_image'")
     assert "autovacuum_analyze_scale_factor=0" in options
+
+
+FINISH_JOBS = """
+import json
+from django.contrib.auth.models import User
+from django.test import Client
+from judging.evaluation.measures import measure
+from judging.results.scores import board_of
+from judging.regions.models import Drawing
+from judging.studies.models import Study
+from retrieval.jobs.models import Job
+from tests.builders import run_jobs
+client = Client(SERVER_NAME="localhost")
+client.force_login(User.objects.get(username="owner"))
+client.post(f"/jobs/{Job.objects.get(state='failed').pk}/retry")
+run_jobs()
+studies = Study.objects.order_by("pk")
+print(json.dumps({
+    "runs": [[run.name for run in study.runs.filter(finished__isnull=False)] for study in studies],
+    "means": [board_of(study).overall(measure("map")).round(9).tolist() for study in studies[:2]],
+    "boxes": [shape["box"] for drawing in Drawing.objects.all() for shape in json.loads(drawing.shapes)],
+    "replay": "Means of 2 replays of 3 topics" in client.get("/studies/1/pooling/replay/").text,
+}))
+"""
+
+
+def test_the_queued_and_failed_jobs_of_the_first_release_finish_as_they_did_there(site):
+    site.run("restore", RELEASES / "1.0.0-jobs.zip")
+    assert json.loads(site.python(FINISH_JOBS)) == {
+        "runs": [["color", "texture", "shape", "rgb", "outside"], ["color", "texture"], ["detector"]],
+        "means": [[1.0, 0.511111111, 0.340277778, 1.0, 0.347222222], [1.0, 0.511111111]],
+        "boxes": [[11, 10, 40, 30]],
+        "replay": True,
+    }
