@@ -6,6 +6,8 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 
 import numpy as np
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef
 
 from judging.evaluation.regions import scores
 from judging.evaluation.regions.data import Regions
@@ -20,6 +22,7 @@ from judging.regions.truth import Outline
 from judging.runs.models import Run
 from judging.studies.models import Study
 from retrieval.collections.models import Image
+from retrieval.wording import counted
 
 SWEEP = [0.1, 0.2, 0.3, 0.4, *THRESHOLDS]
 
@@ -30,6 +33,7 @@ class Board(Remembering):
 
     study: Study
     stamp: str
+    usernames: tuple[str, ...]
 
     @cached_property
     def outlines(self) -> list[Outline]:
@@ -45,6 +49,16 @@ class Board(Remembering):
 
     def counting(self, author: str = "") -> dict[int, Outline]:
         return self.remember(("counting", author), lambda: truth.counting(self.outlines, author))
+
+    def caveat(self, author: str = "") -> str:
+        """What a figure rests on, for wherever it is read without its page."""
+        outlined, images = len(self.counting(author)), self.study.images.count()
+        parts = [
+            f"Truth of {author}." if author else "",
+            f"Provisional: {outlined:,} of {images:,} images have truth." if outlined < images else "",
+            f"{counted(int(self.truth(author).ignored.sum()), 'object')} ignored.",
+        ]
+        return " ".join(filter(None, parts))
 
     def regions(self, outlines: Mapping[int, Outline]) -> Regions:
         return self.layout.place(shapes.to_regions((key, each.shapes) for key, each in outlines.items()))
@@ -83,7 +97,9 @@ _boards = lru_cache(maxsize=4)(Board)
 
 
 def board_of(study: Study) -> Board:
-    return _boards(study, stamp_of(study))
+    """The authors' names are part of the key, because removing an account changes no study."""
+    people = User.objects.filter(Exists(study.sheets.filter(assessor=OuterRef("pk")))).order_by("pk")
+    return _boards(study, stamp_of(study), tuple(people.values_list("username", flat=True)))
 
 
 def compare_image(study: Study, image: Image, run: Run | None, protocol: Protocol, author: str) -> Comparison:

@@ -51,12 +51,14 @@ def _compare(
     }
 
 
+def _blind(board: Board, author: str) -> dict[int, Outline]:
+    """As they were drawn alone: a corrected copy would agree with its original for the wrong reason."""
+    own = board.counting(author)
+    return {key: each._replace(shapes=each.blind_shapes) for key, each in own.items() if each.blind_shapes}
+
+
 def pairs(board: Board, protocol: Protocol) -> list[Pair]:
-    """Of blind sheets only: a corrected copy would agree with its original for the wrong reason."""
-    blind = {
-        author: {key: each for key, each in board.counting(author).items() if each.blind}
-        for author in board.authors
-    }
+    blind = {author: _blind(board, author) for author in board.authors}
     return [
         Pair(first, second, _compare(board, blind[first], blind[second], protocol))
         for first, second in combinations(board.authors, 2)
@@ -69,11 +71,7 @@ def audits(board: Board, protocol: Protocol) -> list[Pair]:
     by_sheet = {outline.sheet_id: outline for outline in board.outlines}
     found = []
     for author in board.authors:
-        own = {
-            key: each
-            for key, each in board.counting(author).items()
-            if each.blind and each.audits in by_sheet
-        }
+        own = {key: each for key, each in _blind(board, author).items() if each.audits in by_sheet}
         if own:
             audited = {key: by_sheet[each.audits or 0] for key, each in own.items()}
             found.append(Pair(author, "", _compare(board, own, audited, protocol)))
@@ -85,7 +83,12 @@ def least_agreed(compared: Iterable[Pair]) -> list[tuple[int, Agreement]]:
     for pair in compared:
         for image_id, each in pair.by_image.items():
             by_image[image_id] = each.plus(by_image.get(image_id, Agreement()))
-    return sorted(by_image.items(), key=lambda item: (item[1].share, item[1].mean_iou or 1))
+    return sorted(by_image.items(), key=by_agreement)
+
+
+def by_agreement(item: tuple[int, Agreement]) -> tuple[float, float, int]:
+    image_id, agreed = item
+    return agreed.share, agreed.mean_iou or 1, image_id
 
 
 @dataclass(frozen=True)

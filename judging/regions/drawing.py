@@ -3,30 +3,42 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import msgspec
 import numpy as np
-from django.contrib.auth.models import User
 from django.db import transaction
-from django.utils import timezone
 
 from judging.evaluation.regions import masks
 from judging.evaluation.regions.data import Picture
 from judging.judgments.queue import LEASE
 from judging.regions import shapes
 from judging.regions.layout import picture_of
+from judging.regions.merging import merged
 from judging.regions.models import Drawing, Sheet
 from judging.regions.revisions import changed
 from judging.studies.locks import lock
-from judging.studies.models import Study
-from retrieval.collections.models import Image
 from retrieval.errors import InputError
+
+MAX_UNSENT_CHANGES = 20_000
 
 
 class Save(NamedTuple):
+    """`after` holds the keys of the drawings that it was made from. Without that it replaces any other."""
+
     key: uuid.UUID
     shapes: object
     done: bool
+    after: list[str] | None = None
+
+
+def read_save(sent: dict[str, Any]) -> Save:
+    after = msgspec.convert(
+        sent.get("after"), Annotated[list[uuid.UUID], msgspec.Meta(max_length=MAX_UNSENT_CHANGES)] | None
+    )
+    return Save(
+        uuid.UUID(sent["key"]), sent["shapes"], sent["done"] is True, after and [key.hex for key in after]
+    )
 
 
 def _nameless(sheet: Sheet) -> Picture:
@@ -36,7 +48,6 @@ def _nameless(sheet: Sheet) -> Picture:
 
 def record(sheet: Sheet, saves: Sequence[Save]) -> dict[uuid.UUID, str]:
     """Stores each save once, however often it is sent. Returns why any was refused."""
-    received = timezone.now()
     picture, topic_ids = _nameless(sheet), list(sheet.study.topics.values_list("pk", flat=True))
     refused = {}
     for save in saves:
@@ -45,48 +56,43 @@ def record(sheet: Sheet, saves: Sequence[Save]) -> dict[uuid.UUID, str]:
         except InputError as error:
             refused[save.key] = str(error)
         else:
-            _append(
-                sheet, Drawing(key=save.key, sheet=sheet, shapes=packed, done=save.done, created=received)
-            )
+            append(Drawing(key=save.key, sheet=sheet, shapes=packed, done=save.done, after=save.after))
     return refused
 
 
 @transaction.atomic
-def _append(sheet: Sheet, drawing: Drawing) -> None:
+def append(drawing: Drawing) -> None:
+    """A drawing that was not made from the latest is kept as it came, and then merged with the latest."""
+    sheet = drawing.sheet
     lock(sheet.study)
-    stored = Sheet.objects.filter(pk=sheet.pk)
-    finished, latest, latest_created = stored.values_list("finished", "drawing", "drawing__created").get()
     if Drawing.objects.filter(key=drawing.key).exists():
         return
+    sheet.refresh_from_db(fields=["drawing", "draft", "finished"])
+    latest = sheet.latest
+    if latest and drawing.after is not None and latest.key.hex not in drawing.after:
+        base = sheet.drawings.filter(key__in=drawing.after).order_by("pk").last()
+        since = sheet.drawings.filter(pk__gt=base.pk if base else 0).values_list("after", flat=True)
+        # While this request waited its turn, a drawing that was made from it may have been saved.
+        if any(drawing.key.hex in keys for keys in since if keys):
+            return
+        sent, drawing = drawing, merged(base, latest, drawing)
+        if drawing is not sent:
+            sent.save()
     drawing.save()
-    # While this request waited its turn, the page may have been reloaded and saved a newer drawing.
-    if latest != sheet.drawing_id and latest_created > drawing.created:
-        return
-    stored.update(
-        drawing=drawing,
-        finished=(finished or drawing.created) if drawing.done else None,
-        skipped=False,
-        lease_ends=drawing.created + LEASE,
-    )
-    if finished or drawing.done:
+    _make_latest(sheet, drawing)
+
+
+def _make_latest(sheet: Sheet, drawing: Drawing) -> None:
+    """A sheet that was done stays so, and keeps its place among the image's outlines."""
+    if sheet.finished and not drawing.done:
+        sheet.draft = drawing
+    else:
+        sheet.drawing, sheet.draft = drawing, None
+    if drawing.done:
+        sheet.finished = sheet.finished or drawing.created
         changed(sheet.study)
-
-
-@transaction.atomic
-def open_beside_others(study: Study, image: Image, user: User, start_from: Sheet | None = None) -> Sheet:
-    """A researcher's own sheet for any image, if need be as a draft that copies somebody's outlines."""
-    if not study.topics.exists():
-        raise InputError("Add a class first: every outline needs one.")
-    changed(study)
-    sheet, _ = Sheet.objects.update_or_create(
-        study=study,
-        image=image,
-        assessor=user,
-        defaults={"blind": False, "lease_ends": timezone.now() + LEASE},
-    )
-    if start_from and start_from.drawing and start_from != sheet:
-        _append(sheet, Drawing(sheet=sheet, shapes=start_from.drawing.shapes, done=False))
-    return sheet
+    sheet.skipped, sheet.lease_ends = False, drawing.created + LEASE
+    sheet.save(update_fields=["drawing", "draft", "finished", "skipped", "lease_ends"])
 
 
 def propose_mask(sheet: Sheet, sent: object) -> shapes.Shape:

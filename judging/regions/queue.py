@@ -34,7 +34,7 @@ def _wanting(study: Study, user: User) -> QuerySet[Image]:
     held = sheets.filter(
         Q(finished__isnull=False) | Q(lease_ends__gt=timezone.now(), skipped=False), audits=None
     )
-    count = held.exclude(assessor__in=study.set_aside).annotate(
+    count = held.exclude(study.work_set_aside).annotate(
         count=Func("pk", function="COUNT", output_field=IntegerField())
     )
     # A hash shuffles the images the same way in every query, with no rows to keep. The lowest overlap.

@@ -15,4 +15,4 @@ def changed(study: Study) -> None:
 def stamp_of(study: Study) -> str:
     """A cache key for anything computed from the study's classes, truth and scales."""
     topics = tuple(study.topics.values_list("pk", "revision"))
-    return f"{study.pk}.{study.created.timestamp()}.{hash((topics, *study.set_aside)):x}"
+    return f"{study.pk}.{study.created.timestamp()}.{hash(topics):x}"

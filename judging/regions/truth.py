@@ -17,30 +17,40 @@ from retrieval.errors import InputError
 
 
 class Outline(NamedTuple):
-    """A finished sheet."""
+    """A finished sheet. `blind_shapes` is what it held, if anything, before its author saw others'."""
 
     sheet_id: int
     image_id: int
     author: str
     shapes: str
-    blind: bool
+    blind_shapes: str | None
     audits: int | None
+
+
+def _in_use(study: Study) -> QuerySet[Sheet]:
+    return study.sheets.exclude(study.work_set_aside).exclude(image__in=study.withdrawn_images.values("pk"))
 
 
 def finished_sheets(study: Study) -> QuerySet[Sheet]:
     """Each image's truth comes before its other sheets."""
-    sheets = study.sheets.exclude(finished=None).exclude(assessor__in=study.set_aside)
-    return sheets.exclude(image__in=study.withdrawn_images.values("pk")).order_by("-chosen", "finished", "pk")
+    return _in_use(study).exclude(finished=None).order_by("-chosen", "finished", "pk")
 
 
 def outlines_of(study: Study, image: Image | None = None) -> list[Outline]:
     sheets = finished_sheets(study).filter(image=image) if image else finished_sheets(study)
     rows = sheets.values_list(
-        "pk", "image", "assessor__username", "origin", "drawing__shapes", "blind", "audits"
+        "pk",
+        "image",
+        "assessor__username",
+        "origin",
+        "drawing__shapes",
+        "blind",
+        "last_blind__shapes",
+        "audits",
     )
     return [
-        Outline(pk, image_id, author_name(name, origin), shapes, blind, audits)
-        for pk, image_id, name, origin, shapes, blind, audits in rows
+        Outline(pk, image_id, author_name(name, origin), shapes, shapes if blind else last_blind, audits)
+        for pk, image_id, name, origin, shapes, blind, last_blind, audits in rows
     ]
 
 
@@ -66,17 +76,24 @@ def choose(study: Study, author: str, image: Image | None = None) -> int:
     return len(chosen)
 
 
+def open_audits(study: Study) -> QuerySet[Sheet]:
+    """The sampled images that somebody is still to draw."""
+    waiting = _in_use(study).filter(finished=None, skipped=False, assessor__memberships__study=study)
+    return waiting.exclude(audits=None)
+
+
 @transaction.atomic
 def start_audit(study: Study, auditor: User, size: int) -> int:
-    """Puts a simple random sample of finished images in the auditor's queue, to be drawn again blind."""
+    """Fills the auditor's queue up to a simple random sample of finished images, to be drawn again blind."""
     changed(study)
+    waiting = open_audits(study).filter(assessor=auditor).count()
     seen = set(study.sheets.filter(assessor=auditor).values_list("image", flat=True))
     unseen = [outline for image_id, outline in counting(outlines_of(study)).items() if image_id not in seen]
-    if not unseen:
+    if not unseen and not waiting:
         raise InputError(f"There is no finished image that {auditor} has not already been given.")
-    sample = secrets.SystemRandom().sample(unseen, min(size, len(unseen)))
+    sample = secrets.SystemRandom().sample(unseen, min(max(size - waiting, 0), len(unseen)))
     Sheet.objects.bulk_create(
         Sheet(study=study, image_id=each.image_id, assessor=auditor, audits_id=each.sheet_id)
         for each in sample
     )
-    return len(sample)
+    return waiting + len(sample)

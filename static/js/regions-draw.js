@@ -1,16 +1,16 @@
-// The drawing page: buttons and keys for the editor, and saving each change through the outbox.
-import { pending, replace } from "./outbox.js";
+// The drawing page: the editor's buttons, and when to save, catch up and leave.
 import { Editor } from "./regions-editor.js";
-import { boxThrough, classColour, kind, moved } from "./regions-shapes.js";
+import { listenToKeys } from "./regions-keys.js";
+import { Saving } from "./regions-saving.js";
+import { classColour, kind } from "./regions-shapes.js";
 import { createTools } from "./regions-tools.js";
 import { Viewport } from "./regions-viewport.js";
-import { notify, post } from "./requests.js";
+import { element, notify, post } from "./requests.js";
 
 const one = (selector) => document.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
 const [page, stage, nextForm] = ["#editor", "#stage", "#next"].map(one);
-const url = page.dataset.drawings;
-const unsent = () => pending().filter((entry) => entry.url === url);
+const saving = new Saving(page.dataset.drawings);
 
 const ADVICE = {
   select: "Drag a region, a corner or an edge.",
@@ -19,19 +19,6 @@ const ADVICE = {
   brush: "Paints the selected outline, or a new mask if there is none.",
   eraser: "Erases from the selected region.",
 };
-
-// The outbox is asked first: what has left it by then is already on the server.
-async function latestDrawing() {
-  for (;;) {
-    try {
-      const { shapes, done } = unsent().at(-1)?.mark ?? (await (await fetch(url)).json());
-      return { shapes, done };
-    } catch {
-      notify("Your drawing cannot be fetched yet. Trying again…");
-      await new Promise((resume) => setTimeout(resume, 1500));
-    }
-  }
-}
 
 const classButtons = all("[data-topic]");
 const classes = new Map(
@@ -42,11 +29,11 @@ const classes = new Map(
   }),
 );
 const viewport = new Viewport(stage, JSON.parse(one("#picture").textContent));
-const editor = new Editor(viewport, classes, await latestDrawing());
+const editor = new Editor(viewport, classes, await saving.open());
 const { tools, nib } = createTools(editor);
 let toolName = "box";
-let panning = false;
 let leaving = false;
+let finished = "finished" in page.dataset;
 
 function useTool(name) {
   tools.polygon.finish();
@@ -55,16 +42,25 @@ function useTool(name) {
   one("#advice").textContent = ADVICE[name];
 }
 
+function findClass(text) {
+  if (!one("#find-class")) return;
+  one("#find-class").value = text;
+  for (const { title, button } of classes.values()) button.hidden = !title.toLowerCase().includes(text.toLowerCase());
+}
+
 // Choosing the next object's class must not relabel the one just drawn.
 function useClass(topic) {
+  findClass("");
+  classes.get(topic).button.scrollIntoView({ block: "nearest" });
   if (editor.shape && editor.picked) return editor.put({ topic: (editor.currentClass = topic) });
   editor.currentClass = topic;
   editor.select(null);
 }
 
 function shapeButton(shape, index) {
-  const button = Object.assign(document.createElement("button"), { type: "button", value: index });
-  button.append(Object.assign(document.createElement("span"), { className: "swatch" }), `${editor.caption(shape)} (${kind(shape)})`);
+  const button = element("button", { type: "button", value: index });
+  const textContent = `${editor.caption(shape)} (${kind(shape)})`;
+  button.append(element("span", { className: "swatch" }), element("span", { className: "grow", textContent }));
   button.style.setProperty("--region", classes.get(shape.topic)?.colour);
   button.ariaPressed = index === editor.selected;
   return button;
@@ -82,7 +78,9 @@ function show() {
   for (const flag of ["difficult", "crowd"]) action(flag).ariaPressed = Boolean(shape?.[flag]);
   action("undo").disabled = !editor.canUndo;
   action("redo").disabled = !editor.canRedo;
-  action("skip").hidden = drawing.done;
+  finished ||= drawing.done;
+  action("skip").hidden = finished;
+  one("#kept").hidden = !finished || drawing.done;
   action("nothing").disabled = shapes.length > 0;
   action("done").disabled = shapes.length === 0;
   one("#state").textContent = !drawing.done ? "Draft" : shapes.length ? "Done" : "Nothing here";
@@ -93,19 +91,42 @@ function show() {
 function leave(skip) {
   nextForm.elements.skip.disabled = !skip;
   leaving = true;
-  leaveIfSaved();
+  catchUp();
 }
 
-function leaveIfSaved() {
-  if (!leaving || unsent().length) return;
-  leaving = false;
-  nextForm.submit();
+// Once the server has all that was drawn here, shows what another tab has added, or else leaves if asked to.
+async function catchUp() {
+  const { refusal } = saving.unsaved.find((entry) => entry.refusal) ?? {};
+  if (refusal && leaving) notify(`This drawing is not saved, so it stays open. ${refusal}`);
+  if (refusal) leaving = false;
+  if (saving.unsaved.length) return;
+  const asked = editor.drawing;
+  const latest = await saving.fetch().catch(() => null);
+  if (asked !== editor.drawing || viewport.pressed) return;
+  if (latest && !saving.isFollowing(latest.key)) {
+    leaving = false;
+    editor.load(saving.follow(latest));
+    notify("This drawing was also changed in another tab or browser. You now see all the changes.", "info");
+  } else if (leaving) {
+    leaving = false;
+    nextForm.submit();
+  }
 }
 
 function finish() {
   tools.polygon.finish();
   if (!editor.drawing.done) editor.commit(editor.shapes, true);
   leave(false);
+}
+
+async function restore(version) {
+  try {
+    const { shapes, done } = await saving.fetch(version);
+    editor.select(null);
+    editor.commit(shapes, done);
+  } catch (error) {
+    notify(error.message);
+  }
 }
 
 async function outline() {
@@ -127,100 +148,60 @@ const actions = {
   remove: () => editor.remove(),
   undo: () => (tools.polygon.busy ? tools.polygon.back() : editor.undo()),
   redo: () => editor.redo(),
-  skip: () => leave(true),
+  skip() {
+    tools.polygon.finish();
+    leave(true);
+  },
   nothing: finish,
   done: finish,
 };
-
-function addBox() {
-  const [x, y, width, height] = viewport.view;
-  const corner = (share) => viewport.inside([x + width * share, y + height * share]).map(Math.round);
-  const shape = boxThrough(corner(0.4), corner(0.6));
-  if (shape.box[2] && shape.box[3]) editor.put(shape, null);
-}
-
-function arrow([right, down], resize) {
-  const { shape } = editor;
-  const step = Math.max(1, Math.round(viewport.unit * (shape ? 2 : 60)));
-  if (!shape) return viewport.pan(right * step, down * step);
-  if (!resize || shape.mask) return editor.put(moved(shape, right * step, down * step, editor.size));
-  const [x, y, width, height] = shape.box;
-  editor.put(boxThrough([x, y], viewport.inside([x + Math.max(1, width + right * step), y + Math.max(1, height + down * step)])));
-}
 
 function sizeNib(width) {
   one("#nib").value = width;
   nib.width = one("#nib").valueAsNumber;
 }
 
-const ARROWS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
-const KEYS = {
-  a: addBox,
-  f: () => viewport.fit(),
-  h: () => stage.classList.toggle("bare"),
-  "+": () => viewport.zoom(1.4),
-  "=": () => viewport.zoom(1.4),
-  "-": () => viewport.zoom(0.7),
-  "[": () => sizeNib(nib.width - 4),
-  "]": () => sizeNib(nib.width + 4),
-  "/": () => one("#find-class")?.focus(),
-  escape: () => (tools.polygon.busy ? tools.polygon.extend([]) : editor.select(null)),
-  backspace: () => (tools.polygon.busy ? tools.polygon.back() : editor.remove()),
-};
-
-function responseTo({ key: pressed, ctrlKey, metaKey, altKey, shiftKey, target }) {
-  const key = pressed.toLowerCase();
-  const click = (button) => button && (() => button.click());
-  if (altKey || target.matches("input[type=search]")) return null;
-  if (ctrlKey || metaKey) return { z: shiftKey ? actions.redo : actions.undo, y: actions.redo }[key];
-  if (key === "enter") return shiftKey ? click(one("[data-action=done]")) : tools.polygon.busy && (() => tools.polygon.finish());
-  if (key === " ") return (stage.matches(":hover") || target === document.body) && (() => (panning = true));
-  if (key in ARROWS) return !target.matches("input") && (() => arrow(ARROWS[key], shiftKey));
-  if (/^[1-9]$/.test(key)) return click(classButtons[key - 1]);
-  return KEYS[key] ?? click(all("[data-key]").find((button) => button.dataset.key === key));
-}
-
-document.addEventListener("keydown", (event) => {
-  const respond = responseTo(event);
-  if (!respond) return;
-  event.preventDefault();
-  respond();
-});
-document.addEventListener("keyup", ({ key }) => key === " " && (panning = false));
-addEventListener("blur", () => (panning = false));
+const keys = listenToKeys(editor, tools.polygon, actions, (change) => sizeNib(nib.width + change));
 
 page.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
   if (!button) return;
-  const { tool, topic, action } = button.dataset;
+  const { tool, topic, action, version } = button.dataset;
   if (tool) useTool(tool);
   if (topic) useClass(Number(topic));
   if (action) actions[action]();
+  if (version) restore(version);
   if (button.closest("#shapes")) editor.select(Number(button.value));
 });
 one("#nib").addEventListener("input", ({ target }) => sizeNib(target.value));
-one("#find-class")?.addEventListener("keyup", ({ target, key }) => {
-  const wanted = target.value.toLowerCase();
-  for (const { title, button } of classes.values()) button.hidden = !title.toLowerCase().includes(wanted);
-  if (key !== "Enter") return;
-  classButtons.find((button) => !button.hidden)?.click();
-  target.blur();
+one("#find-class")?.addEventListener("input", ({ target }) => findClass(target.value));
+one("#find-class")?.addEventListener("keydown", (event) => {
+  if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
+  const wanted = event.target.value.toLowerCase();
+  const found = [...classes.values()].filter(({ button }) => !button.hidden);
+  if (event.key === "Escape") findClass("");
+  else if (!found.length) return;
+  else if (wanted) (found.find(({ title }) => title.toLowerCase() === wanted) ?? found[0]).button.click();
+  event.target.blur();
 });
 
 viewport.listen((point, event) => {
   document.activeElement.blur();
-  return panning ? null : tools[toolName].begin(point, event);
+  return keys.space ? null : tools[toolName].begin(point, event);
 });
 stage.addEventListener("pointermove", (event) => tools[toolName].hover?.(viewport.point(event)));
 editor.addEventListener("view", show);
 editor.addEventListener("edit", () => {
   leaving = false;
-  replace(url, editor.drawing);
+  saving.save(editor.drawing);
 });
-document.addEventListener("outbox:saved", ({ detail: { answer } }) => {
-  if (Object.keys(answer.refused).length) leaving = false;
-  leaveIfSaved();
+document.addEventListener("outbox:saved", ({ detail: { url, answer } }) => {
+  if (url === saving.url && (leaving || !saving.isFollowing(answer.latest))) catchUp();
 });
+// Another tab may have saved a drawing of its own, or sent this one's.
+for (const type of ["focus", "pageshow"]) addEventListener(type, catchUp);
+addEventListener("storage", ({ oldValue, newValue }) => !newValue && oldValue?.includes(saving.url) && catchUp());
+addEventListener("beforeunload", (event) => tools.polygon.points.length > 2 && event.preventDefault());
 
 one("#notices").replaceChildren();
 sizeNib(nib.width);

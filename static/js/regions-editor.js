@@ -6,6 +6,8 @@ export class Editor extends EventTarget {
   selected = null;
   // Whether the selection was picked on purpose, and is not just the shape drawn last.
   picked = false;
+  // Whether changes count at once. That outlasts deleting the last shape in order to draw it again.
+  #finished;
   #past = [];
   #future = [];
   #shown = new WeakMap();
@@ -14,9 +16,16 @@ export class Editor extends EventTarget {
   // `drawing` is {shapes, done}; `classes` maps an id to {title, colour}.
   constructor(viewport, classes, drawing) {
     super();
-    Object.assign(this, { viewport, classes, drawing, size: viewport.size });
+    Object.assign(this, { viewport, classes, size: viewport.size });
     [this.currentClass] = classes.keys();
     viewport.layer.after(this.#overlay);
+    this.load(drawing);
+  }
+
+  // For a drawing that was made elsewhere. Undoing past it would delete that work.
+  load(drawing) {
+    [this.drawing, this.#finished, this.selected] = [drawing, drawing.done, null];
+    [this.#past, this.#future] = [[], []];
     this.draw();
   }
 
@@ -44,7 +53,7 @@ export class Editor extends EventTarget {
   }
 
   // An image whose last shape was deleted is not done until its assessor says "nothing here".
-  commit(shapes, done = this.drawing.done && shapes.length > 0) {
+  commit(shapes, done = this.#finished && shapes.length > 0) {
     this.#past.push(this.drawing);
     this.#future = [];
     this.#adopt({ shapes, done });
@@ -90,6 +99,7 @@ export class Editor extends EventTarget {
 
   #adopt(drawing) {
     this.drawing = drawing;
+    if (drawing.done || drawing.shapes.length) this.#finished = drawing.done;
     if (!this.shape) this.selected = null;
     this.draw();
     this.dispatchEvent(new Event("edit"));
@@ -97,7 +107,7 @@ export class Editor extends EventTarget {
 
   caption(shape) {
     const flags = ["difficult", "crowd"].filter((flag) => shape[flag]);
-    return [this.classes.get(shape.topic)?.title ?? "withdrawn class", ...flags].join(" · ");
+    return [this.classes.get(shape.topic)?.title ?? "deleted class", ...flags].join(" · ");
   }
 
   // What a tool shows while it works: a polygon so far, or the brush.

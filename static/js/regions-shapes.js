@@ -57,8 +57,9 @@ const drawn = new WeakMap();
 
 function paths(shape) {
   if (!drawn.has(shape)) {
-    const outline = rings(shape).map((ring) => `M${ring.join("L")}z`).join("");
-    drawn.set(shape, outline ? { inside: outline, edge: outline } : runs.paths(columnsOf(shape)));
+    const outlines = rings(shape).map((ring) => `M${ring.join("L")}z`);
+    const { inside, edge } = outlines.length ? { inside: outlines, edge: outlines.join("") } : runs.paths(columnsOf(shape));
+    drawn.set(shape, { insides: [inside].flat(), edge });
   }
   return drawn.get(shape);
 }
@@ -67,11 +68,12 @@ function paths(shape) {
 export const classColour = (position) => `oklch(0.8 0.2 ${(95 + position * 137.5) % 360})`;
 
 export function render(shape, className, caption, colour) {
-  const { inside, edge } = paths(shape);
+  const { insides, edge } = paths(shape);
   const group = svg(
     "g",
     { class: `region ${kind(shape)} ${className}` },
-    svg("path", { class: "inside", d: inside }),
+    // Filled as COCO fills them: each polygon by itself, with a hole wherever it covers itself twice.
+    ...insides.map((d) => svg("path", { class: "inside", d, "fill-rule": "evenodd" })),
     svg("path", { class: "halo", d: edge }),
     svg("path", { class: "edge", d: edge }),
   );

@@ -6,6 +6,7 @@ const MOST_SCREEN_PIXELS_PER_PIXEL = 40;
 export class Viewport {
   layer = svg("g");
   #view;
+  #pointers = new Map();
 
   // `focus` is the box to show at first: by default the whole picture.
   constructor(element, { url, width, height }, focus = [0, 0, width, height]) {
@@ -20,6 +21,10 @@ export class Viewport {
   get unit() {
     const { width, height } = this.element.getBoundingClientRect();
     return Math.max(this.#view[2] / (width || 1), this.#view[3] / (height || 1));
+  }
+
+  get pressed() {
+    return this.#pointers.size > 0;
   }
 
   get view() {
@@ -56,7 +61,7 @@ export class Viewport {
   // A second finger cancels the gesture and pinches.
   listen(begin = () => null) {
     const { element } = this;
-    const pointers = new Map();
+    const pointers = this.#pointers;
     let gesture = null;
     const spread = () => {
       const [a, b] = pointers.values();

@@ -6,9 +6,10 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from judging.regions import drawing, queue, truth
+from judging.regions import queue, truth
 from judging.regions.models import Drawing, Sheet
 from judging.studies.services import change_settings, set_role
+from judging.team import judges
 
 BOX = [10, 10, 40, 30]
 
@@ -26,7 +27,7 @@ def test_a_resent_drawing_is_stored_once_and_a_change_is_a_new_row(assessors):
     sheet = person.next_sheet()
     person.save(sheet, BOX, key=key)
     person.save(sheet, [1, 1, 5, 5])
-    assert person.save(sheet, BOX, key=key).json() == {"refused": {}}
+    assert person.save(sheet, BOX, key=key).json()["refused"] == {}
     assert Drawing.objects.count() == 2
     assert person.client.get(reverse("regions-drawings", args=[sheet.token])).json()["shapes"][0]["box"] == [
         1,
@@ -123,13 +124,13 @@ def test_the_first_outline_counts_until_another_is_chosen(region_study, lead, as
     assert lead.get("score", iou=0.75).context["result"].tally.hits == 1
     lead.post("choose", sheet.image_id, author="assessor-2")
     assert lead.get("score", iou=0.75).context["result"].tally.hits == 0
-    change_settings(region_study, set_aside=[assessors[1].user.pk])
+    judges.switch(judges.person(region_study, assessors[1].user), counts=False)
     assert lead.get("score", iou=0.75).context["result"].tally.hits == 1
 
 
 def test_a_corrected_copy_can_count_but_is_no_evidence_of_agreement(region_study, lead, assessors):
     assessors[0].save(sheet := assessors[0].next_sheet(), BOX)
-    lead.post("draw-on", sheet.image_id, copy=sheet.pk)
+    lead.post("draw-on", sheet.image_id, copy=sheet.drawings.get().pk)
     own = Sheet.objects.get(assessor=lead.user)
     assert (own.drawing.shapes, own.finished) == (sheet.drawings.get().shapes, None)
     lead.save(own, BOX)
@@ -157,18 +158,3 @@ def test_a_class_that_was_drawn_cannot_be_deleted(region_study, lead):
     assert lead.post("class", drawn.pk, delete="").status_code == 400
     lead.post("class", unused.pk, delete="")
     assert list(region_study.topics.all()) == [drawn]
-
-
-def test_a_save_that_was_overtaken_while_it_waited_does_not_replace_the_newer_one(assessors, monkeypatch):
-    person = assessors[0]
-    sheet, append = person.next_sheet(), drawing._append
-
-    def append_after_a_newer_save(*arguments):
-        monkeypatch.setattr(drawing, "_append", append)
-        person.save(sheet, [1, 1, 10, 10], [20, 20, 10, 10])
-        append(*arguments)
-
-    monkeypatch.setattr(drawing, "_append", append_after_a_newer_save)
-    person.save(sheet, [1, 1, 10, 10], done=False)
-    latest = person.client.get(reverse("regions-drawings", args=[sheet.token])).json()
-    assert (len(latest["shapes"]), latest["done"], sheet.drawings.count()) == (2, True, 2)

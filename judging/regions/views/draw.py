@@ -11,14 +11,14 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
 from judging.judgments import marks
-from judging.regions import drawing, queue, shapes
+from judging.regions import drawing, queue, shapes, versions
 from judging.regions.forms import SkipForm
 from judging.regions.models import Sheet
 from judging.regions.views import region_study
 from judging.studies import access
 from judging.studies.models import Role
 from retrieval.collections import blobs
-from retrieval.web import Request, cleaned, json_body, page_of
+from retrieval.web import Request, cleaned, json_body, page_of, whole_numbers
 
 
 def _own_sheet(request: Request, token: uuid.UUID) -> Sheet:
@@ -34,6 +34,7 @@ def overview(request: Request, study_id: int) -> HttpResponse:
         "study": study,
         "progress": queue.progress(study, request.user),
         "page": page_of(request, queue.sheets_of(study, request.user).order_by("-pk"), 48),
+        "set_aside": request.user.pk in study.set_aside,
         "researcher": access.role_in(request.user, study_id) != Role.ASSESSOR,
     }
     return render(request, "regions/draw.html", context)
@@ -53,6 +54,8 @@ def editor(request: Request, token: uuid.UUID) -> HttpResponse:
     context = {
         "study": sheet.study,
         "sheet": sheet,
+        "set_aside": request.user.pk in sheet.study.set_aside,
+        "history": versions.history(sheet),
         "classes": sheet.study.topics.all(),
         "progress": queue.progress(sheet.study, request.user),
         "picture": picture | {"width": sheet.image.blob.width, "height": sheet.image.blob.height},
@@ -66,15 +69,17 @@ def picture_file(request: Request, token: uuid.UUID, size: str) -> HttpResponse:
 
 @never_cache
 def drawings(request: Request, token: uuid.UUID) -> HttpResponse:
-    """The latest drawing or, by POST, the outbox's new ones."""
+    """The latest drawing, or the `version` asked for, or by POST the outbox's new ones."""
     sheet = _own_sheet(request, token)
     if request.method == "POST":
-        saves = marks.posted(
-            request, lambda sent: drawing.Save(uuid.UUID(sent["key"]), sent["shapes"], sent["done"] is True)
-        )
-        return JsonResponse({"refused": {key.hex: why for key, why in drawing.record(sheet, saves).items()}})
-    drawn = shapes.unpack(sheet.drawing.shapes) if sheet.drawing else []
-    return JsonResponse({"shapes": msgspec.to_builtins(drawn), "done": bool(sheet.finished)})
+        refused = drawing.record(sheet, marks.posted(request, drawing.read_save))
+        latest = sheet.latest and sheet.latest.key.hex
+        return JsonResponse({"refused": {key.hex: why for key, why in refused.items()}, "latest": latest})
+    asked = whole_numbers(request.GET.getlist("version"))
+    if not (shown := get_object_or_404(sheet.drawings, pk=asked[0]) if asked else sheet.latest):
+        return JsonResponse({"key": None, "shapes": [], "done": False})
+    drawn = msgspec.to_builtins(shapes.unpack(shown.shapes))
+    return JsonResponse({"key": shown.key.hex, "shapes": drawn, "done": shown.done})
 
 
 @require_POST

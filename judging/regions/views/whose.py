@@ -1,19 +1,20 @@
 import json
 
 from django.contrib import messages
-from django.db.models import Count, Prefetch, Q
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from judging.regions import concord, drawing, overlays, shapes, truth
+from judging.regions import concord, overlays, shapes, truth, versions
 from judging.regions.board import board_of
 from judging.regions.forms import AuditForm
 from judging.regions.layout import layout_of
 from judging.regions.models import Drawing
 from judging.regions.views import image_in, live_context, region_study
+from judging.regions.views.paging import sorted_page
+from judging.studies.models import Study
 from retrieval.collections.models import Image
-from retrieval.web import Request, back, cleaned, page_of, whole_numbers
+from retrieval.web import Request, back, cleaned, whole_numbers
 from retrieval.wording import counted
 
 
@@ -22,15 +23,14 @@ def overview(request: Request, study_id: int) -> HttpResponse:
     context, board = live_context(request, study), board_of(study)
     run, protocol = context["lens"].run, context["lens"].protocol
     pairs = board.remember(("pairs", protocol), lambda: concord.pairs(board, protocol))
-    page = page_of(request, concord.least_agreed(pairs), 24)
+    page = sorted_page(request, concord.least_agreed(pairs), concord.by_agreement, 24)
     images = Image.objects.in_bulk([image_id for image_id, _ in page])
-    open_audits = study.sheets.exclude(audits=None).aggregate(left=Count("pk", filter=Q(finished=None)))
     context |= {
         "authors": board.remember(("authors", run, protocol), lambda: concord.authors(board, run, protocol)),
         "shared": len(concord.shared_images(board)),
         "pairs": pairs,
         "audits": board.remember(("audits", protocol), lambda: concord.audits(board, protocol)),
-        "audits_left": open_audits["left"],
+        "audits_left": truth.open_audits(study).count(),
         "page": page,
         "disputed": [(images[image_id], agreement) for image_id, agreement in page],
         "form": AuditForm(study),
@@ -41,21 +41,36 @@ def overview(request: Request, study_id: int) -> HttpResponse:
 def image_page(request: Request, study_id: int, image_id: int) -> HttpResponse:
     study = region_study(request, study_id)
     image = image_in(study, image_id)
+    if request.method == "POST":
+        versions.restore(_version(study, image, request.POST.get("restore", "")), request.user)
+        messages.success(request, "That version is the latest again. The others are still under History.")
+        return redirect("regions-truth-image", study_id, image_id)
     layout = layout_of(study, study.images.filter(pk=image_id))
-    history = Prefetch("drawings", Drawing.objects.defer("shapes").order_by("-pk"))
     sheets = study.sheets.filter(image=image).exclude(drawing=None).order_by("pk")
     counting = truth.finished_sheets(study).filter(image=image).first()
-    (version,) = whole_numbers([request.GET.get("drawing", "0")])
-    earlier = Drawing.objects.filter(sheet__in=sheets, pk=version).first()
-    panels = []
-    for sheet in sheets.select_related("assessor", "drawing").prefetch_related(history):
-        shown = earlier if earlier and earlier.sheet_id == sheet.pk else sheet.drawing
+    asked = _version(study, image, request.GET["drawing"]) if "drawing" in request.GET else None
+    panels, set_aside = [], study.set_aside
+    for sheet in sheets.select_related("assessor", "drawing"):
+        shown = asked if asked and asked.sheet_id == sheet.pk else sheet.drawing
         assert shown
         drawn = overlays.plain(layout.catalogue, layout.place(shapes.to_regions([(image_id, shown.shapes)])))
-        scene = json.dumps(overlays.scene(image_id, layout.catalogue.images[0], "large", drawn))
-        panels.append({"sheet": sheet, "shown": shown, "regions": len(drawn), "scene": scene})
+        panels.append(
+            {
+                "sheet": sheet,
+                "shown": shown,
+                "regions": len(drawn),
+                "scene": json.dumps(overlays.scene(image_id, layout.catalogue.images[0], "large", drawn)),
+                "history": versions.history(sheet),
+                "restorable": versions.can_restore(sheet, request.user),
+                "set_aside": (sheet.assessor_id or sheet.origin) in set_aside,
+            }
+        )
     context = {"study": study, "image": image, "panels": panels, "counting": counting}
     return render(request, "regions/outlines.html", context)
+
+
+def _version(study: Study, image: Image, number: str) -> Drawing:
+    return get_object_or_404(Drawing, sheet__study=study, sheet__image=image, pk=whole_numbers([number])[0])
 
 
 @require_POST
@@ -71,8 +86,8 @@ def choose(request: Request, study_id: int, image_id: int | None = None) -> Http
 def draw_on(request: Request, study_id: int, image_id: int) -> HttpResponse:
     study = region_study(request, study_id)
     image = image_in(study, image_id)
-    original = study.sheets.filter(image=image, pk__in=whole_numbers(request.POST.getlist("copy"))).first()
-    return redirect(drawing.open_beside_others(study, image, request.user, original))
+    original = _version(study, image, request.POST["copy"]) if "copy" in request.POST else None
+    return redirect(versions.open_beside_others(study, image, request.user, original))
 
 
 @require_POST
