@@ -33,6 +33,9 @@ def queue_detection(study: Study, least_confidence: float, outline: bool, user: 
         raise InputError(how)
     model = detector.NETWORK.source.rstrip("/").rpartition("/")[2]
     provenance = {"model": model, "least_confidence": least_confidence, "grabcut": outline}
+    provenance["classes"] = dict(study.topics.values_list("title", "pk"))
+    if same := runs.same_run(study, provenance, study.last_image_id):
+        return same
     run = new_run(study, f"{model} + GrabCut" if outline else model, user, provenance=provenance)
     run.job = jobs.enqueue(
         detect, f"Run {run.name}", {"run_id": run.pk}, queue="neural", scope=study.scope, owner=user

@@ -14,7 +14,7 @@ from judging.evaluation.regions import measurement
 from judging.evaluation.regions.matching import Outcome
 from judging.evaluation.regions.measurement import Amount
 from judging.evaluation.regions.protocol import Protocol
-from judging.regions.board import board_of
+from judging.regions.board import Board, board_of
 from judging.regions.models import Measurement, Scale
 from judging.regions.revisions import changed
 from judging.runs.models import Run
@@ -118,7 +118,11 @@ def totals(rows: Iterable[list[Any]]) -> list[Total]:
     return sorted(found, key=lambda total: (-total.truth.count, total.name))
 
 
-def per_image(rows: Iterable[list[Any]]) -> Table:
+def per_image(measured: Measurement, board: Board) -> Table:
     figures = ("count", "area by mask", "area by box", "length by mask", "length by box")
     header = ["image", "class", "unit", *(f"{side} {each}" for side in ("truth", "run") for each in figures)]
-    return Table(header, [[*row[:3], *row[3], *row[4]] for row in rows])
+    caveat = (
+        board.caveat() if measured.stamp == board.stamp else "Out of date: the truth or a scale has changed."
+    )
+    note = f"Run {measured.run}, from confidence {measured.confidence:g}. {caveat}"
+    return Table([*header, "note"], [[*row[:3], *row[3], *row[4], note] for row in measured.rows])

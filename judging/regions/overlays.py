@@ -1,16 +1,18 @@
 """Regions with their outcomes, as the pages draw them over a picture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from django.urls import reverse
 
-from judging.evaluation.regions.data import Catalogue, Picture, Regions
+from judging.evaluation.regions.data import Catalogue, Ints, Picture, Regions
 from judging.evaluation.regions.matching import Comparison, Matching, Outcome, Verdicts
 from judging.regions.board import Board
 
 Overlay = dict[str, Any]
+
+OF_TRUTH = (Outcome.MISS, Outcome.IGNORED)
 
 
 def scene(image_id: int, picture: Picture, size: str, shapes: Sequence[Overlay] = ()) -> Overlay:
@@ -38,17 +40,30 @@ def verdicts(side: Verdicts) -> list[Overlay]:
     return [{"outcome": Outcome(outcome).label, "iou": iou} for outcome, iou in pairs]
 
 
-def gallery_rows(
-    comparison: Comparison, matching: Matching, outcome: Outcome, category: int | None
-) -> np.ndarray:
-    """The worst first: large objects missed, confident detections wrong, hits that barely overlap."""
-    of_truth = outcome in (Outcome.MISS, Outcome.IGNORED)
-    regions, side = (
-        (comparison.truth, matching.objects) if of_truth else (comparison.detections, matching.detections)
-    )
-    rows = np.flatnonzero((side.outcome == outcome) & (category is None or regions.category == category))
-    badness = regions.area if of_truth else -side.iou if outcome == Outcome.HIT else regions.score
-    return rows[np.argsort(-badness[rows], kind="stable")]
+def _side(comparison: Comparison, matching: Matching, outcome: Outcome) -> tuple[Regions, Verdicts]:
+    if outcome in OF_TRUTH:
+        return comparison.truth, matching.objects
+    return comparison.detections, matching.detections
+
+
+def gallery_rows(comparison: Comparison, matching: Matching, outcome: Outcome, category: int | None) -> Ints:
+    regions, side = _side(comparison, matching, outcome)
+    return np.flatnonzero((side.outcome == outcome) & (category is None or regions.category == category))
+
+
+def worst_first(
+    board: Board, comparison: Comparison, matching: Matching, outcome: Outcome, rows: Ints
+) -> tuple[list[int], Callable[[int], tuple[float, ...]]]:
+    """Large objects missed, confident detections wrong, hits that barely overlap.
+
+    Returns the rows in that order, and their key, which a change to another image leaves as it is.
+    """
+    regions, side = _side(comparison, matching, outcome)
+    badness = regions.area if outcome in OF_TRUTH else -side.iou if outcome == Outcome.HIT else regions.score
+    _, firsts, image = np.unique(regions.image, return_index=True, return_inverse=True)
+    image_ids = np.array(board.layout.image_ids)[regions.image]
+    keys = np.column_stack([-badness, image_ids, np.arange(len(regions)) - firsts[image]])
+    return rows[np.lexsort(keys[rows].T[::-1])].tolist(), lambda row: tuple(keys[row].tolist())
 
 
 def gallery_tile(
@@ -60,7 +75,7 @@ def gallery_tile(
         ("truth", comparison.truth, matching.objects, pairs.object),
         ("detection", comparison.detections, matching.detections, pairs.detection),
     ]
-    own, other = sides if outcome in (Outcome.MISS, Outcome.IGNORED) else sides[::-1]
+    own, other = sides if outcome in OF_TRUTH else sides[::-1]
     partner = other[3][(own[3] == row) & (pairs.iou == own[2].iou[row])][:1]
     shapes = []
     for (name, regions, side, _), rows in ((own, np.array([row])), (other, partner)):

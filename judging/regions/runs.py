@@ -13,7 +13,8 @@ from judging.regions.board import stored_detections
 from judging.regions.layout import Layout, layout_of
 from judging.regions.models import Detections
 from judging.runs.models import Run
-from judging.runs.services import new_run
+from judging.runs.services import new_run, withdraw_run
+from judging.studies.locks import lock
 from judging.studies.models import Study
 from retrieval.jobs import services as jobs
 from retrieval.jobs.models import Job
@@ -38,6 +39,17 @@ def store_run(
     return run
 
 
+def same_run(study: Study, provenance: dict[str, Any], last_image_id: int) -> Run | None:
+    """One that was made, or is being made, in just this way. If it was withdrawn, it is restored."""
+    lock(study)
+    for run in study.runs.filter(last_image_id=last_image_id).select_related("job"):
+        if run.provenance == provenance and (run.finished or (run.job and run.job.active)):
+            if run.withdrawn:
+                withdraw_run(run, None, withdrawn=False)
+            return run
+    return None
+
+
 def queue_suppression(run: Run, threshold: float, masks: bool, user: User | None) -> Job:
     """Runs never change, so the survivors become a new one."""
     name = f"{run.name[:380]} + NMS {threshold:g}"
@@ -55,6 +67,9 @@ def suppress(work: Work, run_id: int, name: str, threshold: float, masks: bool) 
     provenance = {"from": run.name, "suppressed_above": threshold, "by": "masks" if masks else "boxes"}
     rows = packed(layout, found[kept])
     with work.transaction():
+        if same := same_run(run.study, provenance, run.last_image_id):
+            work.finish({"summary": f"the study already has this run, as {same}"})
+            return
         derived = store_run(run.study, name, work.job.owner, provenance, rows)
         Run.objects.filter(pk=derived.pk).update(last_image_id=run.last_image_id)
         work.finish({"summary": f"{len(found) - kept.sum():,} of {len(found):,} detections suppressed"})

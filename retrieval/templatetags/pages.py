@@ -15,11 +15,17 @@ register = template.Library()
 
 
 @register.simple_tag(takes_context=True)
-def tab(context: template.Context, label: str, name: str, *args: Any, also: str = "") -> str:
-    """A navigation link, marked on its own page and on pages whose URL name starts with a word of `also`."""
-    match = context["request"].resolver_match
+def tab(context: template.Context, label: str, name: str, *args: Any, also: str = "", keep: str = "") -> str:
+    """A navigation link, marked on its own page and on pages whose URL name starts with a word of `also`.
+
+    It passes on the parameters of this page's address that `keep` names.
+    """
+    match, asked = context["request"].resolver_match, context["request"].GET
+    query = {key: asked[key] for key in keep.split() if asked.get(key)}
     here = (match and match.url_name) or ""
-    return _link(label, reverse(name, args=args), here == name or here.startswith(tuple(also.split())))
+    return _link(
+        label, reverse(name, args=args, query=query), here == name or here.startswith(tuple(also.split()))
+    )
 
 
 @register.simple_tag(takes_context=True)

@@ -72,7 +72,6 @@ function inspect(stage) {
       query.set(slider.name, slider.value);
       sliders.querySelector(`output[for=${slider.id}]`).value = slider.valueAsNumber.toFixed(2);
     }
-    for (const link of document.querySelectorAll("[data-step]")) link.search = `${query}&step=${link.dataset.step}`;
     if (!("judged" in sliders.dataset)) return draw();
     asking.abort();
     asking = new AbortController();
@@ -86,9 +85,22 @@ function inspect(stage) {
     draw();
   }
 
+  // A threshold that was moved stays so for the next run, image or page.
+  function keep({ name, value }) {
+    const set = (address) => {
+      const changed = new URL(address);
+      changed.searchParams.set(name, value);
+      return changed;
+    };
+    document.querySelector(".lens").elements[name].value = value;
+    for (const link of document.querySelectorAll("[data-keeps-lens], .tabs a")) link.href = set(link.href);
+    history.replaceState(null, "", set(location.href));
+  }
+
   viewport.listen();
   for (const toggle of document.querySelectorAll("#show-truth, #show-detections, [data-outcome]")) toggle.addEventListener("change", draw);
   sliders?.addEventListener("input", ({ target }) => target.type === "range" && ask());
+  sliders?.addEventListener("change", ({ target }) => target.type === "range" && keep(target));
   if (sliders) ask();
   else draw();
 }

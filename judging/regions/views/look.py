@@ -1,5 +1,6 @@
 import json
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
@@ -11,12 +12,15 @@ from judging.regions import overlays, truth
 from judging.regions.board import Board, board_of, compare_image
 from judging.regions.forms import Lens, lens_of
 from judging.regions.views import image_in, live_context, region_study
+from judging.regions.views.paging import sorted_page
 from judging.studies.models import Study
 from retrieval.collections.models import Image
-from retrieval.web import Request, page_of
+from retrieval.web import Request
 
 Matched = tuple[Comparison, Matching]
 
+PAGE = 48
+CLOSE_UPS = 36
 GALLERIES = {
     "misses": Outcome.MISS,
     "false-alarms": Outcome.FALSE_ALARM,
@@ -24,6 +28,13 @@ GALLERIES = {
     "hits": Outcome.HIT,
     "ignored": Outcome.IGNORED,
 }
+
+
+class Listed(NamedTuple):
+    place: int
+    name: str
+    pk: int
+    tally: Tally | None
 
 
 def gallery(request: Request, study_id: int) -> HttpResponse:
@@ -36,10 +47,9 @@ def gallery(request: Request, study_id: int) -> HttpResponse:
     if matched := _matched_run(board, lens):
         context |= _outcomes(request, board, matched, GALLERIES.get(show))
     if not context["show"]:
-        by_image = _worst_first(board, lens, matched)
-        page, outlined = page_of(request, list(by_image), 48), board.counting(lens.author)
-        images = study.images.in_bulk(page.object_list)
-        context |= {"page": page, "images": [(images[pk], pk in outlined, by_image[pk]) for pk in page]}
+        page = sorted_page(request, _worst_first(board, lens, matched), attrgetter("place", "name"), PAGE)
+        images, outlined = study.images.in_bulk([each.pk for each in page]), board.counting(lens.author)
+        context |= {"page": page, "images": [(images[pk], pk in outlined, tally) for _, _, pk, tally in page]}
     return render(request, "regions/look.html", context)
 
 
@@ -54,30 +64,32 @@ def _matched_run(board: Board, lens: Lens) -> Matched | None:
     return comparison, _matched(comparison, lens)
 
 
-def _worst_first(board: Board, lens: Lens, matched: Matched | None) -> dict[int, Tally | None]:
-    """Every image's id and tally: the most errors first, those with no truth last, and otherwise by name."""
-    by_name = board.study.images.order_by("name").values_list("pk", flat=True)
+def _worst_first(board: Board, lens: Lens, matched: Matched | None) -> list[Listed]:
+    """Every image: the most errors first, those with no truth last, and otherwise by name."""
+    names = board.study.images.values_list("pk", "name")
     if not matched:
-        return dict.fromkeys(by_name)
+        return sorted(Listed(0, name, pk, None) for pk, name in names)
     outlined = board.counting(lens.author)
     _, counted = tallies(*matched, by_image=True)
     by_image = dict(zip(board.layout.image_ids, counted, strict=True))
-    order = sorted(by_name, key=lambda pk: -by_image[pk].errors if pk in outlined else 1)
-    return {pk: by_image.get(pk) for pk in order}
+    return sorted(
+        Listed(-int(by_image[pk].errors) if pk in outlined else 1, name, pk, by_image.get(pk))
+        for pk, name in names
+    )
 
 
 def _outcomes(request: Request, board: Board, matched: Matched, outcome: Outcome | None) -> dict[str, Any]:
     comparison, matching = matched
     category = {str(pk): at for at, pk in enumerate(board.layout.topic_ids)}.get(request.GET.get("class", ""))
-    rows = {
-        name: overlays.gallery_rows(comparison, matching, each, category) for name, each in GALLERIES.items()
-    }
+    rows = {name: overlays.gallery_rows(*matched, each, category) for name, each in GALLERIES.items()}
     context: dict[str, Any] = {
         "galleries": [(name, name.replace("-", " "), len(rows[name])) for name in rows]
     }
     if outcome is None:
         return context
-    page = page_of(request, rows[request.GET["show"]].tolist(), 36)
+    page = sorted_page(
+        request, *overlays.worst_first(board, *matched, outcome, rows[request.GET["show"]]), CLOSE_UPS
+    )
     tiles = [overlays.gallery_tile(board, comparison, matching, outcome, row) for row in page]
     return context | {"page": page, "tiles": [tile | {"json": json.dumps(tile["scene"])} for tile in tiles]}
 
@@ -85,7 +97,10 @@ def _outcomes(request: Request, board: Board, matched: Matched, outcome: Outcome
 def _step(request: Request, study: Study, image: Image, lens: Lens) -> HttpResponse:
     """To the image's neighbour in the gallery. It is found on demand, as that takes the whole study."""
     board = board_of(study)
-    order, query = list(_worst_first(board, lens, _matched_run(board, lens))), request.GET.copy()
+    order, query = (
+        [each.pk for each in _worst_first(board, lens, _matched_run(board, lens))],
+        request.GET.copy(),
+    )
     place = order.index(image.pk) + (1 if query.pop("step") == ["next"] else -1)
     if 0 <= place < len(order):
         return redirect(reverse("regions-look-image", args=[study.pk, order[place]], query=query))

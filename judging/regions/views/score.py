@@ -31,6 +31,7 @@ def scores(request: Request, study_id: int) -> HttpResponse:
         result = result_of(board, lens.run, lens)
         context |= {
             "result": result,
+            "caveat": board.caveat(lens.author),
             "results": results,
             "by_threshold": figures.ap_by_threshold(results),
             "curves": figures.precision_recall(results),
@@ -53,8 +54,11 @@ def suppress(request: Request, study_id: int) -> HttpResponse:
             ("suppression", lens.run.pk, lens.protocol, lens.confidence, lens.author),
             lambda: suppression.effects(comparison, SUPPRESSION_LEVELS, lens.confidence),
         )
-        ignored = int(comparison.truth.ignored.sum())
-        context |= {"effects": effects, "figure": figures.suppression(effects), "ignored": ignored}
+        context |= {
+            "effects": effects,
+            "figure": figures.suppression(effects),
+            "caveat": board.caveat(lens.author),
+        }
     return render(request, "regions/suppress.html", context | {"form": SuppressForm()})
 
 
@@ -80,8 +84,8 @@ def measure(request: Request, study_id: int) -> HttpResponse:
 
 
 def measurements(request: Request, study_id: int, run_id: int) -> HttpResponse:
-    measured = get_object_or_404(Measurement, run__study=region_study(request, study_id), run=run_id)
-    table = measuring.per_image(measured.rows)
+    study = region_study(request, study_id)
+    table = measuring.per_image(get_object_or_404(Measurement, run__study=study, run=run_id), board_of(study))
     return HttpResponse(table.csv(), headers=attachment("measurements.csv", "text/csv"))
 
 
