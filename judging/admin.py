@@ -4,7 +4,7 @@ from django.urls import reverse
 from judging.judgments.models import Judgment
 from judging.regions.models import Drawing
 from judging.runs.models import Run
-from judging.studies.models import Membership, Query, Study, Topic
+from judging.studies.models import Judge, Membership, Query, Study, Topic
 from retrieval.admin import ReadOnly, thumbnail
 
 
@@ -19,6 +19,13 @@ class StudyAdmin(ReadOnly):
 class MembershipAdmin(ReadOnly):
     list_display = ["user", "study", "role"]
     list_filter = ["role", "study"]
+
+
+@admin.register(Judge)
+class JudgeAdmin(ReadOnly):
+    list_display = ["__str__", "study", "counts", "rulings_count", "created"]
+    list_filter = ["counts", "study"]
+    list_select_related = ["user", "study"]
 
 
 @admin.register(Topic)

@@ -13,7 +13,7 @@ from judging.evaluation.measures import measure
 from judging.evaluation.pooling.replay import kendall_tau
 from judging.results.scores import Board
 from judging.results.tables import TopicTable
-from judging.studies.models import JudgeKey, Study
+from judging.studies.models import JudgeKey
 from judging.team.votes import SILENT, Votes, names_of
 
 MAP = measure("map")
@@ -33,10 +33,9 @@ class Agreement:
         return cls(name, int((counts.sum(axis=1) >= 2).sum()), *(figure(counts) for figure in figures))
 
 
-def by_topic(study: Study, votes: Sequence[Votes]) -> tuple[list[Agreement], Agreement]:
+def by_topic(votes: Sequence[Votes]) -> tuple[list[Agreement], Agreement]:
     """Each topic that has overlap, and all of them together. The kappa is Fleiss'."""
-    set_aside = study.set_aside
-    counts = [one.counts(set_aside)[one.ordinary] for one in votes]
+    counts = [one.counts[one.ordinary] for one in votes]
     rows = [Agreement.of(one.topic.title, table) for one, table in zip(votes, counts, strict=True)]
     overall = Agreement.of("All topics", np.vstack([np.empty((0, 2), np.int64), *counts]))
     return [row for row in rows if row.images], overall
@@ -74,7 +73,7 @@ class Viewpoint:
     scores: list[float]
 
 
-def viewpoints(study: Study, board: Board, votes: Sequence[Votes]) -> list[Viewpoint]:
+def viewpoints(board: Board, votes: Sequence[Votes]) -> list[Viewpoint]:
     """MAP with one assessor's verdicts in place of the study's labels, wherever they gave one."""
     official = board.overall(MAP)
     if len(board.runs) < 2 or np.isnan(official).any():
@@ -83,8 +82,8 @@ def viewpoints(study: Study, board: Board, votes: Sequence[Votes]) -> list[Viewp
     names = names_of({judge for one in votes for judge in one.judges})
     choices: dict[str, Callable[[Votes], NDArray[np.int8]]] = {
         "The study's labels": partial(_said_by, None),
-        "Relevant if any says so": partial(_by_rule, study.set_aside, False),
-        "Relevant only if all say so": partial(_by_rule, study.set_aside, True),
+        "Relevant if any says so": partial(_by_rule, False),
+        "Relevant only if all say so": partial(_by_rule, True),
         **{name: partial(_said_by, judge) for judge, name in sorted(names.items(), key=lambda pair: pair[1])},
     }
 
@@ -112,15 +111,15 @@ def _said_by(judge: JudgeKey | None, votes: Votes) -> NDArray[np.int8]:
     return votes.said[votes.judges.index(judge)]
 
 
-def _by_rule(set_aside: list[JudgeKey], unanimous: bool, votes: Votes) -> NDArray[np.int8]:
-    no, yes = votes.counts(set_aside).T
+def _by_rule(unanimous: bool, votes: Votes) -> NDArray[np.int8]:
+    no, yes = votes.counts.T
     return np.where(no + yes == 0, SILENT, no == 0 if unanimous else yes > 0).astype(np.int8)
 
 
 def _with_verdicts(
     table: TopicTable, votes: Votes, choices: Iterable[Callable[[Votes], NDArray[np.int8]]]
 ) -> Iterator[tuple[TopicTable, int]]:
-    # An image with neither a label nor a place in the pool may be withdrawn, and must stay out.
+    # An image with neither a label nor a place in the pool may be a training image, and must stay out.
     in_play = np.isin(votes.images, np.concatenate([table.labelled, table.pool]))
     official = table.codes(votes.images)
     for choose in choices:

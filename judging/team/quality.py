@@ -16,9 +16,11 @@ from numpy.typing import NDArray
 from judging.evaluation.agreement import wilson_interval
 from judging.judgments import queue, recording
 from judging.judgments.models import Judgment, PoolItem, Source, Verdict
-from judging.studies.models import Study, Topic
+from judging.studies.locks import lock
+from judging.studies.models import JudgeKey, Study, Topic
 from judging.team import judges
-from judging.team.votes import SILENT, Votes, timings
+from judging.team.pace import timings
+from judging.team.votes import SILENT, Votes
 from retrieval.batches import batched
 from retrieval.errors import InputError
 
@@ -47,20 +49,23 @@ class Accuracy:
 @dataclass
 class Record:
     judged: int = 0
+    topics: list[Topic] = field(default_factory=list)
+    rulings: int = 0
     seconds: float | None = None
     gold: Accuracy = field(default_factory=Accuracy)
     audit: Accuracy = field(default_factory=Accuracy)
 
 
-def records(study: Study, votes: Sequence[Votes]) -> defaultdict[int, Record]:
-    """By user id."""
-    found: defaultdict[int, Record] = defaultdict(Record)
+def records(study: Study, votes: Sequence[Votes]) -> defaultdict[JudgeKey, Record]:
+    found: defaultdict[JudgeKey, Record] = defaultdict(Record)
     for one in votes:
         for judge, verdicts in zip(one.judges, one.said, strict=True):
-            if isinstance(judge, int):
-                found[judge].judged += int((verdicts != SILENT).sum())
-                found[judge].gold.add(verdicts, one.gold)
-                found[judge].audit.add(verdicts, one.audit)
+            found[judge].judged += int((verdicts != SILENT).sum())
+            found[judge].topics.append(one.topic)
+            found[judge].gold.add(verdicts, one.gold)
+            found[judge].audit.add(verdicts, one.audit)
+        for user_id, count in one.rulings.items():
+            found[user_id].rulings += count
     for user_id, (count, total) in timings(study).items():
         found[user_id].seconds = total / count
     return found
@@ -68,15 +73,25 @@ def records(study: Study, votes: Sequence[Votes]) -> defaultdict[int, Record]:
 
 @transaction.atomic
 def set_gold(topic: Topic, marks: recording.Marks, user: User) -> None:
-    """A gold image is an adjudicated one that is mixed into everybody's pages."""
-    for item_id, mark in recording.record(topic, marks, user, Source.ADJUDICATION):
+    """A gold answer overrides the label as a ruling does, and its image is mixed into everybody's pages."""
+    for item_id, mark in recording.record(topic, marks, user, Source.GOLD):
         is_gold = mark.verdict in (Verdict.RELEVANT, Verdict.NOT_RELEVANT)
         PoolItem.objects.filter(pk=item_id).update(gold=is_gold)
 
 
+def waiting_audits(study: Study, auditor: User) -> int:
+    unjudged = queue.held(timezone.now()).filter(verdict="", audit=True)
+    return unjudged.filter(topic__study=study, assessor=auditor).count()
+
+
 @transaction.atomic
 def draw_audit(study: Study, auditor: User, count: int) -> int:
-    """Puts a random sample of colleagues' work into the auditor's own blind queue."""
+    """Fills the auditor's own blind queue up to `count` with a random sample of colleagues' work."""
+    lock(study)
+    if auditor.pk in study.set_aside:
+        raise InputError("Your verdicts are set aside in this study, so your audit would not count.")
+    if (count := count - waiting_audits(study, auditor)) <= 0:
+        return 0
     judged = Judgment.objects.filter(
         item=OuterRef("pk"), criteria_version__gte=OuterRef("topic__counts_from")
     )

@@ -6,6 +6,7 @@ TEAM = "studies/<int:study_id>/team"
 
 urlpatterns = [
     path(f"{TEAM}/", views.members, name="team"),
+    path(f"{TEAM}/judges/", views.judges_page, name="team-judges"),
     path(f"{TEAM}/<int:user_id>/set-aside", views.set_aside, name="team-set-aside"),
     path(f"{TEAM}/workload/", views.workload_page, name="team-workload"),
     path(f"{TEAM}/agreement/", views.agreement_page, name="team-agreement"),

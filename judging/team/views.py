@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -11,18 +12,20 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
 from judging.judgments import labels, marks, queue
-from judging.judgments.models import Assignment, Judgment, PoolItem, Source, Verdict, history
+from judging.judgments.models import Judgment, PoolItem, Source, Verdict, history
 from judging.judgments.views import saved_labels
 from judging.results.scores import board_of
 from judging.studies import access
-from judging.studies.models import MAX_DEPTH, JudgeKey, Role, Study, Topic
+from judging.studies.models import MAX_DEPTH, Judge, JudgeKey, Role, Study, Topic
 from judging.team import agreement, judges, quality, workload
-from judging.team.votes import names_of, votes_of
+from judging.team.votes import counted_votes, names_of, votes_of
+from retrieval.paging import keyset_page
 from retrieval.web import Request, back, cleaned, page_of
 
 SIGNS: dict[str, str] = {Verdict.RELEVANT: "✓", Verdict.NOT_RELEVANT: "✕", Verdict.CANNOT_JUDGE: "?"}
 USUAL_DEPTHS = (5, 10, 20, 34, 50, 100)
 PAIRS_SHOWN = 100
+TILES_SHOWN = 48
 
 
 class Depth(forms.Form):
@@ -37,15 +40,25 @@ class Choice(forms.Form):
     topic = forms.IntegerField(required=False, min_value=0, max_value=2**62)
 
 
+class Import(forms.Form):
+    judge = forms.IntegerField(min_value=0, max_value=2**62)
+
+
+def _people(keys: Iterable[JudgeKey]) -> QuerySet[User]:
+    return User.objects.filter(pk__in=[key for key in keys if isinstance(key, int)]).order_by("username")
+
+
 def members(request: Request, study_id: int) -> HttpResponse:
     study = access.any_study_for(request.user, study_id)
     records = quality.records(study, votes_of(study))
     roles = dict(study.memberships.values_list("user", "role"))
-    aside = study.judges.filter(counts=False, origin="").values_list("user", flat=True)
-    people = User.objects.filter(pk__in=[*roles, *records, *aside]).order_by("username")
+    aside = study.set_aside
     context = {
         "study": study,
-        "people": [(user, roles.get(user.pk), records[user.pk]) for user in people],
+        "people": [
+            (user, roles.get(user.pk), records[user.pk]) for user in _people([*roles, *records, *aside])
+        ],
+        "aside": aside,
         "roles": Role.choices,
         "is_owner": access.role_in(request.user, study_id) == Role.OWNER,
         "unused": study.invitations.filter(used=None, expires__gt=timezone.now()).count(),
@@ -54,10 +67,34 @@ def members(request: Request, study_id: int) -> HttpResponse:
     return render(request, "team/members.html", context)
 
 
+def judges_page(request: Request, study_id: int) -> HttpResponse:
+    """Whoever may import may take an import back. Only an owner sets a person's work aside."""
+    study = access.any_study_for(request.user, study_id)
+    if request.method == "POST":
+        chosen = get_object_or_404(study.judges, user=None, pk=cleaned(Import(request.POST))["judge"])
+        judges.switch(chosen, counts="restore" in request.POST)
+        return redirect("team-judges", study.pk)
+    records = quality.records(study, votes_of(study))
+    finished = study.sheets.exclude(finished=None).exclude(image__in=study.withdrawn_images.values("pk"))
+    for origin, user_id, count in finished.values_list("origin", "assessor").annotate(count=Count("*")):
+        records[origin or user_id].judged = count
+    stored = {judge.key: judge for judge in study.judges.select_related("user").order_by("-pk")}
+    members = study.memberships.values_list("user", flat=True)
+    people = [stored.get(user.pk) or Judge(user=user) for user in _people([*members, *records, *stored])]
+    context = {
+        "study": study,
+        "imports": [(judge, records[key]) for key, judge in stored.items() if judge.origin],
+        "people": [(judge, records[judge.key]) for judge in people],
+    }
+    return render(request, "team/judges.html", context)
+
+
 @require_POST
 def set_aside(request: Request, study_id: int, user_id: int) -> HttpResponse:
     study = access.any_study_for(request.user, study_id, Role.OWNER)
-    judges.switch(judges.person(study, get_object_or_404(User, pk=user_id)), counts="restore" in request.POST)
+    judge = judges.person(study, get_object_or_404(User, pk=user_id))
+    work = "rulings_count" if "rulings" in request.POST else "counts"
+    judges.switch(judge, **{work: "restore" in request.POST})
     return back(request)
 
 
@@ -77,10 +114,10 @@ def workload_page(request: Request, study_id: int) -> HttpResponse:
 
 def agreement_page(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
-    votes, board = votes_of(study), board_of(study)
-    topics, overall = agreement.by_topic(study, votes)
+    votes, board = counted_votes(study), board_of(study)
+    topics, overall = agreement.by_topic(votes)
     pairs = agreement.by_pair(votes)
-    viewpoints = agreement.viewpoints(study, board, votes) if pairs else []
+    viewpoints = agreement.viewpoints(board, votes) if pairs else []
     context = {
         "study": study,
         "board": board,
@@ -101,10 +138,15 @@ def _chosen_topic(request: Request, study: Study, counted: Q) -> dict[str, Any]:
     return {"study": study, "topics": topics, "topic": ordered[0] if ordered else None}
 
 
-def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem]) -> dict[str, Any]:
-    page = page_of(request, items.filter(topic=topic).select_related("image"), 48)
+def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem], *order: str) -> dict[str, Any]:
+    page = keyset_page(
+        request, items.filter(topic=topic).select_related("image"), [*order, "pk"], TILES_SHOWN
+    )
+    # The links to other pages must name the topic, since the default one changes as cases are settled.
+    request.GET = request.GET.copy()  # type: ignore[assignment]
+    request.GET["topic"] = str(topic.pk)
     judgments = Judgment.objects.filter(item__in=[item.pk for item in page])
-    standing = labels.standings(judgments, labels.Rules.of(topic.pk))
+    standing = labels.standings(judgments, rules := labels.Rules.of(topic.pk))
     names = names_of({judge for one in standing.values() for judge in one.verdicts})
     noted = judgments.exclude(note="").order_by("pk").values_list("item", "assessor", "note")
     notes: dict[tuple[int, JudgeKey], str] = {
@@ -118,8 +160,8 @@ def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem]) -> 
             for judge, said in one.verdicts.items()
         ]
         remarks += [f"{SIGNS[one.audit]} audit"] if one.audit else []
-        tiles.append({"image": item.image, "item": item, "mine": one.ruling, "remarks": remarks})
-    return {"page": page, "tiles": tiles}
+        tiles.append({"image": item.image, "item": item, "mine": one.gold or one.ruling, "remarks": remarks})
+    return {"page": page, "tiles": tiles, "frozen": request.user.pk in rules.rulings_aside}
 
 
 @ensure_csrf_cookie
@@ -131,8 +173,9 @@ def adjudication(request: Request, study_id: int) -> HttpResponse:
         items = queue.items_in(study.pk).filter(
             Q(pk__in=ruled, gold=False) if "ruled" in request.GET else Q(disputed=True)
         )
-        context |= _ruling_tiles(request, topic, items.order_by("pk"))
+        context |= _ruling_tiles(request, topic, items)
     noted = history(study).filter(note__gt="").order_by("-pk")
+    noted = noted.exclude(item__image__in=study.withdrawn_images.values("pk"))
     context["notes"] = noted.prefetch_related("assessor", "item__image", "item__topic")[:30]
     return render(request, "team/adjudication.html", context)
 
@@ -142,7 +185,7 @@ def gold(request: Request, study_id: int) -> HttpResponse:
     context = _chosen_topic(request, access.study_for(request.user, study_id), Q(gold=True))
     if topic := context["topic"]:
         items = queue.items_in(topic.study_id).filter(Q(pooled=True) | Q(gold=True))
-        context |= _ruling_tiles(request, topic, items.order_by("-gold", "overlap_draw"))
+        context |= _ruling_tiles(request, topic, items, "-gold", "overlap_draw")
         for tile in context["tiles"]:
             tile["mine"] = tile["mine"] if tile["item"].gold else ""
     return render(request, "team/gold.html", context)
@@ -161,12 +204,9 @@ def audit(request: Request, study_id: int) -> HttpResponse:
     if request.method == "POST":
         quality.draw_audit(study, request.user, cleaned(AuditSize(request.POST))["count"])
         return redirect("team-audit", study.pk)
-    waiting = Assignment.objects.filter(
-        topic__study=study, audit=True, verdict="", lease_ends__gt=timezone.now()
-    )
     context = {
         "study": study,
         "result": quality.audit_result(votes_of(study)),
-        "waiting": waiting.filter(assessor=request.user).count(),
+        "waiting": quality.waiting_audits(study, request.user),
     }
     return render(request, "team/audit.html", context)

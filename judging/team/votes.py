@@ -1,5 +1,6 @@
-"""Who said what under a topic, as arrays, kept until the topic's revision moves."""
+"""Who said what under a topic, as arrays, without withdrawn images, kept until the topic's revision moves."""
 
+from collections import Counter
 from collections.abc import Callable, Container, Hashable
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from django.contrib.auth.models import User
-from django.db.models import Count, Q, Sum
+from django.db.models import Q
 from numpy.typing import NDArray
 
 from judging.judgments import labels
@@ -41,16 +42,22 @@ class Votes:
     audit: NDArray[np.int8]
     unruled: NDArray[np.int8]
     """The label that the assessors' verdicts give, before any adjudication."""
+    rulings: Counter[int]
+    """By user id: how many rulings and gold answers they have given and not undone."""
 
     @property
     def ordinary(self) -> NDArray[np.bool_]:
         """Not gold. Gold images are picked for being clear, so they would flatter the agreement."""
         return self.gold == SILENT
 
-    def counts(self, set_aside: Container[JudgeKey]) -> NDArray[np.int64]:
+    def without(self, set_aside: Container[JudgeKey]) -> "Votes":
+        kept = [judge not in set_aside for judge in self.judges]
+        return replace(self, judges=list(compress(self.judges, kept)), said=self.said[kept])
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
         """(images, 2): how many said not relevant, and how many relevant."""
-        counted = self.said[[judge not in set_aside for judge in self.judges]]
-        return np.stack([(counted == 0).sum(axis=0), (counted == 1).sum(axis=0)], axis=1)
+        return np.stack([(self.said == 0).sum(axis=0), (self.said == 1).sum(axis=0)], axis=1)
 
 
 def for_each_topic(study: Study, key: Hashable, compute: Callable[[Topic], T]) -> list[T]:
@@ -63,24 +70,17 @@ def votes_of(study: Study) -> list[Votes]:
     return for_each_topic(study, "votes", _load)
 
 
-def timings(study: Study) -> dict[int, tuple[int, float]]:
-    """By user id: how many marks were timed, and their seconds in all."""
-
-    def load(topic: Topic) -> list[tuple[int, int, float]]:
-        timed = Judgment.objects.filter(item__topic=topic, seconds__isnull=False)
-        return list(timed.values_list("assessor").annotate(count=Count("*"), total=Sum("seconds")))
-
-    found: dict[int, tuple[int, float]] = {}
-    for user_id, count, total in chain(*for_each_topic(study, "timings", load)):
-        before = found.get(user_id, (0, 0))
-        found[user_id] = before[0] + count, before[1] + total
-    return found
+def counted_votes(study: Study) -> list[Votes]:
+    set_aside = study.set_aside
+    return [one.without(set_aside) for one in votes_of(study)]
 
 
 def _load(topic: Topic) -> Votes:
     """What `labels.standings` gives, without its object for each image. A test holds the two equal."""
     rules = labels.Rules.of(topic.pk)
-    judgments = Judgment.objects.filter(item__topic=topic, criteria_version__gte=rules.counts_from)
+    judgments = Judgment.objects.filter(item__topic=topic, criteria_version__gte=rules.counts_from).exclude(
+        item__image__in=topic.study.withdrawn_images.values("pk")
+    )
     ruling = Q(source__in=[*RULINGS, Source.AUDIT])
     columns = "item__image", "verdict", "assessor", "origin"
     rows = list(judgments.exclude(ruling).order_by("pk").values_list(*columns))
@@ -100,12 +100,14 @@ def _load(topic: Topic) -> Votes:
     heard = (words != _UNSAID).any(axis=1)
     judges, said = list(compress(everyone, heard)), words[heard].clip(SILENT)
 
+    given = {(user, source, image): said for image, said, user, _, source in rulings if source in RULINGS}
+    ruled_by = Counter(user for (user, *_), said in given.items() if said != Verdict.UNDONE)
     rulings = [row for row in rulings if rules.counts(row[2], row[4])]
     sources = [row[4] for row in rulings]
-    ruled, gold, audit = last_words(rulings, sources, [*RULINGS, Source.AUDIT]).clip(SILENT)
-    ruled = np.where(gold == SILENT, ruled, gold)
+    ruled, gold, audit = last_words(rulings, sources, [*RULINGS, Source.AUDIT])
     is_gold = np.isin(images, list(topic.items.filter(gold=True).values_list("image", flat=True)))
-    votes = Votes(topic, judges, images, said, np.where(is_gold, ruled, SILENT), audit, np.empty(0, np.int8))
+    gold = np.where(is_gold, np.where(gold == _UNSAID, ruled, gold), SILENT).clip(SILENT)
+    votes = Votes(topic, judges, images, said, gold, audit.clip(SILENT), np.empty(0, np.int8), ruled_by)
 
     @cache
     def label(no: int, yes: int) -> int:
@@ -113,7 +115,7 @@ def _load(topic: Topic) -> Votes:
         return SILENT if found is None else found
 
     return replace(
-        votes, unruled=np.fromiter(starmap(label, votes.counts(rules.set_aside).tolist()), np.int8)
+        votes, unruled=np.fromiter(starmap(label, votes.without(rules.set_aside).counts.tolist()), np.int8)
     )
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from judging.runs import pools
 from judging.studies.models import Study, Topic
-from judging.team.votes import for_each_topic, timings
+from judging.team.pace import timings
+from judging.team.votes import for_each_topic
 
 ASSUMED_SECONDS = 2.0
 ENOUGH_TO_TIME = 50
@@ -27,7 +28,9 @@ class Cost:
 
 
 def measured_pace(study: Study) -> float | None:
-    count, total = np.array([(0, 0), *timings(study).values()]).sum(axis=0)
+    set_aside = study.set_aside
+    timed = [timing for user_id, timing in timings(study).items() if user_id not in set_aside]
+    count, total = np.array([(0, 0), *timed]).sum(axis=0)
     return total / count if count >= ENOUGH_TO_TIME else None
 
 

@@ -9,7 +9,7 @@ from judging.judgments.models import Judgment, Verdict
 from judging.results.scores import board_of
 from judging.studies.services import change_settings, withdraw_image
 from judging.studies.topics import revise
-from judging.team import agreement, quality, workload
+from judging.team import agreement, judges, quality, workload
 from judging.team.votes import votes_of
 from retrieval.errors import InputError
 from tests.judgments.assessors import Assessor, always, by_folder, image_of
@@ -44,11 +44,11 @@ def test_setting_work_aside_is_reversible(study, topic):
     careless = Assessor(study, "assessor-1")
     seen = careless.judge_all(topic, contrary)
     before = labels(topic)
-    quality.set_aside(study, careless.user, True)
+    judges.switch(judges.person(study, careless.user), counts=False)
     assert set(labels(topic).values()) == {None}
     assert len(Assessor(study, "assessor-2").page(topic)["tiles"]) == len(seen)
     assert careless.page(study.topics.get(title="blue"))["tiles"] == []
-    quality.set_aside(study, careless.user, False)
+    judges.switch(judges.person(study, careless.user), counts=True)
     assert (labels(topic), Judgment.objects.count()) == (before, len(seen))
 
 
@@ -61,7 +61,7 @@ def test_an_audit_measures_labels_without_changing_them(study, topic):
     assert quality.audit_result(votes_of(study)) == quality.Accuracy(right, 12)
     assert set(labels(topic).values()) == {True}
     assert topic.items.filter(disputed=True).count() == 12 - right
-    quality.set_aside(study, auditor.user, True)
+    judges.switch(judges.person(study, auditor.user), counts=False)
     assert quality.audit_result(votes_of(study)) == quality.Accuracy(0, 0)
 
 
@@ -75,7 +75,7 @@ def test_the_page_shows_agreement_and_whose_labels_change_the_leader(study, owne
     pairs = {pair.name: pair for pair in agreement.by_pair(votes)}
     assert pairs["assessor-1 and assessor-2"].kappa == 1
     assert pairs["assessor-1 and assessor-3"].positive == 0
-    leaders = {row.name: row.leader for row in agreement.viewpoints(study, board_of(study), votes)}
+    leaders = {row.name: row.leader for row in agreement.viewpoints(board_of(study), votes)}
     assert (leaders["assessor-1"], leaders["assessor-3"]) == ("color", "texture")
     assert "depends on whose labels" in owner_client.get(f"/studies/{study.pk}/team/agreement/").text
 
@@ -96,7 +96,7 @@ def test_gold_images_do_not_count_as_agreement(study, topic, owner):
     count = len(first.judge_all(topic))
     assert image in second.judge_all(topic)
     votes = votes_of(study)
-    assert agreement.by_topic(study, votes)[1].images == agreement.by_pair(votes)[0].images == count - 1
+    assert agreement.by_topic(votes)[1].images == agreement.by_pair(votes)[0].images == count - 1
 
 
 def test_a_withdrawn_image_leaves_open_pages_gold_audits_and_adjudication(study, topic, owner, owner_client):
@@ -130,11 +130,12 @@ def test_votes_hold_the_last_words_that_labels_are_derived_from(study, topic):
     for _ in range(120):
         marks = [(choose(images), recording.Mark(choose(Verdict.values)))]
         recording.record(
-            topic, marks, choose(people), choose(["open", "open", "open", "audit", "adjudication"])
+            topic, marks, choose(people), choose(["open", "open", "open", "audit", "adjudication", "gold"])
         )
     recording.import_labels(topic, dict.fromkeys(images[:5], True), "audit")
     topic.items.filter(image__in=images[::2]).update(gold=True)
-    quality.set_aside(study, people[0], True)
+    judges.switch(judges.person(study, people[0]), counts=False)
+    judges.switch(judges.person(study, people[1]), rulings_count=False)
     [votes] = [one for one in votes_of(study) if one.topic == topic]
     rules, codes = Rules.of(topic.pk), {"relevant": 1, "not_relevant": 0}
     standing = standings(Judgment.objects.all(), rules)
@@ -143,7 +144,7 @@ def test_votes_hold_the_last_words_that_labels_are_derived_from(study, topic):
         said = dict(zip(votes.judges, votes.said[:, at], strict=True))
         del said[people[0].pk]
         assert said == {judge: codes.get(one.verdicts.get(judge), -1) for judge in said}
-        assert votes.gold[at] == (codes.get(one.ruling, -1) if item.gold else -1)
+        assert votes.gold[at] == (codes.get(one.gold or one.ruling, -1) if item.gold else -1)
         assert votes.audit[at] == codes.get(one.audit, -1)
         assert votes.unruled[at] == {True: 1, False: 0, None: -1}[by_rule(rules.label_rule, *one.tally)]
     assert len(votes.images) >= len(standing) > 10
