@@ -88,10 +88,6 @@ class Study(models.Model):
     def set_aside(self) -> list[JudgeKey]:
         return [judge.key for judge in self.judges.filter(counts=False).order_by("origin", "user")]
 
-    @set_aside.setter
-    def set_aside(self, keys: list[JudgeKey]) -> None:
-        """Residual studies still pass it."""
-
     @property
     def work_set_aside(self) -> Q:
         """Selects the judgments or sheets of the judges who do not count."""

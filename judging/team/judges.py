@@ -5,6 +5,7 @@ from django.db import transaction
 
 from judging.judgments import labels, queue
 from judging.judgments.models import Judgment
+from judging.studies import copies
 from judging.studies.locks import lock
 from judging.studies.models import Judge, Study
 from judging.studies.revisions import raise_revision
@@ -28,5 +29,6 @@ def switch(judge: Judge, **switches: bool) -> None:
         if items := set(work.filter(item__topic=topic).values_list("item", flat=True)):
             labels.relabel_items(list(items), labels.Rules.of(topic.pk))
             queue.recall_needless(topic)
+            copies.follow_labels(topic)
     if judge.user and not judge.counts:
         queue.release(judge.user, study)

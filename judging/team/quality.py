@@ -18,7 +18,6 @@ from judging.judgments import queue, recording
 from judging.judgments.models import Judgment, PoolItem, Source, Verdict
 from judging.studies.locks import lock
 from judging.studies.models import JudgeKey, Study, Topic
-from judging.team import judges
 from judging.team.pace import timings
 from judging.team.votes import SILENT, Votes
 from retrieval.batches import batched
@@ -123,7 +122,3 @@ def audit_result(votes: Sequence[Votes]) -> Accuracy:
     for one in votes:
         accuracy.add(one.unruled, one.audit)
     return accuracy
-
-
-def set_aside(study: Study, user: User, aside: bool) -> None:
-    judges.switch(judges.person(study, user), counts=not aside)

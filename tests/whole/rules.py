@@ -36,7 +36,8 @@ _NAMES = [
         results results-topic results-side-by-side results-ranking results-curves results-compare
         results-significance results-across results-report results-snapshots
         exchange exchange-runs exchange-labels exchange-folders exchange-preview exchange-export-run
-        exchange-export team team-judges team-workload team-agreement team-adjudication team-gold team-gold-marks
+        exchange-export team team-judges team-workload team-agreement team-adjudication team-gold
+        team-gold-marks
         team-audit regions-score regions-score-suppress regions-score-measure regions-measurements
         regions-scale regions-look regions-look-image regions-outcomes regions-truth regions-choose-all
         regions-audit regions-truth-image regions-choose regions-draw-on regions-runs regions-files
