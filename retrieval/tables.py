@@ -30,7 +30,11 @@ Columns = Mapping[str, Sequence[str]]
 
 
 class NoHeaderError(InputError):
-    pass
+    def __init__(self, source: str, required: Sequence[str], found: Sequence[str], separator: str) -> None:
+        """`found` is the row that looks most like a header."""
+        has = f" It has {quoted(found)}." if found else ""
+        super().__init__(f"{source} has no header row with the columns {', '.join(required)}.{has}")
+        self.found, self.separator = found, separator
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,16 +76,24 @@ def decode_text(data: bytes, source: str, first_line: int = 1) -> str:
 
 
 def read_table(
-    data: bytes, source: str, columns: Columns, optional: Collection[str] = (), headless: Sequence[str] = ()
+    data: bytes,
+    source: str,
+    columns: Columns,
+    optional: Collection[str] = (),
+    headless: Sequence[str] = (),
+    *,
+    separators: str = SEPARATORS,
+    gaps: bool = False,
 ) -> list[Row]:
     """The rows under the header, which may follow a title. Empty rows and comments are passed over.
 
     `columns` maps each name to its other spellings, best first; case and punctuation do not matter.
     `headless` is the order of the columns in a file without a header, where that is allowed.
+    With `gaps`, any cell may be empty.
     """
     text = decode_text(data, source)
     required = [name for name in columns if name not in optional]
-    separator, header_line, header, places = _layout(text, source, columns, required, headless)
+    separator, header_line, header, places = _layout(text, source, columns, required, headless, separators)
     rows = []
     for line, cells in _records(text, source, separator):
         if line <= header_line or (header_line and cells == header):
@@ -91,7 +103,7 @@ def read_table(
         empty = [name for name in required if not row[name]]
         if cells[0].startswith("#") and (empty or cells[0][1:2] in " #"):
             continue
-        if empty:
+        if empty and not gaps:
             raise row.error(f"the {empty[0]} is missing.")
         if len(cells) > len(header):
             raise row.error(f"there are {len(cells)} cells for {len(header)} columns. Is a quote missing?")
@@ -99,21 +111,40 @@ def read_table(
     return rows
 
 
+def places_of(cells: Sequence[str], columns: Columns) -> dict[str, int]:
+    """Where in a header each of the columns is that it has."""
+    headings, places = [_heading(cell) for cell in cells], {}
+    for name, others in columns.items():
+        spellings = others if name in others else (name, *others)
+        if found := [word for word in map(_heading, spellings) if word in headings]:
+            places[name] = headings.index(found[0])
+    return places
+
+
+def quoted(cells: Sequence[str]) -> str:
+    return ", ".join(f"“{cell[:40]}”" for cell in cells[:12]) + (", …" if len(cells) > 12 else "")
+
+
 def _layout(
-    text: str, source: str, columns: Columns, required: list[str], headless: Sequence[str]
+    text: str, source: str, columns: Columns, required: list[str], headless: Sequence[str], separators: str
 ) -> tuple[str, int, Sequence[str], dict[str, int]]:
     """The separator, the header's line and cells, and each column's place."""
     openings = {
         separator: list(islice(_records(text[:100_000], source, separator, False), HEADER_WITHIN_ROWS))
-        for separator in SEPARATORS
+        for separator in separators
     }
-    for separator, records in sorted(openings.items(), key=lambda item: -sum(len(r[1]) for r in item[1])):
-        for line, cells in records:
-            headings, places = [_heading(cell) for cell in cells], {}
-            for name, others in columns.items():
-                if found := [word for word in map(_heading, (name, *others)) if word in headings]:
-                    places[name] = headings.index(found[0])
+
+    def likelihood(separator: str) -> tuple[bool, int]:
+        """Spaces are in most text, so they part cells only where little else does."""
+        widths = [len(cells) for _, cells in openings[separator]]
+        return separator != " " and max(widths, default=0) > 2, sum(widths)
+
+    likeliest = sorted(separators, key=likelihood, reverse=True)
+    for separator in sorted(likeliest, key=" ".__eq__):
+        for line, cells in openings[separator]:
+            places = places_of(cells, columns)
             if places and all(name in places for name in required):
+                headings = [_heading(cell) for cell in cells]
                 if twice := [
                     cells[place] for place in places.values() if headings.count(headings[place]) > 1
                 ]:
@@ -127,7 +158,8 @@ def _layout(
                 headless,
                 {name: headless.index(name) for name in columns if name in headless},
             )
-    raise NoHeaderError(f"{source} has no header row with the columns {', '.join(required)}.")
+    rows = [cells for _, cells in openings[likeliest[0]] if not cells[0].startswith("#")]
+    raise NoHeaderError(source, required, max(rows, key=len, default=[]), likeliest[0])
 
 
 def _records(text: str, source: str, separator: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from django.db.models import QuerySet
 from ninja import Field, File, Form, Router, Schema, UploadedFile
@@ -152,10 +152,12 @@ def submit_runs(
     files: File[list[UploadedFile]],
     preview: Form[bool] = False,
     allow_unmatched: Form[bool] = False,
+    order: Form[Literal["score", "rank"] | None] = None,
 ) -> dict[str, Any]:
-    """TREC run files from another system, each named by its tag.
+    """Run files from another system, each named by its tag or else by its file.
 
     A file with unknown ids or without some of the queries is refused, unless `allow_unmatched` is set.
+    So is one whose ranks contradict its scores, as distances do, unless `order` says which is right.
     """
     from judging.exchange.outside_runs import accept_runs, stage_runs
 
@@ -167,7 +169,12 @@ def submit_runs(
         draft.discard()
     if mismatch and not preview:
         raise InputError(f"{mismatch} Mend the file, or send allow_unmatched=true.")
-    job = None if preview else accept_runs(study, draft, [run["name"] for run in matched], request.user)
+    try:
+        names = [run["name"] for run in matched]
+        job = None if preview else accept_runs(study, draft, names, request.user, order=order or "")
+    except InputError:
+        draft.discard()
+        raise
     return {"job": job, "matched": matched}
 
 

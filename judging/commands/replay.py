@@ -12,6 +12,7 @@ from judging.evaluation.pooling import strategies
 from judging.evaluation.pooling.files import topics_of
 from judging.evaluation.pooling.pool import Floats
 from judging.evaluation.pooling.replay import full_scores, kendall_tau, replay
+from judging.evaluation.run_order import ORDERS
 from judging.evaluation.trec import read_qrels, read_run
 from retrieval.errors import InputError
 from retrieval.tables import Table
@@ -28,7 +29,9 @@ def main(argv: list[str]) -> None:
         raise InputError(f"--seed must be 0 or more, not {options.seed}.")
     describe = _describer(options.collection) if options.collection else None
     paths = list(dict.fromkeys(options.runs))
-    qrels, runs = read_qrels(options.qrels), [read_run(path) for path in paths]
+    qrels, runs = read_qrels(options.qrels), [read_run(path, order=options.order) for path in paths]
+    for name, run in zip(file_names(paths), runs, strict=True):
+        sys.stderr.writelines(f"{name}: {notice}\n" for notice in run.notices(options.order))
     topics = topics_of(qrels, runs, options.depth, options.by_folder)
     pools, truth = [topic.pool for topic in topics], [topic.truth for topic in topics]
     if describe and strategy.guided:
@@ -80,6 +83,7 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="queries such as cats/1.jpg and cats/2.jpg share their labels",
     )
+    add("--order", choices=ORDERS, help="which decides where a run's ranks contradict its scores")
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same replay (0)")
     add("--json", action="store_true", help="print JSON in place of a table")
     return parser

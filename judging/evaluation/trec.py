@@ -1,5 +1,6 @@
-"""Qrels and runs as trec_eval reads them, and the one step that ranks a run."""
+"""Qrels and runs: the one reader of each, for the commands and for a study's imports."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,9 +9,12 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from judging.evaluation.layouts import QRELS, RUN
 from judging.evaluation.rankings import UNJUDGED, Rankings
-from judging.evaluation.trec_lines import QRELS, RUN, Lines, read_lines
+from judging.evaluation.run_order import Conflict, Order, by_stated_rank, interpreted, ranked
+from judging.evaluation.trec_lines import Lines, read_lines
 from retrieval.errors import InputError
+from retrieval.tables import quoted
 
 DEFAULT_DEPTH = 1000
 HIGHEST_LABEL = 1000
@@ -21,10 +25,33 @@ class Run:
     lines: Lines
     rank: np.ndarray  # of each line, from 1
     lengths: dict[str, int]  # each query's number of results
+    conflict: Conflict | None
+
+    @classmethod
+    def of(cls, lines: Lines) -> "Run":
+        rank, conflict = ranked(lines)
+        return cls(
+            lines, rank, dict(zip(lines.queries, np.bincount(lines.query).tolist(), strict=True)), conflict
+        )
+
+    def by_stated_rank(self) -> "Run":
+        """Where the file has no conflict and no ranks, its scores are all that it states."""
+        stated = self.lines.stated_rank
+        ranks_differ = stated is not None and bool((stated > stated[0]).any() or (stated < stated[0]).any())
+        return Run.of(by_stated_rank(self.lines)) if self.conflict or ranks_differ else self
 
     @property
     def tag(self) -> str:
-        return self.lines.tag
+        return self.lines.tags[-1] if self.lines.tags else ""
+
+    def notices(self, order: Order | None = None) -> Iterator[str]:
+        """What a command's user should know of how the file was read."""
+        if self.conflict and not order:
+            yield f"ordered by score, as in trec_eval, though {self.conflict.example}. See --order."
+        if len(self.lines.tags) > 1:
+            yield f"queries with different tags are scored as one run: {quoted(self.lines.tags)}"
+        if self.lines.repeats:
+            yield f"identical repeated lines, counted once: {self.lines.repeats:,}"
 
     @cached_property
     def results(self) -> pl.DataFrame:
@@ -34,7 +61,7 @@ class Run:
 
 class Qrels:
     def __init__(self, lines: Lines) -> None:
-        self.lines = lines
+        self.lines, self.unrated = lines, lines.unrated
         self.queries = sorted(lines.queries)
         place = {query: row for row, query in enumerate(self.queries)}
         self._row = np.array([place[query] for query in lines.queries])[lines.query]
@@ -89,9 +116,15 @@ class Qrels:
         return results[confirmed], labels[confirmed]
 
 
-def read_qrels(file: Path | IO[bytes], source: str = "", limit: int | None = None) -> Qrels:
-    """Plain or gzip, TREC lines or CSV. `source` names the file in messages; `limit` is in unpacked bytes."""
-    lines = read_lines(file, source or str(file), QRELS, limit)
+def read_qrels(
+    file: Path | IO[bytes], source: str = "", limit: int | None = None, topic: str | None = None
+) -> Qrels:
+    """TREC lines, a table or JSON, plain or gzip. `source` names the file in messages.
+
+    `limit` is in unpacked bytes. With `topic`, even an empty one, the labels belong to topics: a column of
+    topics goes before one of queries, and `topic` serves the rows that have neither.
+    """
+    lines = read_lines(file, source or str(file), QRELS if topic is None else QRELS.by_topic(topic), limit)
     bad = (lines.value != np.floor(lines.value)) | (lines.value > HIGHEST_LABEL)
     if bad.any():
         row = int(bad.argmax())
@@ -99,35 +132,14 @@ def read_qrels(file: Path | IO[bytes], source: str = "", limit: int | None = Non
     return Qrels(lines)
 
 
-def read_run(file: Path | IO[bytes], source: str = "", limit: int | None = None) -> Run:
-    """Takes what `read_qrels` takes."""
-    lines = read_lines(file, source or str(file), RUN, limit)
-    lengths = np.bincount(lines.query).astype(np.int32)
-    return Run(lines, _ranks(lines, lengths), dict(zip(lines.queries, lengths.tolist(), strict=True)))
-
-
-def _ranks(lines: Lines, lengths: np.ndarray) -> np.ndarray:
-    """By score, then by id, both descending. Most files are in that order already, but for their ties."""
-    query, score = lines.query, lines.value
-    order: np.ndarray = np.arange(len(query), dtype=np.int32)
-    in_order = order + 1 - np.repeat(np.cumsum(lengths, dtype=np.int32) - lengths, lengths)
-    if (query[1:] < query[:-1]).any() or ((score[1:] > score[:-1]) & _same(query)).any():
-        order = np.argsort(-score)
-        # NumPy sorts integers of up to 16 bits by radix.
-        order = order[np.argsort(query.astype(np.min_scalar_type(len(lengths)))[order], kind="stable")]
-        query, score = query[order], score[order]
-    tied = _same(query) & _same(score)
-    if tied.any():
-        follows = np.concatenate([[False], tied])
-        places = np.flatnonzero(follows | np.concatenate([tied, [False]]))
-        rows = order[places]
-        by_id = lines.id.gather(rows).arg_sort(descending=True).to_numpy()
-        ties = np.cumsum(~follows[places])[by_id]
-        order[places] = rows[by_id[np.sort((ties << 32) + np.arange(len(rows))) & 0xFFFFFFFF]]
-    rank = np.empty_like(in_order)
-    rank[order] = in_order
-    return rank
-
-
-def _same(values: np.ndarray) -> np.ndarray:
-    return values[1:] == values[:-1]
+def read_run(
+    file: Path | IO[bytes], source: str = "", limit: int | None = None, order: Order | None = None
+) -> Run:
+    """Takes what `read_qrels` takes. Without `order`, the scores decide, unless they reverse the ranks."""
+    run = Run.of(interpreted(read_lines(file, source or str(file), RUN, limit)))
+    if order is None and run.conflict and run.conflict.reversed:
+        raise InputError(
+            f"The scores in {run.lines.source} may be distances: {run.conflict.example}. Give --order rank "
+            "to keep the file's ranking, or --order score to put high scores first, as trec_eval does."
+        )
+    return run.by_stated_rank() if order == "rank" else run

@@ -1,6 +1,7 @@
 """Runs from other systems, which join the pools like Relevue's own."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import PurePath
 from typing import IO, Any
 
@@ -10,6 +11,7 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from judging.evaluation.names import Names
+from judging.evaluation.run_order import ORDERS
 from judging.evaluation.trec import Run, read_run
 from judging.exchange.drafts import Draft
 from judging.exchange.matching import EXAMPLES, UNKNOWN, match, nothing_matches
@@ -17,12 +19,13 @@ from judging.exchange.names import image_names, query_names
 from judging.runs import pools
 from judging.runs import services as runs
 from judging.runs.models import RUN_LENGTH
+from judging.studies.locks import lock
 from judging.studies.models import Study
 from retrieval.errors import InputError
-from retrieval.jobs.models import Job
+from retrieval.jobs.models import ACTIVE, Job, State
 from retrieval.jobs.services import enqueue
 from retrieval.jobs.work import Work
-from retrieval.tables import line_error
+from retrieval.tables import quoted
 from retrieval.trec_ids import decode_id
 from retrieval.wording import counted
 
@@ -46,13 +49,19 @@ def stage_runs(study: Study, files: Sequence[tuple[str, IO[bytes]]]) -> Draft:
     arrays: dict[str, np.ndarray] = {}
     previews, total = [], 0
     for number, (source, file) in enumerate(files):
-        results, preview = _matched(read_run(file, source, MAX_BYTES), queries, images, length)
+        run = _read(file, source)
+        results, preview = _matched(run, queries, images, length)
         if (total := total + len(results)) > MAX_RESULTS:
             raise InputError(f"One upload may hold at most {MAX_RESULTS:,} results. Send fewer runs at once.")
         answered = set(results["asked"].unique())
         missing = [queries.name_of(query.pk) for query in active if query.pk not in answered]
         previews.append(preview | {"missing": {"count": len(missing), "examples": missing[:EXAMPLES]}})
         arrays |= {f"{column}{number}": results[column].to_numpy() for column in COLUMNS}
+        if run.conflict:
+            # The order decides which results lie below the cut, so both are kept until the choice is made.
+            results, other = _matched(run.by_stated_rank(), queries, images, length)
+            previews[-1] |= {"conflict": asdict(run.conflict), "gaps_by_rank": other["gaps"]}
+            arrays |= {f"{column}{number}_by_rank": results[column].to_numpy() for column in COLUMNS}
     tags = [preview["name"] for preview in previews]
     for preview in previews:
         if not preview["name"] or tags.count(preview["name"]) > 1:
@@ -61,10 +70,21 @@ def stage_runs(study: Study, files: Sequence[tuple[str, IO[bytes]]]) -> Draft:
         "kind": "runs",
         "runs": previews,
         "size": total,
-        "gaps": any(one["gaps"] for one in previews),
+        "gaps": any(one["gaps"] or one.get("gaps_by_rank") for one in previews),
+        "conflicts": any("conflict" in one for one in previews),
         "last_image_id": study.last_image_id,
     }
     return Draft.save(study.pk, whole, arrays)
+
+
+def _read(file: IO[bytes], source: str) -> Run:
+    run = read_run(file, source, MAX_BYTES, order="score")
+    if len(run.lines.tags) > 1:
+        raise InputError(
+            f"{source} holds several run tags: {quoted(run.lines.tags)}. "
+            "Put each run in a file of its own, or give all lines one tag."
+        )
+    return run
 
 
 def _matched(run: Run, queries: Names, images: Names, length: int) -> tuple[pl.DataFrame, dict[str, Any]]:
@@ -81,11 +101,11 @@ def _matched(run: Run, queries: Names, images: Names, length: int) -> tuple[pl.D
     spellings = results.filter(pl.col("rank") == 1)
     for again in spellings.filter(~pl.col("asked").is_first_distinct()).head(1).to_dicts():
         cause = f"“{again['query']}” is a second name for the query “{queries.name_of(again['asked'])}”."
-        raise line_error(source, again["line"], cause)
+        raise run.lines.error_at(again["line"], cause)
     repeated = (pl.col("image") != UNKNOWN) & ~pl.struct("asked", "image").is_first_distinct()
     for again in results.filter(repeated).head(1).to_dicts():
         cause = f"“{again['id']}” is “{images.name_of(again['image'])}”, which this query has already."
-        raise line_error(source, again["line"], cause)
+        raise run.lines.error_at(again["line"], cause)
     preview = {
         "source": source,
         "name": decode_id(run.tag)[:NAME_LENGTH],
@@ -99,10 +119,21 @@ def _matched(run: Run, queries: Names, images: Names, length: int) -> tuple[pl.D
 
 
 def accept_runs(
-    study: Study, draft: Draft, names: Sequence[str], user: User, close_gaps: bool = False
+    study: Study, draft: Draft, names: Sequence[str], user: User, close_gaps: bool = False, order: str = ""
 ) -> Job:
-    """An unknown image keeps its rank, as in trec_eval, unless `close_gaps` moves the later results up."""
+    """An unknown image keeps its rank, as in trec_eval, unless `close_gaps` moves the later results up.
+
+    `order` says which decides in the files whose ranks contradict their scores.
+    """
+    if job := Job.objects.filter(key=_key(draft), state__in=[*ACTIVE, State.DONE]).first():
+        return job
     preview = draft.preview()
+    for about in preview["runs"]:
+        if "conflict" in about and order not in ORDERS:
+            raise InputError(
+                f"The ranks in {about['source']} contradict its scores: {about['conflict']['example']}. "
+                "Choose the order: “rank” keeps the file's ranking, and “score” puts high scores first."
+            )
     names = [" ".join(name.split()) for name in names]
     if len(names) != len(preview["runs"]) or not all(
         name.isprintable() and 0 < len(name) <= NAME_LENGTH for name in names
@@ -111,27 +142,44 @@ def accept_runs(
     return enqueue(
         add_runs,
         f"Add {counted(len(names), 'outside run')}",
-        {"study_id": study.pk, "token": draft.token, "names": names, "close_gaps": close_gaps},
+        {
+            "study_id": study.pk,
+            "token": draft.token,
+            "names": names,
+            "close_gaps": close_gaps,
+            "order": order,
+        },
         queue="quick" if preview["size"] <= QUICK_UP_TO else "bulk",
         scope=study.scope,
         owner=user,
-        key=f"import:{draft.token}",
+        key=_key(draft),
     )
 
 
-def add_runs(work: Work, study_id: int, token: str, names: list[str], close_gaps: bool) -> None:
+def _key(draft: Draft) -> str:
+    return f"import:{draft.token}"
+
+
+def add_runs(
+    work: Work, study_id: int, token: str, names: list[str], close_gaps: bool, order: str = ""
+) -> None:
     draft = Draft(study_id, token)
-    preview = draft.preview()
     with work.transaction():
         study = Study.objects.get(pk=study_id)
+        lock(study)
+        # Two confirmations can pass each other, and a stopped job can be retried after a second one.
+        if done := Job.objects.filter(key=_key(draft), state=State.DONE).first():
+            return work.finish(done.result)
+        preview = draft.preview()
         if study.last_image_id != preview["last_image_id"]:
             raise InputError("The study has taken in new images since the preview. Upload the runs again.")
         unanswered = dict.fromkeys(runs.active_queries(study).values_list("pk", flat=True), ((), ()))
         added = []
         for number, (name, about) in enumerate(zip(names, preview["runs"], strict=True)):
-            provenance = _provenance(about, close_gaps)
+            way = "_by_rank" if order == "rank" and "conflict" in about else ""
+            provenance = _provenance(about, about[f"gaps{way}"], close_gaps, order)
             run = runs.new_run(study, name, work.job.owner, provenance=provenance, finished=timezone.now())
-            answers = _answers(draft.arrays(*(f"{column}{number}" for column in COLUMNS)), close_gaps)
+            answers = _answers(draft.arrays(*(f"{column}{number}{way}" for column in COLUMNS)), close_gaps)
             runs.store_rankings(run, {pk: answers.get(pk, nothing) for pk, nothing in unanswered.items()})
             added.append(run.pk)
         pools.refresh_study(study)
@@ -139,11 +187,13 @@ def add_runs(work: Work, study_id: int, token: str, names: list[str], close_gaps
     draft.discard()
 
 
-def _provenance(about: dict[str, Any], close_gaps: bool) -> dict[str, Any]:
+def _provenance(about: dict[str, Any], gaps: int, close_gaps: bool, order: str) -> dict[str, Any]:
     provenance = {"file": about["source"], "queries without results": about["missing"]["count"]}
-    if about["gaps"]:
+    if "conflict" in about:
+        provenance["ordered by"] = f"{order}, since the file's ranks and scores disagree"
+    if gaps:
         fate = "removed" if close_gaps else "counted as not relevant"
-        provenance["results with an unknown image"] = f"{about['gaps']:,}, {fate}"
+        provenance["results with an unknown image"] = f"{gaps:,}, {fate}"
     return provenance
 
 

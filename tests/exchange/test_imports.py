@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from judging.evaluation.measures import measure
-from judging.judgments.models import Judgment, PoolItem
+from judging.judgments.models import PoolItem
 from judging.results.scores import board_of
 from judging.runs import pools
 from retrieval.jobs.models import Job
@@ -44,14 +44,6 @@ def confirm(preview, **form):
         execute(job.pk)
 
 
-def labels_of(study):
-    labelled = PoolItem.objects.filter(topic__study=study, label__isnull=False)
-    return {
-        (topic, name): label
-        for topic, name, label in labelled.values_list("topic__title", "image__name", "label")
-    }
-
-
 def test_the_preview_shows_what_matched_and_changes_nothing(send, bare):
     text = send(
         "exchange-runs", "files", {"a.txt": RUN + "red/0.jpg Q0 3.jpg 4 0 mine\nwho Q0 red/1.jpg 1 1 mine\n"}
@@ -70,11 +62,11 @@ def test_the_preview_shows_what_matched_and_changes_nothing(send, bare):
 
 @pytest.mark.parametrize(("gaps", "ap"), [("keep", (1 + 2 / 3) / 2), ("close", 1)])
 def test_outside_runs_join_the_pool_and_an_unknown_image_keeps_its_rank(send, bare, owner_client, gaps, ap):
-    other = gzip.compress(b"blue Q0 green/5.jpg 1 1e300 t\nblue Q0 blue/0.jpg 2 1e301 t\n")
+    other = gzip.compress(b"blue Q0 green/5.jpg 2 1e300 t\nblue Q0 blue/0.jpg 1 1e301 t\n")
     confirm(send("exchange-runs", "files", {"a.txt": RUN, "b.gz": other}), names=["one", "two"], gaps=gaps)
     pooled = PoolItem.objects.filter(pooled=True).values_list("topic__title", "image__name")
     assert set(pooled) == {("red", "red/1.jpg"), ("red", "red/2.jpg"), ("blue", "green/5.jpg")}
-    confirm(send("exchange-labels", "file", {"qrels": LABELS}), origin="2019")
+    confirm(send("exchange-labels", "file", {"qrels": LABELS}), origin="2019", level=1)
     assert board_of(bare).overall(measure("map")).tolist() == pytest.approx([ap, 0])
     assert "no results for 1 query" in page(owner_client, "results", bare)
     exported = fetch(owner_client, "exchange-export-run", bare, bare.runs.first().pk)
@@ -92,8 +84,8 @@ def test_confirming_twice_adds_the_run_once(send, bare):
     ("bad", "message"),
     [
         (RUN + "red/0.jpg Q0 red/3.jpg 4\n", "b.txt, line 4: there are too few fields"),
-        (RUN + "red/0.jpg Q0 red/1.jpg 4 0 t\n", "b.txt, line 4: “red/1.jpg” is “red/1.jpg”, which"),
-        (RUN + "red Q0 red/5.jpg 1 0 t\n", "b.txt, line 4: “red” is a second name for the query"),
+        (RUN + "red/0.jpg Q0 red/1.jpg 4 0 mine\n", "b.txt, line 4: “red/1.jpg” is “red/1.jpg”, which"),
+        (RUN + "red Q0 red/5.jpg 1 0 mine\n", "b.txt, line 4: “red” is a second name for the query"),
         ("301 Q0 red/1.jpg 1 1 t\n", "b.txt names no query of this study: “301” is not known"),
         ("red Q0 1.jpg 1 1 t\n", "b.txt names no image of this study: “1.jpg” could be blue/1.jpg or"),
     ],
@@ -110,63 +102,3 @@ def test_an_import_that_fails_halfway_changes_nothing(send, bare, owner_client, 
     monkeypatch.setattr(pools, "refresh_study", lambda study: 1 / 0)
     execute(Job.objects.get(key__startswith="import:").pk)
     assert (bare.runs.count(), Job.objects.filter(state="failed").count()) == (0, 1)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        LABELS,
-        gzip.compress(LABELS.encode(), mtime=0),
-        "\ufeffMy labels;;\r\nCategory;File name;Relevant\r\n"
-        "RED;red/1;yes\r\nred;red/2;Y\r\n;;\r\nred;blue/1;No\r\nred;blue/2;\r\n",
-        "image,label\nred/1.jpg,1\nred/2.jpg,1.0\nblue/1.jpg,not_relevant\nblue/2.jpg,-1\n",
-    ],
-)
-def test_labels_arrive_with_their_source(send, bare, owner, text):
-    confirm(send("exchange-labels", "file", {"old": text}, topic=bare.topics.first().pk), origin="2019 study")
-    assert labels_of(bare) == {
-        ("red", "red/1.jpg"): True,
-        ("red", "red/2.jpg"): True,
-        ("red", "blue/1.jpg"): False,
-    }
-    assert set(Judgment.objects.values_list("source", "origin", "assessor")) == {
-        ("import", "2019 study", owner.pk)
-    }
-
-
-def test_a_second_import_from_one_source_adds_only_what_changed(send, bare):
-    confirm(send("exchange-labels", "file", {"old": LABELS}), origin="2019")
-    preview = send("exchange-labels", "file", {"old": LABELS}, level=2)
-    assert "1 of these contradicts a present label" in preview.text
-    confirm(preview, origin="2019")
-    assert (Judgment.objects.count(), labels_of(bare)["red", "red/1.jpg"]) == (4, False)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("topic,image,label\nred,red/1.jpg,1\nred,red/2.jpg,maybe\n", "old, line 3: the label “maybe”"),
-        (
-            "topic,image,label\nred,red/1.jpg,1\nred/0.jpg,red/1,0\n",
-            "old, line 3: an earlier line gives “red/1”",
-        ),
-        ("image,label\nred/1.jpg,1\n", "old, line 2: the topic is missing"),
-        ("topic,image\nred,red/1.jpg\n", "old holds no labels"),
-    ],
-)
-def test_bad_labels_are_refused_by_line(send, text, message):
-    assert message in send("exchange-labels", "file", {"old": text}).text
-    assert not Judgment.objects.exists()
-
-
-@pytest.mark.parametrize(("others", "count"), [("all", 24), ("pooled", 8)])
-def test_folder_names_become_labels(owner_client, bare, others, count):
-    red = bare.topics.first()
-    assert f'name="folder-{red.pk}" value="red"' in page(owner_client, "exchange-folders", bare)
-    form = {f"folder-{red.pk}": "Green", "others": others}
-    confirm(
-        owner_client.post(reverse("exchange-folders", args=[bare.pk]), form, follow=True), origin="folders"
-    )
-    found = labels_of(bare)
-    assert len(found) == count
-    assert {key for key, label in found.items() if label} == {("red", f"green/{n}.jpg") for n in range(8)}

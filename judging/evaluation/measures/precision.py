@@ -25,7 +25,8 @@ def average_precision_at(rankings: Rankings, k: int) -> np.ndarray:
 @family("map_min AP_min", "MAP over min(relevant, depth)")
 def attainable_average_precision(rankings: Rankings) -> np.ndarray:
     """AP divided by min(R, depth) in place of R, so that a perfect ranking scores 1 at any depth.
-    The depth is the k of `AP_min@k`, else the study's, else that of `evaluate -M`, else 1,000.
+    The depth is the k of `AP_min@k`, else the study's (its exported qrels state it), else that of
+    `evaluate -M`, else 1,000.
     """
     total = rankings.sum_hits(rankings.hit_precision * (rankings.hit_rank <= rankings.depth))
     return ratio(total, np.minimum(rankings.relevant, rankings.depth))

@@ -1,0 +1,125 @@
+"""Splitting lines at white space, as trec_eval does and as fast as Polars reads CSV."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from judging.evaluation.layouts import Fields, Layout, Origin, Part, not_a_number
+from retrieval.tables import decode_text
+from retrieval.trec_ids import as_id
+
+OPENING_BYTES = 1 << 16
+NUMBER = re.compile(rb"[-+]?[\d.][-+\deE.]*")
+NUMBERS = {"score": pl.Float64, "label": pl.Float64, "rank": pl.Float32}
+
+
+def form_of(opening: bytes, layout: Layout) -> tuple[Fields, bool]:
+    """The fields that the first line has, and whether the file surely is no table with a title or header."""
+    text = opening[:OPENING_BYTES].removeprefix(b"\xef\xbb\xbf")
+    filled = (line for line in map(bytes.strip, text.splitlines()) if line and not line.startswith(b"#"))
+    lines = [_words(line, layout) for line in islice(filled, 5)]
+    if not lines:
+        return layout.forms[0], True
+    first, trec = lines[0], layout.forms[0]
+    form = trec if first[1:2] == [b"Q0"] else layout.form(len(first)) or trec
+    place = form.index(layout.value)
+    numbered = all(
+        len(words) >= len(form) and NUMBER.fullmatch(words[place])
+        for words in (lines[:1] if form == trec else lines)
+    )
+    return form, numbered and not first[0].endswith((b",", b";", b'"'))
+
+
+def _words(line: bytes, layout: Layout) -> list[bytes]:
+    """Tabs alone part the fields where that makes a sound line."""
+    cells = [cell.strip() for cell in line.split(b"\t")]
+    form = layout.form(len(cells))
+    numbers = [cell for name, cell in zip(form or (), cells, strict=False) if name in NUMBERS]
+    words, trec = line.split(), layout.forms[0]
+    is_trec = len(words) == len(trec) and words[1] in (b"0", b"Q0")
+    return cells if form and not is_trec and all(map(NUMBER.fullmatch, numbers)) else words
+
+
+def parts(blocks: Iterable[bytes], origin: Origin, layout: Layout) -> Iterator[Part]:
+    line, form = 1, origin.form
+    for block in blocks:
+        if not block.isascii():
+            text = decode_text(block, origin.source, line)
+            block = text.replace("\ufeff", "").replace("\xa0", " ").encode()
+        rows, count = _split(block, form, line, NUMBERS)
+        if b"\t" in block and _faults(rows, form, layout).any():
+            block = _cells_encoded(block, len(form))
+            rows, count = _split(block, form, line, NUMBERS)
+        if (faults := _faults(rows, form, layout)).any():
+            row = _split(block, form, line, {})[0].row(faults.arg_true()[0], named=True)
+            raise origin.error(row["line"], _cause(row, form, layout))
+        line += count
+        yield Part(origin, rows.rename({layout.value: "value"}))
+
+
+def _cells_encoded(block: bytes, count: int) -> bytes:
+    """Where tabs part all of a line's fields, a space belongs to its id."""
+
+    def encoded(line: str) -> str:
+        *cells, last = (cell.strip() for cell in line.strip().split("\t"))
+        return " ".join([*map(as_id, cells), last]) if len(cells) + 1 == count else line
+
+    return "\n".join(map(encoded, re.split(r"\r\n?|\n", block.decode()))).encode()
+
+
+def _single_spaced(block: bytes, form: Fields) -> bytes:
+    """As CSV under a header, which fixes the number of columns whatever the first line holds."""
+    if b"\r" in block:
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\t" in block:
+        block = block.replace(b"\t", b" ")
+    block = f"{' '.join(form)} more\n".encode() + block
+    characters = np.frombuffer(block, np.uint8)
+    blank = characters <= ord(" ")
+    if (blank[1:] & blank[:-1]).any():
+        padding = (characters[1:] == ord(" ")) & blank[:-1]
+        block = characters[np.concatenate([[True], ~padding])].tobytes()
+    return block
+
+
+def _split(
+    block: bytes, form: Fields, first_line: int, numbers: Mapping[str, type[pl.DataType]]
+) -> tuple[pl.DataFrame, int]:
+    """The fields of the lines that are neither blank nor comments, and the number of all lines.
+
+    Among `numbers`, what is not a number is null.
+    """
+    schema = {name: numbers.get(name, pl.String) for name in (*form, "more")}
+    rows = pl.read_csv(
+        _single_spaced(block, form),
+        separator=" ",
+        quote_char=None,
+        schema=schema,
+        columns=[name for name in schema if name != "Q0"],
+        truncate_ragged_lines=True,
+        ignore_errors=True,
+    ).with_row_index("line", first_line)
+    if b"#" in block or rows["query"].has_nulls():
+        return rows.filter(~pl.col("query").str.starts_with("#")), len(rows)
+    return rows, len(rows)
+
+
+def _faults(rows: pl.DataFrame, form: Fields, layout: Layout) -> pl.Series:
+    long = rows["more"].is_not_null()
+    if "tag" in form and long.any():
+        # trec_eval ignores what follows the tag. But a space in an id shifts the score into the tag's place.
+        long &= rows["rank"].is_null() | rows["tag"].cast(pl.Float64, strict=False).is_not_null()
+    return long | rows[form[-1]].is_null() | rows[layout.value].is_nan().fill_null(True)
+
+
+def _cause(row: dict[str, str | None], form: Fields, layout: Layout) -> str:
+    like = f"lines of “{' '.join(form)}”"
+    if row[form[-1]] is None:
+        expected = layout.advice if form == layout.forms[0] else like
+        return f"there are too few fields. Expected are {expected}."
+    if row["more"] is not None:
+        return f"there are too many fields for {like}. A space in an id is written %20."
+    return not_a_number(layout.value, row[layout.value] or "")
