@@ -4,6 +4,7 @@ from ninja import Router
 
 from cbir_site.api.schemas import JobOut, paged
 from retrieval.collections.access import visible_to
+from retrieval.collections.ingest import report_of
 from retrieval.jobs import services
 from retrieval.jobs.models import Job
 from retrieval.jobs.views import controlled_job
@@ -30,7 +31,10 @@ def list_jobs(request: Request) -> QuerySet[Job]:
 
 @router.get("/jobs/{int:job_id}", response=JobOut)
 def get_job(request: Request, job_id: int) -> Job:
-    return get_object_or_404(_visible(request), pk=job_id)
+    """After adding images, `result.skipped` names the skipped files. The list of jobs only counts them."""
+    job = get_object_or_404(_visible(request), pk=job_id)
+    job.result = report_of(job)
+    return job
 
 
 @router.post("/jobs/{int:job_id}/cancel", response=JobOut)

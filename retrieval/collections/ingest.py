@@ -1,23 +1,23 @@
 """Adding images to a collection, as a job split into batches."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from django.contrib.auth.models import User
-from django.db.models import F
 
 from retrieval.batches import batched
-from retrieval.collections import blobs, sources, uploads
-from retrieval.collections.models import Blob, Collection, Image
+from retrieval.collections import naming, sources, uploads
+from retrieval.collections.adding import Batch
+from retrieval.collections.models import Collection, SkippedFile
+from retrieval.collections.sources import Entry
 from retrieval.errors import InputError
 from retrieval.jobs.models import Job
-from retrieval.jobs.services import enqueue
+from retrieval.jobs.services import Handler, enqueue
 from retrieval.jobs.work import Work
-from retrieval.keywords import services as keywords
 
 BATCH_SIZE = 125
-NAME_TAKEN = "the collection already has a different image with this name"
 
 
 def ingest_paths(collection: Collection, paths: Sequence[Path], user: User | None = None) -> Job:
@@ -44,28 +44,62 @@ def _queue(collection: Collection, user: User | None, **source: Any) -> Job:
 
 def ingest(work: Work, collection_id: int, paths: Sequence[str] = (), upload: str = "") -> dict[str, Any]:
     if not work.has_batches(add_batch):
-        given = uploads.files(upload) if upload else [(Path(path), Path(path).name) for path in paths]
-        found = [entry for path, name in given for entry in sources.entries(path, name)]
+        found = (
+            sources.of_upload(uploads.files(upload), uploads.top_folder(upload))
+            if upload
+            else sources.of_paths(map(Path, paths))
+        )
         if not found:
             raise InputError("There are no files there to add.")
         if all(entry.problem for entry in found):
             raise InputError(f"{found[0].name}: {found[0].problem}.")
-        batches = batched(found, BATCH_SIZE)
-        work.spawn(
-            add_batch, [({"collection_id": collection_id, "entries": part}, len(part)) for part in batches]
-        )
-        work.wait()
+        _in_batches(work, add_batch, collection_id, naming.mark_repeats(found))
     reports = work.results(add_batch)
+    if not work.has_batches(add_clashing):
+        _settle_clashes(work, collection_id, reports)
+    later = work.results(add_clashing)
     if upload:
         uploads.discard(upload)
     # A command has no worker to leave a job with, and extends the indexes itself.
     if work.job.owner:
         follow_with_indexes(Collection.objects.get(pk=collection_id), work.job.owner)
+    renamed = sum(report["added"] for report in later)
     return {
-        "added": sum(report["added"] for report in reports),
-        "unchanged": sum(report["unchanged"] for report in reports),
-        "skipped": [skip for report in reports for skip in report["skipped"]],
-    }
+        "added": sum(report["added"] for report in reports) + renamed,
+        "unchanged": sum(report["unchanged"] for report in reports + later),
+        "skipped": work.job.skipped_files.count(),
+    } | ({"renamed": renamed} if renamed else {})
+
+
+def report_of(job: Job) -> dict[str, Any]:
+    """A job's result. That of an ingest names the skipped files, where the stored one counts them."""
+    if "skipped" not in job.result:
+        return job.result
+    return job.result | {"skipped": list(job.skipped_files.order_by("name", "pk").values("name", "reason"))}
+
+
+def _in_batches(work: Work, handler: Handler, collection_id: int, entries: Sequence[Entry]) -> NoReturn:
+    parts = batched(entries, BATCH_SIZE)
+    work.spawn(handler, [({"collection_id": collection_id, "entries": part}, len(part)) for part in parts])
+    work.wait()
+
+
+def _settle_clashes(work: Work, collection_id: int, reports: Sequence[dict[str, Any]]) -> None:
+    clashes = [Entry(*entry) for report in reports for entry in report.get("clashes", ())]
+    if not clashes:
+        return
+    unchanged = Counter(source for report in reports for source in report.get("unchanged_sources", ()))
+    moved, changed = naming.settle(collection_id, clashes, unchanged)
+    with work.transaction():
+        work.job.skipped_files.filter(reason=naming.CHANGED).delete()  # an interrupted attempt's
+        _skip(work.job.pk, collection_id, [(entry.name, naming.CHANGED) for entry in changed])
+    if moved:
+        _in_batches(work, add_clashing, collection_id, moved)
+
+
+def _skip(job_id: int | None, collection_id: int, files: Sequence[tuple[str, str]]) -> None:
+    common = {"job_id": job_id, "collection_id": collection_id}
+    SkippedFile.objects.bulk_create(SkippedFile(name=name, reason=reason, **common) for name, reason in files)
 
 
 def follow_with_indexes(collection: Collection, user: User | None = None) -> Job | None:
@@ -77,43 +111,21 @@ def follow_with_indexes(collection: Collection, user: User | None = None) -> Job
 
 
 def add_batch(work: Work, collection_id: int, entries: Sequence[Sequence[Any]]) -> None:
-    from retrieval.keywords import embedded
-
-    batch = [sources.Entry(*entry) for entry in entries]
-    named = Image.objects.filter(collection=collection_id, name__in=[entry.name for entry in batch])
-    known = dict(named.values_list("name", "blob"))
-    read: list[tuple[str, str]] = []
-    stored: dict[str, Blob] = {}
-    tags: dict[str, list[str]] = {}
-    skipped: list[dict[str, str]] = []
-    for entry in batch:
-        try:
-            sources.check_name(entry.name)
-            content = sources.read(entry)
-            digest = blobs.digest_of(content)
-            if entry.name not in known and digest not in stored:
-                stored[digest] = blobs.write(content, digest)
-                tags[digest] = embedded.keywords(content)
-            read.append((entry.name, digest))
-        except InputError as error:
-            skipped.append({"name": entry.name, "reason": str(error)})
-
+    batch = Batch(collection_id, [Entry(*entry) for entry in entries])
+    batch.store_files()
     with work.transaction():
-        # The lock makes batches take turns, so that a name is decided once and ids rise in commit order.
-        collection = Collection.objects.select_for_update(no_key=True).filter(pk=collection_id)
-        list(collection)
-        known = dict(named.all().values_list("name", "blob"))
-        new: list[Image] = []
-        unchanged = 0
-        for name, digest in read:
-            if name not in known:
-                known[name] = digest
-                new.append(Image(collection_id=collection_id, name=name, blob_id=digest))
-            elif known[name] == digest:
-                unchanged += 1
-            else:
-                skipped.append({"name": name, "reason": NAME_TAKEN})
-        Blob.objects.bulk_create([stored[digest] for digest in sorted(stored)], ignore_conflicts=True)
-        keywords.record(Image.objects.bulk_create(new), tags)
-        collection.update(image_count=F("image_count") + len(new))
-        work.finish({"added": len(new), "unchanged": unchanged, "skipped": skipped})
+        batch.write_rows()
+        _skip(work.job.parent_id, collection_id, batch.skipped)
+        work.finish(
+            {
+                "added": len(batch.added),
+                "unchanged": len(batch.unchanged),
+                "unchanged_sources": [entry.source for entry in batch.unchanged],
+                "clashes": batch.clashes,
+            }
+        )
+
+
+def add_clashing(work: Work, collection_id: int, entries: Sequence[Sequence[Any]]) -> None:
+    """The second round, which a job tells from the first by this name."""
+    add_batch(work, collection_id, entries)

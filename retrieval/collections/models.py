@@ -76,3 +76,16 @@ class Image(models.Model):
     @property
     def folder(self) -> str:
         return self.name.rpartition("/")[0]
+
+
+class SkippedFile(models.Model):
+    """A file that an ingest did not add."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="skipped_files")
+    job = models.ForeignKey("retrieval.Job", models.SET_NULL, null=True, related_name="skipped_files")
+    name = models.TextField()
+    reason = models.TextField()
+    created = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name

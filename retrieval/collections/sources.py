@@ -5,6 +5,7 @@ import os
 import unicodedata
 import zipfile
 import zlib
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,8 @@ MAX_EXPANSION = 200
 """Photos barely compress, so an archive past 1 GB that grows this many times is not one of photos."""
 
 LITTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", ".git", "@eadir", ".thumbnails", ".directory"}
+LOOSE_FILES = "added"
+"""The name of a source that has none."""
 
 
 class Entry(NamedTuple):
@@ -30,6 +33,21 @@ class Entry(NamedTuple):
     member: int | None = None
     problem: str = ""
     """Why a folder or an archive could not be listed. Reading the entry says so."""
+    source: int = 0
+    """Tells apart the folders and archives of one ingest."""
+    source_name: str = LOOSE_FILES
+    repeat: bool = False
+    """An earlier file of the same ingest has this name."""
+    folder: str = ""
+    """Where it goes because its own name is taken."""
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.folder}/{self.name}" if self.folder else self.name
+
+
+Listed = tuple[str, str, list[Entry]]
+"""Some files, after what identifies their source and what it is called."""
 
 
 def is_litter(name: str) -> bool:
@@ -51,11 +69,57 @@ def check_name(name: str) -> None:
         raise InputError("its name holds a control character")
 
 
+def of_paths(paths: Iterable[Path]) -> list[Entry]:
+    """Each folder and archive is a source, and so are the loose files of one folder."""
+
+    def listed() -> Iterator[Listed]:
+        for path in paths:
+            if path.is_dir():
+                yield from _with_archives(entries(path, path.name), str(path), path.resolve().name)
+            else:
+                loose = [Entry(path.name, path.as_uri())]
+                yield from _with_archives(loose, f"{path.parent}/*", path.parent.resolve().name)
+
+    return _numbered(listed())
+
+
+def of_upload(files: Iterable[tuple[Path, str]], top_folder: str) -> list[Entry]:
+    return _numbered(_with_archives([Entry(name, path.as_uri()) for path, name in files], "", top_folder))
+
+
+def _with_archives(files: Iterable[Entry], source: str, source_name: str) -> Iterator[Listed]:
+    """A folder's own files come first, and so keep their names against its archives' members."""
+    for file in sorted(files, key=lambda file: (_is_archive(file.name), file.name)):
+        if file.problem:
+            yield source, source_name, [file]
+        elif _is_archive(file.name):
+            yield file.path, file.name[: -len(".zip")], entries(_path_of(file), file.name)
+        elif not is_litter(name := tidy_name(file.name)):
+            yield source, source_name, [file._replace(name=name)]
+
+
+def _numbered(listed: Iterable[Listed]) -> list[Entry]:
+    numbers: dict[str, int] = {}
+    found = []
+    for source, name, files in listed:
+        number, folder = numbers.setdefault(source, len(numbers)), tidy_name(name) or LOOSE_FILES
+        found += [file._replace(source=number, source_name=folder) for file in files]
+    return found
+
+
+def _is_archive(name: str) -> bool:
+    return name.lower().endswith(".zip") and not is_litter(name)
+
+
+def _path_of(entry: Entry) -> Path:
+    return Path(os.fsdecode(unquote_to_bytes(entry.path.removeprefix("file://"))))
+
+
 def entries(path: Path, name: str) -> list[Entry]:
     """A folder's or archive's files under their paths inside it, or a single file under `name`."""
     if path.is_dir():
         found = _walk(path, name)
-    elif name.lower().endswith(".zip") and not is_litter(name):
+    elif _is_archive(name):
         try:
             found = _members(path)
         except InputError as error:
@@ -87,6 +151,8 @@ def _walk(top: Path, top_name: str) -> list[Entry]:
 
 
 def _members(path: Path) -> list[Entry]:
+    if path.is_fifo():  # opening it would wait for ever
+        raise InputError("not a plain file")
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
@@ -113,7 +179,7 @@ def _archive(path: Path, _changed: int) -> zipfile.ZipFile:
 def read(entry: Entry) -> bytes:
     if entry.problem:
         raise InputError(entry.problem)
-    path = Path(os.fsdecode(unquote_to_bytes(entry.path.removeprefix("file://"))))
+    path = _path_of(entry)
     try:
         if entry.member is not None:
             archive = _archive(path, path.stat().st_mtime_ns)

@@ -15,6 +15,7 @@ from retrieval.errors import InputError
 from retrieval.files import replacing
 
 KEEP_SECONDS = 7 * 24 * 3600
+TOP_FOLDER = "top-folder"
 
 
 def upload_name(user: User, token: str) -> str:
@@ -45,6 +46,17 @@ def files(upload: str) -> list[tuple[Path, str]]:
     return [
         (path.parent / key, name) for path in manifests for key, name in json.loads(path.read_text()).items()
     ]
+
+
+def name_top_folder(upload: str, name: str) -> None:
+    """The dropped folder, which the files' names leave out."""
+    with replacing(folder_of(upload) / TOP_FOLDER) as target:
+        target.write(name.encode())
+
+
+def top_folder(upload: str) -> str:
+    path = folder_of(upload) / TOP_FOLDER
+    return path.read_bytes().decode() if path.exists() else ""
 
 
 def discard(upload: str) -> None:

@@ -8,6 +8,7 @@ urlpatterns = [
     path("collections/<int:collection_id>/revision", views.revision, name="collection-revision"),
     path("collections/<int:collection_id>/upload", views.upload, name="collection-upload"),
     path("collections/<int:collection_id>/folder", views.add_server_folder, name="collection-folder"),
+    path("collections/<int:collection_id>/skipped/", views.skipped, name="collection-skipped"),
     path("collections/<int:collection_id>/skipped/<int:job_id>/", views.skipped, name="collection-skipped"),
     path("collections/<int:collection_id>/describe", views.describe, name="collection-describe"),
     path("collections/<int:collection_id>/sharing/", views.sharing, name="collection-sharing"),

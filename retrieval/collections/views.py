@@ -3,6 +3,7 @@ from pathlib import Path
 from django import forms
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
+from django.db.models import Max
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -86,6 +87,7 @@ def upload(request: Request, collection_id: int) -> HttpResponse:
     name = uploads.upload_name(request.user, request.POST.get("upload", ""))
     uploads.receive(name, named_files(request))
     if request.POST.get("last"):
+        uploads.name_top_folder(name, request.POST.get("folder", ""))
         ingest.ingest_upload(collection, name, request.user)
     return JsonResponse({})
 
@@ -98,11 +100,15 @@ def add_server_folder(request: Request, collection_id: int) -> HttpResponse:
     return redirect(collection)
 
 
-def skipped(request: Request, collection_id: int, job_id: int) -> HttpResponse:
+def skipped(request: Request, collection_id: int, job_id: int | None = None) -> HttpResponse:
     collection = access.readable_collection(request.user, collection_id)
-    job = get_object_or_404(Job, pk=job_id, scope=collection.scope)
-    page = page_of(request, job.result.get("skipped", []), 200)
-    return render(request, "collections/skipped.html", {"collection": collection, "page": page})
+    files = collection.skipped_files.all()
+    if job_id is not None:
+        files = files.filter(job=get_object_or_404(Job, pk=job_id, scope=collection.scope))
+    latest = files.values("name", "reason").annotate(last_job=Max("job"), when=Max("created"))
+    page = page_of(request, latest.order_by("-last_job", "name", "reason"), 200)
+    context = {"collection": collection, "page": page, "one_job": job_id is not None}
+    return render(request, "collections/skipped.html", context)
 
 
 def sharing(request: Request, collection_id: int) -> HttpResponse:

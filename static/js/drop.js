@@ -22,9 +22,9 @@ async function dropped(transfer) {
 }
 
 /** Names are relative to a single dropped folder, as they are for `relevue ingest`. */
-function withoutTopFolder(files) {
+function topFolder(files) {
   const top = `${files[0][0].split("/")[0]}/`;
-  return files.every(([name]) => name.startsWith(top)) ? files.map(([name, file]) => [name.slice(top.length), file]) : files;
+  return files.every(([name]) => name.startsWith(top)) ? top : "";
 }
 
 function* requests(files) {
@@ -46,18 +46,20 @@ async function send(zone, files) {
   const status = zone.querySelector("[role=status]");
   if (!files.length) return void (status.textContent = "There are no files in that folder.");
   const upload = randomId();
+  const top = "keepFolder" in zone.dataset ? "" : topFolder(files);
   const warn = (event) => event.preventDefault();
   Object.assign(progress, { hidden: false, max: files.length, value: 0 });
   addEventListener("beforeunload", warn);
   try {
     let answer;
-    for (const part of requests("keepFolder" in zone.dataset ? files : withoutTopFolder(files))) {
+    for (const part of requests(files)) {
       status.textContent = `Sending ${progress.value + part.length} of ${files.length}…`;
       const form = new FormData();
       form.set("upload", upload);
+      form.set("folder", top);
       if (progress.value + part.length === files.length) form.set("last", "yes");
       for (const [name, file] of part) {
-        form.append("names", name);
+        form.append("names", name.slice(top.length));
         form.append("files", file, "file");
       }
       answer = await post(zone.dataset.drop, form);

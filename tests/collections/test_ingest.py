@@ -11,20 +11,17 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from retrieval.collections import blobs, services, sources
-from retrieval.collections.ingest import NAME_TAKEN, ingest_paths
+from retrieval.collections.ingest import ingest_paths, report_of
+from retrieval.collections.naming import CHANGED
 from retrieval.errors import InputError
 from retrieval.jobs.local import run_here
 from tests.builders import make_collection, picture_bytes, picture_folder, run_jobs
 from tests.requirements import real_data
 
 
-@pytest.fixture
-def empty(owner):
-    return services.create_collection("empty", owner)
-
-
 def add(collection, *paths):
-    return run_here(ingest_paths(collection, paths))
+    run_here(job := ingest_paths(collection, paths))
+    return report_of(job)
 
 
 def names(collection):
@@ -61,7 +58,7 @@ def test_broken_files_are_listed_and_litter_is_passed_over(empty, tmp_path):
 def test_a_known_name_keeps_its_bytes(collection, tmp_path):
     before = collection.images.get(name="red/0.jpg").blob_id
     (tmp_path / "hues/red/0.jpg").write_bytes(picture_bytes(seed=99))
-    assert add(collection, tmp_path / "hues")["skipped"] == [{"name": "red/0.jpg", "reason": NAME_TAKEN}]
+    assert add(collection, tmp_path / "hues")["skipped"] == [{"name": "red/0.jpg", "reason": CHANGED}]
     assert collection.images.get(name="red/0.jpg").blob_id == before
 
 
@@ -159,7 +156,7 @@ def test_an_archive_or_a_folder_that_cannot_be_listed_is_skipped_like_a_file(emp
         return scandir(path)
 
     monkeypatch.setattr(os, "scandir", guarded)
-    report = run_here(ingest_paths(empty, [tmp_path / "in", tmp_path / "cut.zip"]))
+    report = add(empty, tmp_path / "in", tmp_path / "cut.zip")
     assert names(empty) == ["a.jpg"]
     assert {skip["name"]: skip["reason"].partition(":")[0] for skip in report["skipped"]} == {
         "locked": "the folder cannot be read",

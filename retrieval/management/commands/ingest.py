@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from retrieval.collections import ingest, services
+from retrieval.collections import ingest, naming, services
 from retrieval.command import SiteCommand
 from retrieval.errors import InputError
 from retrieval.jobs.local import run_here
@@ -23,7 +23,8 @@ class Command(SiteCommand):
     def handle(self, *args: Any, collection: str, paths: list[Path], **options: Any) -> None:
         ingest.check_paths(paths)
         with services.collection_to_fill(collection, options["owner"]) as target:
-            self.report(run_here(ingest.ingest_paths(target, paths)), options["as_json"])
+            run_here(job := ingest.ingest_paths(target, paths))
+            self.report(ingest.report_of(job), options["as_json"])
         try:
             if indexing := ingest.follow_with_indexes(target):
                 run_here(indexing)
@@ -33,10 +34,12 @@ class Command(SiteCommand):
     def report(self, report: dict[str, Any], as_json: bool) -> None:
         for skip in report["skipped"]:
             self.stderr.write(f"Skipped {skip['name']}: {skip['reason']}")
+        if renamed := report.get("renamed"):
+            self.stderr.write(f"{renamed} went into a folder of their own, as other images have their names.")
         summary = (
             f"{report['added']} added, {report['unchanged']} unchanged, {len(report['skipped'])} skipped"
         )
         self.stdout.write(json.dumps(report) if as_json else summary)
-        name_taken = any(skip["reason"] == ingest.NAME_TAKEN for skip in report["skipped"])
+        name_taken = any(skip["reason"] in naming.ALREADY_HERE for skip in report["skipped"])
         if not (report["added"] or report["unchanged"] or name_taken):
             raise InputError("None of the files is an image that can be read.")
