@@ -17,7 +17,7 @@ def move_lists_to_rows(apps, schema_editor):
     unended = jobs.filter(kind=f"{INGEST}add_batch").exclude(parent__state="done")
     for pk in list((jobs.filter(kind=f"{INGEST}ingest") | unended).filter(state="done").values_list("pk", flat=True)):
         job = jobs.get(pk=pk)
-        skipped, collection = job.result.get("skipped", []), job.params["collection_id"]
+        skipped, collection = job.result.get("skipped", []), int((job.parent or job).scope.partition(":")[2] or 0)
         if collection in collections:
             common = {"collection_id": collection, "job_id": job.parent_id or pk, "created": job.finished or job.created}
             SkippedFile.objects.using(alias).bulk_create(SkippedFile(**skip, **common) for skip in skipped)
