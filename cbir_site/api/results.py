@@ -9,8 +9,9 @@ from cbir_site.api.schemas import Id, Line, defined
 from judging.evaluation import measures
 from judging.exchange import views as exchange
 from judging.exchange.exports import FILES
-from judging.pooling.results import outlook_in
+from judging.results import caveats
 from judging.results.scope import Scope
+from judging.results.standings import Standing
 from judging.snapshots.services import edition_of, snapshots_of
 from judging.studies import access
 from retrieval.web import Request
@@ -29,7 +30,8 @@ class RunScores(Schema):
     high: float | None
     on_labels: float | None = Field(description="With unjudged images as not relevant, as in trec_eval.")
     topics: dict[int, float | None] = Field(description="Estimates when `score` is one.")
-    queries: dict[int, float | None] = Field(description="Never estimated.")
+    queries: dict[int, float | None] = Field(description="Estimates when `score` is one.")
+    judged: float | None = Field(description="The mean share of its rankings that has labels.")
 
 
 class Scores(Schema):
@@ -38,8 +40,14 @@ class Scores(Schema):
     judged: int
     provisional: bool = Field(description="True while some of the pool is unjudged.")
     limits: Literal["interval", "bounds"] | None = Field(
-        description="Whether `low` and `high` are a 95% interval or certain bounds. Only live MAP has them."
+        description="Whether `low` and `high` are a 95% interval or certain bounds. Only MAP has them."
     )
+    best: int | None = Field(
+        description="The run that the Results page names. Null for a tie, and where the unjudged images "
+        "could change the order and there is no estimate."
+    )
+    best_by_topic: dict[int, int | None]
+    caveats: list[str] = Field(description="All that the Results page says about these scores.")
     statement: str = Field(description="What sets these scores apart, as in a residual study; else empty.")
     runs: list[RunScores]
     left_out: list[str] = Field(description="Runs that cannot be compared, each with the reason.")
@@ -51,35 +59,51 @@ def get_scores(
 ) -> dict[str, Any]:
     study = access.study_for(request.user, study_id)
     edition = edition_of(study, get_object_or_404(snapshots_of(study), pk=snapshot) if snapshot else None)
-    board, chosen = edition.board, measures.measure(measure)
-    on_labels, by_query = board.overall(chosen), board.per_query(chosen)
-    overall, by_topic, limits = on_labels, board.per_topic(chosen), None
-    low = high = np.full(len(board.runs), np.nan)
-    if outlook := outlook_in(Scope(edition, chosen)):
-        mean, by_topic = outlook.estimates.mean, outlook.by_topic(board.topics)[0]
-        overall, low, high, limits = mean.estimate, mean.low, mean.high, mean.kind
+    scope = Scope(edition, measures.measure(measure))
+    standing, board, limits = scope.standing, scope.board, scope.standing.limits
+    unknown = np.full(len(board.runs), np.nan)
+    columns = {
+        "score": standing.values,
+        "low": limits.low if limits else unknown,
+        "high": limits.high if limits else unknown,
+        "on_labels": standing.on_labels,
+        "judged": standing.judged if standing.comparison else unknown,
+    }
     runs = [
         {
             "id": run.pk,
             "name": run.name,
-            "score": defined(overall[at]),
-            "low": defined(low[at]),
-            "high": defined(high[at]),
-            "on_labels": defined(on_labels[at]),
+            **{name: defined(column[at]) for name, column in columns.items()},
             "topics": {
-                topic.pk: defined(value) for topic, value in zip(board.topics, by_topic[at], strict=True)
+                topic.pk: defined(value)
+                for topic, value in zip(board.topics, standing.per_topic[at], strict=True)
             },
             "queries": {
                 query_id: defined(value)
-                for table, scores in zip(board.tables, by_query, strict=True)
+                for table, scores in zip(board.tables, standing.per_query, strict=True)
                 for query_id, value in zip(table.query_ids, scores[at].tolist(), strict=True)
             },
         }
         for at, run in enumerate(board.runs)
     ]
-    counts = {"pool": board.pool_size, "judged": board.pool_judged, "provisional": board.provisional}
-    caveats = {"limits": limits, "statement": edition.statement, "left_out": edition.left_out}
-    return {"measure": chosen.name, **counts, **caveats, "runs": runs}
+    return {
+        "measure": scope.measure.name,
+        "pool": board.pool_size,
+        "judged": board.pool_judged,
+        "provisional": board.provisional,
+        "limits": limits and limits.kind,
+        "best": _best(standing),
+        "best_by_topic": {one.board.topics[0].pk: _best(one) for one in standing.topics},
+        "caveats": caveats.of(scope),
+        "statement": edition.statement,
+        "left_out": edition.left_out,
+        "runs": runs,
+    }
+
+
+def _best(standing: Standing) -> int | None:
+    winner = standing.comparison.winner if standing.comparison else None
+    return None if winner is None else standing.board.runs[winner].pk
 
 
 @router.get("/studies/{int:study_id}/exports/{name}", description=f"`name` is one of: {', '.join(FILES)}.")

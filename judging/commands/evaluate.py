@@ -6,13 +6,16 @@ import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from judging.evaluation.conditions import Conditions
 from judging.evaluation.measures import FAMILIES
 from judging.evaluation.measures.mpeg7 import cut_short
+from judging.evaluation.rankings import UNJUDGED, Rankings
+from judging.evaluation.run_order import ORDERS
 from judging.evaluation.trec import Qrels, Run, read_qrels, read_run
 from judging.evaluation.trec_output import NICKNAMES, Scored, Selection, line
 from retrieval.errors import InputError
@@ -62,8 +65,14 @@ def _parser() -> argparse.ArgumentParser:
         "relevue evaluate", description=__doc__, epilog=f"Measures: {known}. Sets: {', '.join(NICKNAMES)}."
     )
     add = parser.add_argument
-    add("qrels", type=Path, metavar="QRELS", help="lines of “query 0 id label”; gzip and CSV are read too")
-    add("runs", type=Path, metavar="RUN", nargs="+", help="lines of “query Q0 id rank score tag”; - is stdin")
+    add("qrels", type=Path, metavar="QRELS", help="lines of “query 0 id label”, a table or JSON")
+    add(
+        "runs",
+        type=Path,
+        metavar="RUN",
+        nargs="+",
+        help="lines of “query Q0 id rank score tag”, a table or JSON; - is stdin",
+    )
     add("-m", "--measure", dest="measures", action="append", metavar="MEASURE", help="map, P.10, AP@34 ...")
     add("-q", dest="per_query", action="store_true", help="print each query's values too")
     add("-c", action="store_true", help="average over all judged topics, which is always done")
@@ -71,6 +80,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-M", dest="depth", type=int, metavar="N", help="use only the first N results of each query")
     add("-J", dest="judged_only", action="store_true", help="remove unjudged results before scoring")
     add("-n", dest="summary", action="store_false", help="leave out the means")
+    add("--order", choices=ORDERS, help="which decides where a run's ranks contradict its scores")
     add("--format", choices=["trec", "json", *FORMATS], default="trec", help="trec_eval's lines, or a table")
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
     return parser
@@ -82,14 +92,32 @@ def file_names(paths: list[Path]) -> list[str]:
 
 
 def _score(qrels: Qrels, path: Path, selection: Selection, options: argparse.Namespace) -> Outcome:
-    run = read_run(sys.stdin.buffer, "standard input") if str(path) == "-" else read_run(path)
+    file, source = (sys.stdin.buffer, "standard input") if str(path) == "-" else (path, "")
+    run = read_run(file, source, order=options.order)
     rankings = qrels.rankings(run, options.level)
-    if options.depth:
+    conditions = Conditions.of([qrels.lines.iterations.get(query, "") for query in qrels.queries])
+    notices = list(run.notices(options.order))
+    if conditions:
+        notices += _study_notices(rankings, None if options.depth else conditions.depth)
+        rankings = replace(
+            rankings.cut(options.depth or conditions.depth), own_left_out=conditions.own_left_out
+        )
+    elif options.depth:
         rankings = rankings.cut(options.depth)
     if options.judged_only:
         rankings = rankings.condensed()
     scored = Scored.of(selection, qrels.queries, rankings)
-    return Outcome(run.tag, scored, list(_notices(qrels, run, scored)))
+    return Outcome(run.tag, scored, [*notices, *_notices(qrels, run, scored)])
+
+
+def _study_notices(rankings: Rankings, depth: int | None) -> Iterator[str]:
+    if depth and rankings.retrieved.max() > depth:
+        yield f"cut at {depth} results, as in the study of these qrels. -M sets another depth."
+    if unjudged := np.count_nonzero(rankings.label == UNJUDGED):
+        yield (
+            f"provisional: {unjudged:,} results are not judged yet, and count as not relevant. "
+            "The Results page's MAP is in the export's estimates.csv."
+        )
 
 
 def _notices(qrels: Qrels, run: Run, scored: Scored) -> Iterator[str]:

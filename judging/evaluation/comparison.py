@@ -1,7 +1,7 @@
 """Comparing runs on one measure: means with intervals, and tests whose unit respects shared labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -32,27 +32,53 @@ class Lead:
 
 @dataclass(frozen=True)
 class Comparison:
+    """With the topic as the unit, tests ask about other topics like these. With the query, about these."""
+
     measure: Measure
     unit: str  # "topic" or "query"
     values: np.ndarray  # (runs,) over all queries, as trec_eval averages
-    totals: np.ndarray  # (runs, units) the sum of each unit's queries, on the measure's additive scale
-    sizes: np.ndarray  # (units,) queries in each
+    additive: np.ndarray  # (runs, queries) on the scale on which the measure is averaged
+    topic_sizes: np.ndarray  # (topics,) queries in each
+    # (runs, runs) what unjudged images could do to each difference: the standard error over the difference,
+    # 0 where they cannot turn it round, and NaN where they could and nothing tells how likely that is.
+    doubt: np.ndarray
 
     @classmethod
-    def of(cls, measure: Measure, per_topic: Sequence[np.ndarray]) -> "Comparison | None":
+    def of(
+        cls, measure: Measure, per_topic: Sequence[np.ndarray], doubt: np.ndarray | None = None
+    ) -> "Comparison | None":
         """From each topic's (runs, queries) scores; None if there are none yet.
 
-        The queries of a topic share their labels, so they are units only when there is one topic.
+        The queries of a topic share their labels, so the unit is the topic where there are several.
         """
         defined = [scores[:, ~np.isnan(scores).any(axis=0)] for scores in per_topic]
         if not (topics := [scores for scores in defined if scores.size]):
             return None
         everything = np.hstack(topics)
-        values, additive = measure.summarise_rows(everything), measure.to_additive(everything)
-        if len(topics) == 1:
-            return cls(measure, "query", values, additive, np.ones(additive.shape[1], dtype=int))
-        sizes = np.array([scores.shape[1] for scores in topics])
-        return cls(measure, "topic", values, np.add.reduceat(additive, sizes.cumsum() - sizes, axis=1), sizes)
+        return cls(
+            measure,
+            "query" if len(topics) == 1 else "topic",
+            measure.summarise_rows(everything),
+            measure.to_additive(everything),
+            np.array([scores.shape[1] for scores in topics]),
+            np.zeros((len(everything),) * 2) if doubt is None else doubt,
+        )
+
+    @cached_property
+    def on_these_topics(self) -> "Comparison | None":
+        """The topics taken as given, and their queries as the units. None where that is the same test."""
+        differs = self.unit == "topic" and self.topic_sizes.max() > 1
+        return replace(self, unit="query") if differs else None
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """(units,) queries in each."""
+        return self.topic_sizes if self.unit == "topic" else np.ones(self.additive.shape[1], dtype=int)
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """(runs, units) the sum of each unit's queries."""
+        return np.add.reduceat(self.additive, self.sizes.cumsum() - self.sizes, axis=1)
 
     @property
     def units(self) -> int:
@@ -64,13 +90,30 @@ class Comparison:
         return np.round(self.values if self.measure.family.higher_is_better else -self.values, 12)
 
     @cached_property
+    def decided(self) -> bool:
+        """False where the unjudged images could put another run first, and there is no estimate."""
+        return not np.isnan(self.doubt[self.merit.argmax()]).any()
+
+    @cached_property
     def order(self) -> list[int]:
-        return np.argsort(-self.merit, kind="stable").tolist()
+        """Best first, or as given while that is not decided."""
+        return np.argsort(-self.merit * self.decided, kind="stable").tolist()
+
+    @cached_property
+    def leaders(self) -> list[int]:
+        """The runs that share the first place. There are none while it is not decided."""
+        return np.flatnonzero(self.merit == self.merit.max()).tolist() if self.decided else []
 
     @property
-    def places(self) -> list[int]:
-        """Each run's place from 1. Tied runs share one."""
-        return (1 + np.count_nonzero(self.merit > self.merit[:, None], axis=1)).tolist()
+    def winner(self) -> int | None:
+        return self.leaders[0] if len(self.leaders) == 1 else None
+
+    @property
+    def places(self) -> list[int | None]:
+        """Each run's place from 1, where it is known. Tied runs share one."""
+        places = 1 + np.count_nonzero(self.merit > self.merit[:, None], axis=1)
+        unknown = np.isnan(self.doubt).any(axis=1)
+        return [None if open_ else place for place, open_ in zip(places.tolist(), unknown, strict=True)]
 
     @cached_property
     def _linear(self) -> np.ndarray:
@@ -97,20 +140,28 @@ class Comparison:
         return np.where(np.abs(differences) < 1e-12, 0, differences)
 
     def randomisation(self, baseline: int) -> np.ndarray:
-        return _without(baseline, significance.randomisation(self.gains(baseline)))
+        return self._against(baseline, significance.randomisation(self.gains(baseline)))
 
     def t_test(self, baseline: int) -> np.ndarray:
-        return _without(baseline, significance.paired_t(self._linear - self._linear[baseline]))
+        differences = self._linear - self._linear[baseline]
+        groups = self.topic_sizes if self.unit == "query" else np.array([self.units])
+        return self._against(baseline, significance.stratified_t(differences, groups))
+
+    def _against(self, baseline: int, p: np.ndarray) -> np.ndarray:
+        p = significance.with_doubt(p, self.doubt[baseline])
+        return np.where(np.arange(len(p)) == baseline, np.nan, p)
 
     @property
     def tukey_trials(self) -> int:
         return int(np.clip(TUKEY_CELLS // self.totals.size, FEWEST_TUKEY_TRIALS, significance.TRIALS))
 
     def tukey(self) -> np.ndarray:
-        return _tukey(self.totals.tobytes(), self.units, self.tukey_trials)
+        p = _tukey(self.totals.tobytes(), self.units, self.tukey_trials)
+        return significance.with_doubt(p, self.doubt)
 
     @cached_property
     def lead(self) -> Lead:
+        """It means something only when the first place is `decided`."""
         best, *others = self.order
         runner_up = others[0] if others else None
         tied = runner_up is not None and bool(self.merit[best] == self.merit[runner_up])
@@ -120,15 +171,12 @@ class Comparison:
         )
 
     def among(self, rows: list[int]) -> "Comparison":
-        return Comparison(self.measure, self.unit, self.values[rows], self.totals[rows], self.sizes)
+        doubt = self.doubt[np.ix_(rows, rows)]
+        return replace(self, values=self.values[rows], additive=self.additive[rows], doubt=doubt)
 
 
 def holm_against(baseline: int, p: np.ndarray) -> np.ndarray:
     return np.insert(significance.holm(np.delete(p, baseline)), baseline, np.nan)
-
-
-def _without(baseline: int, p: np.ndarray) -> np.ndarray:
-    return np.where(np.arange(len(p)) == baseline, np.nan, p)
 
 
 @lru_cache(maxsize=8)

@@ -41,15 +41,38 @@ def randomisation(differences: np.ndarray, trials: int = TRIALS, seed: int = 0) 
 
 def paired_t(differences: np.ndarray) -> np.ndarray:
     """Two-sided p for each row. NaN for a single unit, and for a constant lead, which has no variance."""
+    differences = np.atleast_2d(differences)
+    return stratified_t(differences, np.array([differences.shape[1]]))
+
+
+def stratified_t(differences: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """`paired_t` for units in fixed groups of `sizes`, so that only the spread within groups is error.
+
+    The degrees of freedom are Satterthwaite's. NaN if a group has one unit, which shows no spread.
+    """
     from scipy.special import stdtr
 
-    differences = np.atleast_2d(differences)
-    units = differences.shape[1]
-    if units < 2:
+    if sizes.min() < 2:
         return np.full(len(differences), np.nan)
-    mean, error = np.abs(differences.mean(axis=1)), _standard_error(differences)
-    t = mean / np.where(error > TOLERANCE * mean, error, np.nan)
-    return np.where(differences.any(axis=1), 2 * stdtr(units - 1, -t), 1.0)
+    groups = np.split(differences, sizes.cumsum()[:-1], axis=1)
+    variances = np.array([group.var(axis=1, ddof=1) for group in groups]).T * sizes
+    total, error = np.abs(differences.sum(axis=1)), np.sqrt(variances.sum(axis=1))
+    error = np.where(error > TOLERANCE * total, error, np.nan)
+    freedom = error**4 / np.maximum((variances**2 / (sizes - 1)).sum(axis=1), np.finfo(float).tiny)
+    return np.where(differences.any(axis=1), 2 * stdtr(freedom, -total / error), 1.0)
+
+
+def with_doubt(p: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    """p for differences that are themselves estimates, with a standard error of `doubt` times their size.
+
+    The test's own variance is read from p as if it were normal, and the two variances are added.
+    """
+    from scipy.special import ndtr, ndtri
+
+    if not doubt.any():
+        return p
+    z = -ndtri(np.maximum(p, np.finfo(float).tiny) / 2)
+    return np.where(doubt == 0, p, 2 * ndtr(-z / np.hypot(1, z * doubt)))
 
 
 def holm(p: np.ndarray) -> np.ndarray:
@@ -90,11 +113,7 @@ def margin_of_error(scores: np.ndarray) -> np.ndarray:
     units = scores.shape[1]
     if units < 2:
         return np.full(len(scores), np.nan)
-    return stdtrit(units - 1, 1 - ALPHA / 2) * _standard_error(scores)
-
-
-def _standard_error(scores: np.ndarray) -> np.ndarray:
-    return scores.std(axis=1, ddof=1) / math.sqrt(scores.shape[1])
+    return stdtrit(units - 1, 1 - ALPHA / 2) * (scores.std(axis=1, ddof=1) / math.sqrt(units))
 
 
 def _batches(trials: int, cells_per_trial: int) -> Iterator[int]:

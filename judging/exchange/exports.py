@@ -9,10 +9,13 @@ from typing import IO
 
 import numpy as np
 
+from judging.evaluation import conditions
 from judging.evaluation.rankings import UNJUDGED
 from judging.feedback.models import Training
 from judging.judgments.models import Judgment, verdict_of
+from judging.results import caveats, summaries
 from judging.results.editions import Edition
+from judging.results.scope import Scope
 from judging.runs.models import Run
 from retrieval.collections import blobs
 from retrieval.tables import csv_chunks
@@ -46,9 +49,11 @@ class Exports:
             if len(table.labelled):
                 images = np.union1d(table.labelled, table.pool)
                 codes = zip(images.tolist(), table.codes(images).tolist(), strict=True)
-                endings = {image: f" 0 {self.ids[image]} {max(code, UNJUDGED)}\n" for image, code in codes}
+                endings = {image: f" {self.ids[image]} {max(code, UNJUDGED)}\n" for image, code in codes}
                 for query_id, own in zip(table.query_ids, table.own_images, strict=True):
-                    query = self.edition.trec_ids[query_id]
+                    query = (
+                        f"{self.edition.trec_ids[query_id]} {conditions.field(self.edition.depth, bool(own))}"
+                    )
                     yield "".join(query + ending for image, ending in endings.items() if image not in own)
 
     def run(self, run: Run) -> Text:
@@ -122,9 +127,11 @@ class Exports:
         yield from self.residual()
         for run in self.board.runs:
             yield f"runs/{run_file_name(run)}", self.run(run)
-        notes = [self.edition.statement, *(f"Left out: {reason}" for reason in self.edition.left_out)]
-        if any(notes):
-            yield "notes.txt", [f"{note}\n" for note in notes if note]
+        scope = Scope(self.edition, linked=False)
+        if scope.standing.limits:
+            yield "estimates.csv", [summaries.estimates(scope).table().csv()]
+        if notes := caveats.of(scope):
+            yield "notes.txt", [f"{note}\n" for note in notes]
 
 
 def run_file_name(run: Run) -> str:

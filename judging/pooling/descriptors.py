@@ -3,17 +3,16 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from django.conf import settings
 
 from judging.evaluation.pooling.looks import describe
 from judging.evaluation.pooling.pool import Floats, Integers
 from retrieval.collections.services import collection_named
-from retrieval.command import migrate
 from retrieval.errors import InputError
 from retrieval.indexes import store
 from retrieval.indexes.models import Index
 from retrieval.indexes.services import ensure_indexes
 from retrieval.jobs.local import run_here
+from retrieval.schema import migrate
 from retrieval.trec_ids import decode_id
 
 
@@ -38,7 +37,6 @@ def looks_of(indexes: Sequence[Index], image_ids: Integers) -> Floats | None:
 
 def describer(collection_name: str) -> Callable[[Sequence[str]], Floats | None]:
     """For a command: looks by TREC id. A collection without an up-to-date index is indexed first."""
-    settings.JOB_SENDER = ""
     migrate()
     collection = collection_named(collection_name)
     last = store.last_image(collection.pk)

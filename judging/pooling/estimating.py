@@ -1,11 +1,13 @@
 """The estimates that pages show in place of MAP while a pool is partly judged."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from judging.evaluation.pooling.estimates import Estimates, Scores, estimate
+from judging.evaluation.pooling.pool import Floats
 from judging.evaluation.pooling.stopping import Lead
 from judging.pooling.models import KeptEstimates, Plan
 from judging.pooling.state import digest, states_of
@@ -45,12 +47,16 @@ class Outlook:
             if one.kind == "bounds"
         ]
 
-    def by_topic(self, topics: list[Topic]) -> np.ndarray:
-        """(3, runs, topics): estimate, low and high. NaN for a topic without labels."""
-        values = np.full((3, len(self.runs), len(topics)), np.nan)
-        for topic, one in zip(self.topics, self.estimates.topics, strict=True):
-            values[:, :, topics.index(topic)] = one.estimate, one.low, one.high
-        return values
+    @cached_property
+    def by_topic(self) -> dict[int, tuple[Scores, Floats]]:
+        """For a topic's id, its estimates and those of its queries."""
+        parts = zip(self.topics, self.estimates.topics, self.estimates.queries, strict=True)
+        return {topic.pk: (scores, queries) for topic, scores, queries in parts}
+
+    @classmethod
+    def of(cls, board: Board, estimates: Estimates, behind: int = 0) -> "Outlook":
+        unstarted = sum(bool(len(table.pool)) and not len(table.labelled) for table in board.tables)
+        return cls(board.runs, [board.topics[at] for at in _started(board)], estimates, unstarted, behind)
 
 
 def _started(board: Board) -> list[int]:
@@ -68,26 +74,24 @@ def _shape(board: Board) -> str:
     return digest([[run.pk for run in board.runs], [table.topic_id for table in tables], rankings])
 
 
-def outlook_of(board: Board) -> Outlook | None:
-    """None when the pool is fully judged, or has no labels at all."""
+def outlook_of(board: Board, wait: bool = False) -> Outlook | None:
+    """None when the pool is fully judged, or has no labels at all. With `wait`, a large one is not behind."""
     started = _started(board)
     if not (board.runs and board.provisional and started):
         return None
-    study_id, topics = board.topics[0].study_id, [board.topics[at] for at in started]
-    unstarted = sum(bool(len(table.pool)) and not len(table.labelled) for table in board.tables)
-    large = _is_large(board)
-    if large and (kept := KeptEstimates.objects.filter(study=study_id, shape=_shape(board)).first()):
-        return Outlook(
-            board.runs, topics, _unpacked(kept.values), unstarted, abs(board.pool_judged - kept.judged)
-        )
+    hurried = _is_large(board) and not wait
+    study_id = board.topics[0].study_id
+    if hurried and (kept := KeptEstimates.objects.filter(study=study_id, shape=_shape(board)).first()):
+        return Outlook.of(board, unpacked(kept.values), abs(board.pool_judged - kept.judged))
 
     def compute() -> Estimates:
         states = states_of(board)
-        return estimate([states[at].progress for at in started], bounds_only=large)
+        return estimate([states[at].progress for at in started], bounds_only=hurried)
 
-    versions = Plan.objects.filter(topic__in=topics).order_by("pk").values_list("version", flat=True)
-    key = "estimates", *(run.pk for run in board.runs), *(topic.stamp for topic in board.topics), *versions
-    return Outlook(board.runs, topics, board.tables[0].remember(key, compute), unstarted)
+    plans = Plan.objects.filter(topic__in=[board.topics[at] for at in started])
+    versions = plans.order_by("pk").values_list("version", flat=True)
+    inputs = *(run.pk for run in board.runs), *(topic.stamp for topic in board.topics), *versions
+    return Outlook.of(board, board.tables[0].remember(("estimates", hurried, *inputs), compute))
 
 
 def follow_if_large(study: Study, board: Board) -> None:
@@ -111,20 +115,23 @@ def keep_estimates(work: Work, study_id: int) -> None:
     # This also ends the loop that raising the revision would start.
     if KeptEstimates.objects.filter(study=study, **digests).exists():
         return
-    values = _packed(estimate(topics))
+    values = packed(estimate(topics))
     with work.transaction():
         KeptEstimates(study=study, judged=board.pool_judged, values=values, **digests).save()
         raise_revision(board.topics[0].pk)
 
 
-def _packed(estimates: Estimates) -> dict[str, Any]:
+def packed(estimates: Estimates) -> dict[str, Any]:
+    """As JSON. Snapshots hold this too, so `unpacked` must always be able to read it."""
     rows = [
-        [one.kind, one.estimate.tolist(), one.low.tolist(), one.high.tolist()]
+        [one.kind, *(part.tolist() for part in (one.estimate, one.low, one.high, one.doubt))]
         for one in (estimates.mean, *estimates.topics)
     ]
-    return {"scores": rows, "lead": estimates.lead and asdict(estimates.lead)}
+    queries = [scores.tolist() for scores in estimates.queries]
+    return {"scores": rows, "queries": queries, "lead": estimates.lead and asdict(estimates.lead)}
 
 
-def _unpacked(values: dict[str, Any]) -> Estimates:
-    mean, *topics = (Scores(kind, *np.array(rows)) for kind, *rows in values["scores"])
-    return Estimates(topics, mean, values["lead"] and Lead(**values["lead"]))
+def unpacked(values: dict[str, Any]) -> Estimates:
+    mean, *topics = (Scores(kind, *map(np.array, parts)) for kind, *parts in values["scores"])
+    queries = [np.array(scores) for scores in values["queries"]]
+    return Estimates(topics, queries, mean, values["lead"] and Lead(**values["lead"]))

@@ -60,7 +60,7 @@ class Reuse:
 
 
 def reuse_of(board: Board) -> list[Reuse]:
-    """Each run's MAP on the labels so far, with and without those that it alone brought in. Best first."""
+    """Each run's MAP on the labels so far, with and without those that it alone brought in."""
 
     def measure(table: TopicTable) -> np.ndarray:
         pool, labels = pool_of(board, table), table.codes(table.pool)
@@ -92,7 +92,7 @@ def reuse_of(board: Board) -> list[Reuse]:
         )
         for at, run in enumerate(board.runs)
     ]
-    return sorted(rows, key=lambda row: row.place)
+    return rows if board.provisional else sorted(rows, key=lambda row: row.place)
 
 
 def replayable(board: Board) -> list[TopicTable]:

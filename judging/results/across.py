@@ -1,6 +1,6 @@
 """The same methods in several studies. Scores do not carry over between collections, but places do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from judging.evaluation.comparison import Comparison
-from judging.results import figures, sentences
+from judging.results import caveats, figures, sentences
 from judging.results.listings import Listing, Shown, named
 from judging.results.scope import Scope
 from judging.results.summaries import Header, Row, share_cell
@@ -59,23 +59,51 @@ class Across:
         )
 
     def sentence(self) -> str:
-        wins: dict[str, list[Study]] = {}
-        for scope, comparison in zip(self.scopes, self.comparisons, strict=True):
-            for run, place in zip(self.runs, comparison.places, strict=True):
-                if place == 1:
-                    wins.setdefault(_method(run), []).append(scope.study)
-        label, count = self.scopes[0].label, len(self.scopes)
         if len(self.runs) == 1:
             return f"These studies share only {_method(self.runs[0])}, so there is nothing to rank."
+        return " ".join(filter(None, [self._among_shared(), self._beaten()]))
+
+    def _among_shared(self) -> str:
+        wins: dict[str, list[str]] = {}
+        for scope, comparison in zip(self.scopes, self.comparisons, strict=True):
+            for at in comparison.leaders:
+                wins.setdefault(_method(self.runs[at]), []).append(scope.edition.name)
+        label, count = self.scopes[0].label, len(self.scopes)
+        if any(scope.board.provisional for scope in self.scopes):
+            label += " so far"
+        among = f"Of the {len(self.runs)} methods that these studies share, " if self.unshared else ""
         if everywhere := [method for method, studies in wins.items() if len(studies) == count]:
             every = "both" if count == 2 else f"all {count}"
             verb = "has" if len(everywhere) == 1 else "share"
-            return f"{some(everywhere)} {verb} the best {label} in {every} studies."
+            return f"{among}{some(everywhere)} {verb} the best {label} in {every} studies."
         winners = "; ".join(f"{method} in {some(studies)}" for method, studies in wins.items())
-        return f"No method has the best {label} everywhere. The best is {winners}."
+        pairs = zip(self.scopes, self.comparisons, strict=True)
+        if undecided := [scope.edition.name for scope, one in pairs if not one.decided]:
+            known = f" {among}{'the' if among else 'The'} best is {winners}." if wins else ""
+            return f"Too little is judged to name the best in {some(undecided)}.{known}"
+        none = f"{among}none" if among else "No method"
+        return f"{none} has the best {label} everywhere. The best is {winners}."
+
+    def _beaten(self) -> str:
+        """Where a method that is not shared does better than all that are."""
+        better = [
+            f"{_method(scope.board.runs[whole.leaders[0]])} in {scope.edition.name}"
+            for scope, shared in zip(self.scopes, self.comparisons, strict=True)
+            if (whole := scope.comparison) and whole.leaders and whole.merit.max() > shared.merit.max()
+        ]
+        return f"A run that is not compared here does better: {'; '.join(better)}." if better else ""
+
+    def caveats(self) -> Iterator[str]:
+        if self.unshared:
+            yield f"Not in every study, so left out: {some(self.unshared, 12)}."
+        for scope in self.scopes:
+            if said := caveats.of(scope):
+                yield f"{scope.edition.title}: {' '.join(said)}"
 
     def listing(self) -> Listing:
-        places = np.array([comparison.places for comparison in self.comparisons])
+        # A place that is not known is NaN, and so is a mean of it.
+        places = np.array([comparison.places for comparison in self.comparisons], float)
+        means = places.mean(axis=0)
         rows: list[Row] = [
             [
                 named(self.runs[at])._replace(value=_method(self.runs[at])),
@@ -83,16 +111,17 @@ class Across:
                     Shown(
                         scope.shown(one.values[at]),
                         scope.url("results"),
-                        note=f"place {place}",
-                        strong=place == 1,
+                        note=f"place {place:.0f}" if place == place else "",
+                        strong=at in one.leaders,
                     )
                     for scope, one, place in zip(self.scopes, self.comparisons, places[:, at], strict=True)
                 ),
-                Shown(float(places[:, at].mean()), text=f"{places[:, at].mean():.1f}"),
+                None if np.isnan(means[at]) else Shown(float(means[at]), text=f"{means[at]:.1f}"),
             ]
-            for at in np.argsort(places.mean(axis=0), kind="stable")
+            for at in np.argsort(means, kind="stable")
         ]
-        header: Header = ["Method", *(Shown(scope.edition.title) for scope in self.scopes), "Mean place"]
+        studies = (Shown(scope.edition.title, note=scope.qualifier.lower()) for scope in self.scopes)
+        header: Header = ["Method", *studies, "Mean place"]
         note = "Compare places, not scores, between studies: each has its own images, topics and depth."
         return Listing("studies", f"{self.scopes[0].label} by study", header, rows, note)
 
@@ -104,18 +133,34 @@ class Across:
                 scope.edition.depth,
                 counted(one.units, one.unit),
                 share_cell(scope.board.pool_share, scope.board.provisional),
-                "" if one.lead.tied else _method(self.runs[one.lead.best]),
+                "" if one.winner is None else _method(self.runs[one.winner]),
                 sentences.lead_in_short(one),
+                sentences.lead_in_short(one.on_these_topics or one),
             ]
             for scope, one in zip(self.scopes, self.comparisons, strict=True)
         ]
-        header = ["Study", "Collection", "Depth", "Tested on", "Judged", "Best", "Its lead"]
-        return Listing("conditions", "The studies", header, rows)
+        header = [
+            "Study",
+            "Collection",
+            "Depth",
+            "Tested on",
+            "Judged",
+            "Best",
+            "Its lead",
+            "On its own topics",
+        ]
+        note = (
+            "The best of the shared methods. Its lead is tested for other topics like the study's, "
+            "and then on the study's own topics, with the query as the unit."
+        )
+        return Listing("conditions", "The studies", header, rows, note)
 
     def figure(self) -> Figure:
-        values, low, high = np.array([[one.values, *one.interval] for one in self.comparisons]).transpose(
-            1, 2, 0
-        )
+        # An interval around a value that is neither exact nor an estimate would miss the truth.
+        ends = [
+            [one.values, *(one.interval if one.decided else [one.values] * 2)] for one in self.comparisons
+        ]
+        values, low, high = np.transpose(ends, (1, 2, 0))
         traces = [
             {
                 "type": "bar",
@@ -130,5 +175,5 @@ class Across:
         ]
         yaxis = {"title": {"text": plain(self.scopes[0].label)}}
         return figures.figure(
-            traces, xaxis=figures.axis_of([scope.study for scope in self.scopes]), yaxis=yaxis
+            traces, xaxis=figures.axis_of([scope.edition.name for scope in self.scopes]), yaxis=yaxis
         )

@@ -1,16 +1,16 @@
 """The pages that compare runs: curves, two runs, significance, and several studies."""
 
-from functools import partial
-
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from judging.results import across, sentences, summaries
+from judging.results import across, sentences
 from judging.results.curves import curves
 from judging.results.duels import Duel
 from judging.results.listings import attachment, download
 from judging.results.report import write_report
 from judging.results.scope import Scope, scope_for
+from judging.results.significance import questions
+from judging.results.views import table_file
 from judging.snapshots.services import edition_of
 from retrieval.errors import InputError
 from retrieval.web import Request, page_of, whole_numbers
@@ -26,7 +26,7 @@ def precision_recall(request: Request, study_id: int) -> HttpResponse:
     if not scope.comparison:
         return _needs_more(request, scope)
     drawn = curves(scope)
-    file = download(request, scope.caption, **{curve.key: curve.listing for curve in drawn})
+    file = table_file(request, scope, {curve.key: curve.listing for curve in drawn})
     return file or render(request, "results/curves.html", sentences.told(scope) | {"curves": drawn})
 
 
@@ -35,7 +35,7 @@ def compare(request: Request, study_id: int) -> HttpResponse:
     if not scope.comparison or len(scope.board.runs) < 2:
         return _needs_more(request, scope)
     duel = Duel(scope, scope.comparison, *scope.two_runs())
-    if file := download(request, scope.caption, differences=duel.listing):
+    if file := table_file(request, scope, {"differences": duel.listing}):
         return file
     page = page_of(request, range(len(duel.queries)), 100)
     context = {
@@ -53,13 +53,11 @@ def significance(request: Request, study_id: int) -> HttpResponse:
     if not (comparison := scope.comparison) or len(scope.board.runs) < 2:
         return _needs_more(request, scope)
     baseline, _ = scope.two_runs()
-    files = {
-        "baseline": partial(summaries.against_baseline, scope, comparison, baseline),
-        "pairs": partial(summaries.all_pairs, scope, comparison),
-    }
-    if file := download(request, scope.caption, **files):
+    asked = questions(scope, comparison, baseline)
+    files = {f"{one.prefix}baseline": one.against_baseline for one in asked}
+    if file := table_file(request, scope, files | {f"{one.prefix}pairs": one.all_pairs for one in asked}):
         return file
-    context = {name: make() for name, make in files.items()} | {"runs": [scope.board.runs[baseline]]}
+    context = {"questions": asked, "runs": [scope.board.runs[baseline]]}
     return render(request, "results/significance.html", sentences.told(scope) | context)
 
 
@@ -76,20 +74,21 @@ def across_studies(request: Request, study_id: int) -> HttpResponse:
     others = [Scope(edition_of(study), scope.measure) for study in chosen]
     unlike = [one for one in others if bool(one.edition.statement) != bool(scope.edition.statement)]
     compared = across.Across.of([scope, *(one for one in others if one not in unlike)])
-    context = {
-        "related": related,
-        "unlike": [one.study for one in unlike],
-        "chosen": chosen,
-        "unscored": [one.study for one in others if not (one.comparison or one in unlike)],
+    unscored = [one for one in others if not (one.comparison or one in unlike)]
+    reasons = {
+        "Scores on residual images cannot be set beside ordinary ones, so these are left out": unlike,
+        "Without scores yet, so left out": unscored,
     }
+    left_out = [
+        f"{why}: {some([one.study for one in scopes], 12)}." for why, scopes in reasons.items() if scopes
+    ]
+    context = scope.context() | {"related": related, "chosen": chosen, "notices": left_out}
     if len(compared.scopes) < 2 or not compared.runs:
-        return render(request, "results/across.html", scope.context() | context)
-    provisional = [one.study for one in compared.scopes if one.board.provisional]
-    caption = f"Provisional, as the pool is not fully judged: {some(provisional, 12)}." if provisional else ""
-    file = download(request, caption, studies=compared.listing, conditions=compared.conditions)
-    return file or render(
-        request, "results/across.html", scope.context() | context | {"across": compared, "caveat": caption}
-    )
+        return render(request, "results/across.html", context)
+    notices = [*left_out, *compared.caveats()]
+    files = {"studies": compared.listing, "conditions": compared.conditions}
+    file = download(request, "", lambda: notices, files)
+    return file or render(request, "results/across.html", context | {"across": compared, "notices": notices})
 
 
 def report(request: Request, study_id: int) -> HttpResponse:

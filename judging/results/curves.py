@@ -1,6 +1,6 @@
 """Precision against recall, and both against rank."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,7 +28,10 @@ class Curve:
 
     @cached_property
     def values(self) -> Scores:
-        return np.array([self.scope.board.overall(measure(f"{self.measure}@{x}")) for x in self.points]).T
+        at_points = (
+            replace(self.scope.standing, measure=measure(f"{self.measure}@{x}")) for x in self.points
+        )
+        return np.array([standing.values for standing in at_points]).T
 
     def figure(self) -> Figure:
         return figures.lines(self.scope, self.points, self.values, *self.axes)
@@ -44,9 +47,12 @@ def curves(scope: Scope) -> list[Curve]:
     depth = scope.edition.depth
     ranks: list[float] = [*(rank for rank in CUTOFFS if rank < depth), depth]
     note = f"Runs are cut at {depth}, so precision counts as 0 beyond the recall that they reach by then."
-    axes = "Recall", "Interpolated precision"
+    so_far = ", provisional" if scope.qualifier else ""
+    by_recall = "Recall", f"Interpolated precision{so_far}"
     return [
-        Curve(scope, "interpolated", "Precision at each recall", "IPrec", list(RECALL_LEVELS), axes, note),
-        Curve(scope, "precision", "Precision at each rank", "P", ranks, ("Rank", "Precision")),
-        Curve(scope, "recall", "Recall at each rank", "R", ranks, ("Rank", "Recall")),
+        Curve(
+            scope, "interpolated", "Precision at each recall", "IPrec", list(RECALL_LEVELS), by_recall, note
+        ),
+        Curve(scope, "precision", "Precision at each rank", "P", ranks, ("Rank", f"Precision{so_far}")),
+        Curve(scope, "recall", "Recall at each rank", "R", ranks, ("Rank", f"Recall{so_far}")),
     ]

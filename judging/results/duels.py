@@ -14,7 +14,7 @@ from retrieval.charts import Figure
 class Duel:
     def __init__(self, scope: Scope, comparison: Comparison, first: int, second: int) -> None:
         self.scope, self.runs = scope, [scope.board.runs[first], scope.board.runs[second]]
-        values = np.hstack(scope.per_query)[[first, second]]
+        values = np.hstack(scope.standing.per_query)[[first, second]]
         gains = np.round(values[0] - values[1], 12) * (1 if scope.measure.family.higher_is_better else -1)
         order = [at for at in np.argsort(-gains, kind="stable") if not np.isnan(gains[at])]
         query_ids = [query_id for table in scope.board.tables for query_id in table.query_ids]
@@ -47,4 +47,4 @@ class Duel:
         ]
         header: summaries.Header = ["Query", "Topic", *map(named, self.runs), "Gain"]
         note = f"The gain is positive where {self.runs[0]} is better."
-        return Listing("differences", f"{scope.query_label} by query", header, rows, note)
+        return Listing("differences", f"{scope.query_heading} by query", header, rows, note)

@@ -21,11 +21,17 @@ class Edition:
     study: Study
     board: Board
     snapshot: Snapshot | None = None
+    as_labelled: bool = False
+    """A snapshot from before they held estimates. It compares its runs on the labels alone, as then."""
+
+    @cached_property
+    def name(self) -> str:
+        return self.study.name
 
     @cached_property
     def outlook(self) -> Outlook | None:
-        """The estimates of a live, partly judged pool. One page shows one outlook throughout."""
-        return None if self.snapshot else outlook_of(self.board)
+        """The estimates of a partly judged pool. One page shows one outlook throughout."""
+        return outlook_of(self.board)
 
     @cached_property
     def queries(self) -> dict[int, Query]:
@@ -51,6 +57,22 @@ class Edition:
         ]
 
     @cached_property
+    def near_copies(self) -> dict[int, int]:
+        """For a topic's id, how many of its queries' own images are not the very same file."""
+        exact = dict(Query.objects.filter(topic__study=self.study).values_list("pk", "copies"))
+        return {
+            table.topic_id: sum(
+                len(set(own).difference(exact.get(query_id, own)))
+                for query_id, own in zip(table.query_ids, table.own_images, strict=True)
+            )
+            for table in self.board.tables
+        }
+
+    @cached_property
+    def description(self) -> str:
+        return self.facts["description"] if self.snapshot else self.study.description
+
+    @cached_property
     def statement(self) -> str:
         """What sets its scores apart from an ordinary study's. Pages, tables and files all carry it."""
         return residual_statement(self.study)
@@ -61,7 +83,8 @@ class Edition:
         study = self.study
         judgments = Judgment.objects.filter(item__topic__study=study)
         sources = dict(judgments.values_list("source").annotate(count=Count("*")))
-        imports = judgments.filter(source=Source.IMPORT).values_list("origin").annotate(count=Count("*"))
+        counted = judgments.filter(source=Source.IMPORT).exclude(study.work_set_aside)
+        imports = counted.values_list("origin").annotate(count=Count("*"))
         people = judgments.aggregate(count=Count("assessor", distinct=True, filter=~Q(source=Source.IMPORT)))
         return {
             "description": study.description,
@@ -69,7 +92,7 @@ class Edition:
             "images": study.images.count(),
             "label_rule": study.get_label_rule_display(),
             "assessors": people["count"],
-            "set_aside": len(study.set_aside),
+            "set_aside": study.judges.filter(counts=False, origin="").count(),
             "judgments": [[Source(source).label.lower(), count] for source, count in sorted(sources.items())],
             "imports": sorted(imports),
         }
@@ -80,8 +103,8 @@ class Edition:
 
     @property
     def title(self) -> str:
-        return f"{self.study}, snapshot “{self.snapshot}”" if self.snapshot else str(self.study)
+        return f"{self.name}, snapshot “{self.snapshot}”" if self.snapshot else self.name
 
     @property
     def file_name(self) -> str:
-        return slugify(f"{self.study} {self.snapshot or ''}", allow_unicode=True) or "study"
+        return slugify(f"{self.name} {self.snapshot or ''}", allow_unicode=True) or "study"

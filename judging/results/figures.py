@@ -60,10 +60,8 @@ def _format(scope: Scope) -> str:
 
 
 def leaderboard(scope: Scope, comparison: Comparison) -> Figure:
-    return ranked_bars(scope, comparison.order, comparison.values, *comparison.interval)
-
-
-def ranked_bars(scope: Scope, order: Any, values: Scores, low: Scores, high: Scores) -> Figure:
+    order, values, limits = comparison.order, comparison.values, scope.standing.limits
+    low, high = (limits.low, limits.high) if limits else comparison.interval
     runs = [scope.board.runs[at] for at in order]
     trace = {
         "type": "bar",
@@ -75,7 +73,7 @@ def ranked_bars(scope: Scope, order: Any, values: Scores, low: Scores, high: Sco
         "hovertext": [plain(run.name) for run in runs],
         "hovertemplate": f"%{{hovertext}}: %{{x:{_format(scope)}}}<extra></extra>",
     }
-    axes = {"xaxis": _titled(scope.label), "yaxis": downwards(runs)}
+    axes = {"xaxis": _titled(scope.heading), "yaxis": downwards(runs)}
     return figure([trace], **axes, showlegend=False, bargap=0.35, height=max(150, 70 + 32 * len(runs)))
 
 
@@ -90,7 +88,7 @@ def by_topic(scope: Scope) -> Figure:
     traces = [
         (
             {"type": "bar", "marker": {"color": run.colour}}
-            if scope.per_topic.size <= MOST_BARS
+            if scope.standing.per_topic.size <= MOST_BARS
             else {"type": "scatter", "mode": "markers", "marker": marker(run, 6)}
         )
         | {
@@ -100,21 +98,39 @@ def by_topic(scope: Scope) -> Figure:
             "customdata": links,
             "hovertemplate": f"%{{hovertext}}: %{{y:{_format(scope)}}}",
         }
-        for run, row in zip(board.runs, scope.per_topic, strict=True)
+        for run, row in zip(board.runs, scope.standing.per_topic, strict=True)
     ]
-    title = scope.measure.family.title if scope.measure.family.summary == "sum" else scope.label
+    if scope.standing.limits:
+        _add_limits(scope, traces)
+    title = scope.measure.family.title if scope.measure.family.summary == "sum" else scope.heading
     return figure(traces, xaxis=axis_of(board.topics), yaxis=_titled(title))
 
 
-def heat_map(scope: Scope, order: Any, per_topic: Scores) -> Figure:
-    runs, values = [scope.board.runs[at] for at in order], per_topic[order].T
+def _add_limits(scope: Scope, traces: list[dict[str, Any]]) -> None:
+    ends = [
+        (one.limits.low, one.limits.high) if one.limits else [one.values] * 2 for one in scope.standing.topics
+    ]
+    for trace, (low, high) in zip(traces, np.transpose(ends), strict=True):
+        trace["text"] = [f"{start:.3f} to {end:.3f}" for start, end in zip(low, high, strict=True)]
+        trace["hovertemplate"] += " (%{text})"
+        # Hundreds of whiskers would hide the dots, so there the limits are in the hover text alone.
+        if trace["type"] == "bar":
+            trace |= {"error_y": error_bars(trace["y"], low, high) | {"width": 2}, "textposition": "none"}
+
+
+def heat_map(scope: Scope, order: list[int]) -> Figure:
+    runs, values = [scope.board.runs[at] for at in order], scope.standing.per_topic[order].T
     trace = {
         "type": "heatmap",
         "z": values,
         "customdata": [[link] * len(runs) for link in _topic_links(scope)],
         "colorscale": SHADES,
         "reversescale": not scope.measure.family.higher_is_better,
-        "colorbar": {"title": {"text": plain(scope.label)}, "thickness": 12, "outlinewidth": 0},
+        "colorbar": {
+            "title": {"text": plain(scope.heading), "side": "right"},
+            "thickness": 12,
+            "outlinewidth": 0,
+        },
         "texttemplate": f"%{{z:{_format(scope)}}}" if values.size <= MOST_LABELLED_CELLS else "",
         "hovertemplate": f"%{{y}}, %{{x}}: %{{z:{_format(scope)}}}<extra></extra>",
         "hoverongaps": False,
@@ -166,4 +182,9 @@ def differences(
         "showticklabels": False,
         "range": [0.4, len(gains) + 0.6],
     }
-    return figure(traces, xaxis=xaxis, yaxis=_titled(f"Gain in {scope.query_label}"), barmode="overlay")
+    return figure(
+        traces,
+        xaxis=xaxis,
+        yaxis=_titled(f"Gain in {scope.qualifier.lower()}{scope.query_label}"),
+        barmode="overlay",
+    )

@@ -1,6 +1,6 @@
 """Tables that are shown on a page and can be downloaded as CSV, LaTeX or Markdown."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from django.utils.http import content_disposition_header
 from django.utils.safestring import SafeString, mark_safe
 
 from judging.runs.models import Run
-from retrieval.tables import FORMATS, Cell, Table
+from retrieval.tables import FORMATS, Cell, Format, Table
 from retrieval.templatetags.pages import score
 
 
@@ -47,6 +47,14 @@ class Listing:
             " ".join(filter(None, [f"{self.title}.", caption, self.note])),
             {(at, column) for at, row in enumerate(cells) for column, cell in enumerate(row) if cell.strong},
         )
+
+    def file(self, kind: Format, caption: str, caveats: Sequence[str]) -> str:
+        """CSV has no caption, so there the caveats are a column, which stays with any row that is copied."""
+        said = " ".join(caveats)
+        table = self.table(f"{caption} {said}".strip())
+        if said and kind is FORMATS["csv"]:
+            table = Table([*table.header, "Caveats"], [[*row, said] for row in table.rows])
+        return kind.write(table)
 
     @property
     def html(self) -> SafeString:
@@ -86,7 +94,12 @@ def number(value: float | None) -> str:
     return f"{value:,}" if isinstance(value, int) else score(value)
 
 
-def download(request: HttpRequest, caption: str, **listings: Callable[[], Listing]) -> HttpResponse | None:
+def download(
+    request: HttpRequest,
+    caption: str,
+    caveats: Callable[[], list[str]],
+    listings: Mapping[str, Callable[[], Listing]],
+) -> HttpResponse | None:
     """The file that `?download=KEY.csv` asks for, if it does. results/listing.html links to these."""
     if "download" not in request.GET:
         return None
@@ -94,7 +107,9 @@ def download(request: HttpRequest, caption: str, **listings: Callable[[], Listin
     kind = next((kind for kind in FORMATS.values() if kind.extension == extension), None)
     if not kind or key not in listings:
         raise Http404
-    return HttpResponse(kind.write(listings[key]().table(caption)), headers=attachment(name, kind.media_type))
+    return HttpResponse(
+        listings[key]().file(kind, caption, caveats()), headers=attachment(name, kind.media_type)
+    )
 
 
 def attachment(name: str, media_type: str) -> dict[str, str]:

@@ -11,10 +11,11 @@ from django.utils import timezone
 from PIL import Image
 
 from judging.evaluation.measures import measure
-from judging.results import sentences, summaries
+from judging.results import caveats
 from judging.results.curves import curves
 from judging.results.listings import Listing, named
 from judging.results.scope import Scope
+from judging.results.significance import questions
 from judging.results.views import by_topic, standing
 from retrieval.collections import blobs
 
@@ -57,16 +58,15 @@ def write_report(scope: Scope) -> str:
     )
     if comparison:
         each = [replace(scope, measure=one) for one in listed]
-        columns = [[one.shown(value) for value in board.overall(one.measure)] for one in each]
+        columns = [[one.shown(value) for value in one.standing.values] for one in each]
         rows = [[named(board.runs[at]), *(column[at] for column in columns)] for at in comparison.order]
-        caveats = " ".join(dict.fromkeys(note for one in each[1:] for note in sentences.measure_notices(one)))
+        notes = " ".join(dict.fromkeys(note for one in each[1:] for note in caveats.of_measure(one)))
         context["by_measure"] = Listing(
-            "measures", "Other measures", ["Run", *(one.label for one in each)], rows, caveats
+            "measures", "Other measures", ["Run", *(one.heading for one in each)], rows, notes
         )
         context["curves"] = curves(scope)[:2]
         if len(board.runs) > 1:
-            context["baseline"] = summaries.against_baseline(scope, comparison, comparison.lead.best)
-            context["pairs"] = summaries.all_pairs(scope, comparison)
+            context["questions"] = questions(scope, comparison, comparison.order[0])
     return render_to_string("results/report.html", context)
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
-import numpy as np
 from django import forms
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
@@ -15,7 +14,8 @@ from judging.evaluation.comparison import Comparison
 from judging.evaluation.measures import FAMILIES, Measure, measure, measures
 from judging.evaluation.measures.base import CUTOFF
 from judging.results.editions import Edition
-from judging.results.scores import Board, Scores
+from judging.results.scores import Board
+from judging.results.standings import MAP, Standing
 from judging.snapshots.models import Snapshot
 from judging.snapshots.services import edition_of, snapshots_of
 from judging.studies import access
@@ -23,7 +23,6 @@ from judging.studies.models import Study, Topic
 from judging.studies.revisions import study_revision
 from retrieval.web import Request, cleaned
 
-MAP = measure("MAP")
 USUAL = ("MAP", "AP_min", "P@10", "nDCG@10", "R-precision", "MRR", "bpref", "infAP", "ANMRR", "ARR", "N-S")
 OF_ONE_QUERY = {
     "map": "AP",
@@ -40,6 +39,7 @@ PAGES = {
     "results-significance": "Significance",
     "results-across": "Across studies",
 }
+QUALIFIERS = {"interval": "Estimated ", "bounds": "Provisional ", "provisional": "Provisional "}
 LARGEST_ID = 2**63 - 1
 
 
@@ -75,26 +75,29 @@ class Scope:
         return self.edition.snapshot
 
     @cached_property
+    def standing(self) -> Standing:
+        return Standing.of(self.edition, self.measure, self.topic)
+
+    @property
     def board(self) -> Board:
-        return self.edition.board.only(self.topic) if self.topic else self.edition.board
+        return self.standing.board
 
-    @cached_property
-    def per_query(self) -> list[Scores]:
-        return self.board.per_query(self.measure)
-
-    @cached_property
-    def per_topic(self) -> Scores:
-        return self.board.per_topic(self.measure)
-
-    @cached_property
+    @property
     def comparison(self) -> Comparison | None:
-        return Comparison.of(self.measure, self.per_query)
+        return self.standing.comparison
 
-    @cached_property
-    def judged(self) -> Scores:
-        """(runs,): the mean share of a ranking that has labels, in the topics that are scored."""
-        shares = zip(self.board.judged_share(), self.board.tables, strict=True)
-        return np.hstack([share for share, table in shares if len(table.labelled)]).mean(axis=1)
+    @property
+    def qualifier(self) -> str:
+        return "" if self.edition.as_labelled else QUALIFIERS.get(self.standing.kind, "")
+
+    @property
+    def heading(self) -> str:
+        """The measure's name for a column or an axis, which says when it is not exact."""
+        return self.qualifier + self.label
+
+    @property
+    def query_heading(self) -> str:
+        return self.qualifier + self.query_label
 
     @property
     def label(self) -> str:
@@ -111,11 +114,9 @@ class Scope:
 
     @property
     def caption(self) -> str:
-        """What a downloaded table must say about itself."""
+        """What a downloaded table is about."""
         topic = f", topic {self.topic}" if self.topic else ""
-        provisional = " Provisional: the pool is not fully judged." if self.board.provisional else ""
-        caveats = f"{provisional} {self.edition.statement}".rstrip()
-        return f"{self.edition.title}{topic}, depth {self.edition.depth}.{caveats}"
+        return f"{self.edition.title}{topic}, depth {self.edition.depth}."
 
     def shown(self, value: float) -> float | int | None:
         """A count is a whole number, and an undefined value is None."""
@@ -156,6 +157,10 @@ class Scope:
     @property
     def report_url(self) -> str:
         return self.url("results-report")
+
+    @property
+    def copies_url(self) -> str:
+        return self.page_url("results-copies")
 
     @property
     def overview_url(self) -> str:

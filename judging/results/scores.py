@@ -1,4 +1,4 @@
-"""Scoring a study's comparable runs, by any measure."""
+"""Scoring a study's comparable runs on the labels so far. What users are shown is a `Standing`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -61,14 +61,34 @@ class Board:
         """For each topic, (runs, queries). A topic without any label has no scores yet, so they are NaN."""
         return self._each(measure, "scores", measure.per_query)
 
-    def per_topic(self, measure: Measure) -> Scores:
-        """(runs, topics)."""
-        columns = [measure.summarise_rows(scores) for scores in self.per_query(measure)]
+    def per_topic(self, measure: Measure, per_query: list[Scores] | None = None) -> Scores:
+        """(runs, topics), from the labels' scores or from others in their place."""
+        columns = [measure.summarise_rows(scores) for scores in per_query or self.per_query(measure)]
         return np.array(columns, float).reshape(len(self.tables), len(self.runs)).T
 
-    def overall(self, measure: Measure) -> Scores:
+    def overall(self, measure: Measure, per_query: list[Scores] | None = None) -> Scores:
         """(runs,), over all queries of the topics that have labels, as trec_eval averages."""
-        return measure.summarise_rows(np.hstack([np.empty((len(self.runs), 0)), *self.per_query(measure)]))
+        scores = per_query or self.per_query(measure)
+        return measure.summarise_rows(np.hstack([np.empty((len(self.runs), 0)), *scores]))
+
+    def extremes(self, measure: Measure) -> Scores:
+        """(2, runs): `overall` with the unjudged images all against each run, and all for it."""
+        _, most = key = self.key(measure)
+
+        def ends(table: TopicTable) -> Scores:
+            values = np.array([measure.per_query(rankings) for rankings in table.extremes(most)])
+            # A query that is undefined in one case could end anywhere.
+            undefined, (low, high) = np.isnan(values).any(axis=0), measure.family.bounds
+            both = np.where(undefined, low, values.min(axis=0)), np.where(undefined, high, values.max(axis=0))
+            return np.reshape(both, (2, *table.images.shape[:2]))
+
+        parts = [
+            table.remember(("extremes", key), partial(ends, table))[:, self.rows(table)]
+            if len(table.labelled) and table.provisional
+            else np.array([scores, scores])
+            for table, scores in zip(self.tables, self.per_query(measure), strict=True)
+        ]
+        return measure.summarise_rows(np.concatenate(parts, axis=2))
 
     def cut_short(self, measure: Measure) -> int:
         """How many rankings stop before the rank K of an MPEG-7 measure."""
@@ -86,6 +106,11 @@ class Board:
             return np.where(length, np.count_nonzero(table.labels >= 0, axis=2) / np.maximum(length, 1), 1.0)
 
         return [table.remember("judged", partial(share, table))[self.rows(table)] for table in self.tables]
+
+    def unanswered(self) -> list[int]:
+        """For each run, the number of queries for which it has no result."""
+        empty = (~table.images[self.rows(table)].any(axis=2) for table in self.tables)
+        return sum((part.sum(axis=1) for part in empty), np.zeros(len(self.runs), int)).tolist()
 
     @property
     def pool_size(self) -> int:
@@ -108,10 +133,11 @@ class Board:
         return sum(table.relevant_count for table in self.tables)
 
     def only(self, topic: Topic) -> "Board":
-        at = [position for position, one in enumerate(self.topics) if one == topic]
-        return replace(
-            self, topics=[self.topics[i] for i in at], tables=[self.tables[i] for i in at], whole=self
-        )
+        return self.part([position for position, one in enumerate(self.topics) if one == topic])
+
+    def part(self, at: list[int]) -> "Board":
+        topics, tables = [self.topics[i] for i in at], [self.tables[i] for i in at]
+        return replace(self, topics=topics, tables=tables, whole=self.whole or self)
 
 
 def board_of(study: Study) -> Board:

@@ -12,10 +12,12 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
 from django.http import HttpResponse
+from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
+from django.utils.safestring import mark_safe
 
 from judging.studies import access
-from judging.studies.models import Role
+from judging.studies.models import Role, Study
 from retrieval.files import replacing
 from retrieval.web import Request
 
@@ -24,7 +26,15 @@ FRESH_SECONDS = 0.7
 KEEP_SECONDS = 60
 
 NO_STORE = {"Cache-Control": "no-store"}
-IMPERSONAL = {"user": AnonymousUser(), "perms": None, "messages": (), "csrf_token": "NOTPROVIDED"}
+JOBS = mark_safe("<!-- jobs -->")
+"""Stands for the list of jobs, whose buttons differ from one viewer to the next."""
+IMPERSONAL = {
+    "user": AnonymousUser(),
+    "perms": None,
+    "messages": (),
+    "csrf_token": "NOTPROVIDED",
+    "own_jobs": JOBS,
+}
 
 
 def shared_when_live(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -53,12 +63,19 @@ def shared_when_live(view: Callable[..., HttpResponse]) -> Callable[..., HttpRes
                 with replacing(page, durable=False) as file:
                     file.write(content)
                 _discard_old(folder)
-                return HttpResponse(content, headers=NO_STORE)
+                return _with_jobs(request, study_id, content)
         if _age(page) > 2 * FRESH_SECONDS:
             return HttpResponse(status=204)
-        return HttpResponse(page.read_bytes(), headers=NO_STORE)
+        return _with_jobs(request, study_id, page.read_bytes())
 
     return wrapper
+
+
+def _with_jobs(request: Request, study_id: int, content: bytes) -> HttpResponse:
+    if JOBS.encode() in content:
+        jobs = render_to_string("results/jobs.html", {"study": Study(pk=study_id)}, request)
+        content = content.replace(JOBS.encode(), jobs.encode())
+    return HttpResponse(content, headers=NO_STORE)
 
 
 def _age(path: Path) -> float:

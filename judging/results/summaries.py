@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
 from django.template.loader import get_template
 from django.utils.safestring import SafeString, mark_safe
 
 from judging.evaluation import significance
-from judging.evaluation.comparison import Comparison, holm_against
+from judging.evaluation.comparison import Comparison
 from judging.evaluation.measures import measure
 from judging.results import sentences
 from judging.results.listings import Listing, Shown, named
 from judging.results.scope import Scope
-from judging.results.scores import Scores
+from judging.results.standings import Standing
+from judging.runs.models import Run
 from judging.studies.models import Query
 from retrieval.tables import Cell
 from retrieval.templatetags.pages import percent
@@ -21,6 +21,7 @@ from retrieval.wording import counted
 
 FOUND = measure("num_rel_ret")
 PROVISIONAL = mark_safe('<span class="badge warning">provisional</span> ')
+LIMITS = {"interval": ("95% from", "to"), "bounds": ("At least", "At most")}
 
 Row = list[Cell | Shown]
 Header = list[str | Shown]
@@ -30,16 +31,18 @@ def share_cell(share: float, flagged: bool = False) -> Shown:
     return Shown(float(share), text=percent(share), before=PROVISIONAL if flagged else SafeString())
 
 
-def _p(p: float, url: str = "") -> Shown:
+def p_cell(p: float, url: str = "") -> Shown:
     if p != p:
         return Shown(None)
     significant = p <= significance.ALPHA
     return Shown(float(p), url, sentences.p_value(p) + (" *" if significant else ""), strong=significant)
 
 
-def _best(scope: Scope, values: Sequence[float]) -> float | None:
-    """The value to set in bold; None where all are the same."""
-    best = (max if scope.measure.family.higher_is_better else min)(values)
+def _best(standing: Standing, values: Sequence[float]) -> float | None:
+    """The value to set in bold among one query's; None where all are the same, or the topic is open."""
+    if not (standing.comparison and standing.comparison.decided):
+        return None
+    best = (max if standing.measure.family.higher_is_better else min)(values)
     return best if any(value != best for value in values) else None
 
 
@@ -50,65 +53,84 @@ def picture(scope: Scope, query: Query) -> SafeString:
     return mark_safe(get_template("studies/query_picture.html").render(context) + " ")
 
 
+def _ranked(scope: Scope, comparison: Comparison, *columns: Sequence[Cell | Shown]) -> list[Row]:
+    """A row for each run: its name, its value, and its cell of each column."""
+    runs, unanswered, (first, *others) = scope.board.runs, scope.board.unanswered(), comparison.order
+
+    def name(at: int, run: Run) -> Shown:
+        other = runs[others[0] if at == first else first] if others else None
+        url = scope.page_url("results-compare", first=run.pk, second=other.pk) if other else ""
+        return named(run, url, f"no results for {counted(unanswered[at], 'query')}" if unanswered[at] else "")
+
+    return [
+        [
+            name(at, runs[at]),
+            Shown(scope.shown(comparison.values[at]), strong=at in comparison.leaders),
+            *(column[at] for column in columns),
+        ]
+        for at in comparison.order
+    ]
+
+
 def leaderboard(scope: Scope, comparison: Comparison) -> Listing:
-    board, lead, (low, high) = scope.board, comparison.lead, comparison.interval
-    empty = np.hstack([table.images.max(axis=2)[board.rows(table)] == 0 for table in board.tables]).sum(
-        axis=1
-    )
-    rows: list[Row] = []
-    for at in comparison.order:
-        run, other = board.runs[at], lead.runner_up if at == lead.best else lead.best
-        url = (
-            scope.page_url("results-compare", first=run.pk, second=board.runs[other].pk)
-            if other is not None
-            else ""
-        )
-        unanswered = int(empty[at])
-        rows.append(
-            [
-                named(run, url, f"no results for {counted(unanswered, 'query')}" if unanswered else ""),
-                Shown(scope.shown(comparison.values[at]), strong=at == lead.best),
-                scope.shown(low[at]),
-                scope.shown(high[at]),
-                share_cell(scope.judged[at]),
-                _p(lead.p[at], scope.page_url("results-significance")),
-            ]
-        )
-    header = ["Run", scope.label, "95% low", "95% high", "Judged", "p against the best"]
+    """Without a decided order there is nothing to test, and an interval would be around a biased value."""
+    judged = [share_cell(share) for share in scope.standing.judged]
+    if not comparison.decided:
+        rows = _ranked(scope, comparison, judged)
+        return Listing("leaderboard", "Scores so far", ["Run", scope.heading, "Judged"], rows)
+    tests = {"p against the best": comparison}
     note = f"Paired randomisation test with Holm's correction. {sentences.unit_note(comparison)}"
-    return Listing("leaderboard", "Leaderboard", header, rows, note)
+    if within := comparison.on_these_topics:
+        tests["p on these topics"] = within
+        note += (
+            f" The last column takes the topics as given, and their {within.units:,} queries as the units."
+        )
+    url = scope.page_url("results-significance")
+    ends = [[scope.shown(end) for end in side] for side in comparison.interval]
+    rows = _ranked(
+        scope, comparison, *ends, judged, *([p_cell(p, url) for p in one.lead.p] for one in tests.values())
+    )
+    title = "Uncertainty across queries and topics" if scope.standing.limits else "Leaderboard"
+    return Listing(
+        "leaderboard", title, ["Run", scope.heading, "95% low", "95% high", "Judged", *tests], rows, note
+    )
+
+
+def estimates(scope: Scope) -> Listing:
+    """For a scope whose standing has limits."""
+    limits, judged = scope.standing.limits, [share_cell(share) for share in scope.standing.judged]
+    assert limits and scope.comparison
+    rows = _ranked(scope, scope.comparison, limits.low.tolist(), limits.high.tolist(), judged)
+    note = "Where MAP will end once the whole pool is judged, for these queries and topics."
+    header = ["Run", scope.heading, *LIMITS[limits.kind], "Judged"]
+    return Listing("estimates", "Uncertainty from unjudged images", header, rows, note)
 
 
 def topics(scope: Scope) -> Listing:
-    board = scope.board
-    key = "lead", board.key(scope.measure), tuple(run.pk for run in board.runs)
-    rows: list[Row] = []
-    for topic, table, scores, values in zip(
-        board.topics, board.tables, scope.per_query, scope.per_topic.T.tolist(), strict=True
-    ):
-        url, best = scope.url("results-topic", topic.pk), _best(scope, values)
+    board, rows = scope.board, list[Row]()
+    for topic, table, one in zip(board.topics, board.tables, scope.standing.topics, strict=True):
+        url, within = scope.url("results-topic", topic.pk), one.comparison
         share = table.pool_judged / max(len(table.pool), 1)
         counts: Row = [len(table.pool), share_cell(share, share < 1), table.relevant_count]
-        cells = [Shown(scope.shown(value), url, strong=value == best) for value in values]
-        rows.append(
-            [Shown(topic.title, url), *counts, *table.remember(key, partial(_lead, scope, scores)), *cells]
-        )
+        lead: Row = ["", ""]
+        if within:
+            key = "lead", scope.measure.name, within.additive.tobytes(), within.doubt.tobytes()
+            best = "" if within.winner is None else named(board.runs[within.winner])
+            lead = [best, table.remember(key, partial(sentences.lead_in_short, within))]
+        bold = within.leaders if within and len(within.leaders) < len(board.runs) else []
+        cells = [
+            Shown(scope.shown(value), url, strong=at in bold) for at, value in enumerate(one.values.tolist())
+        ]
+        rows.append([Shown(topic.title, url), *counts, *lead, *cells])
     totals: Row = ["All topics", board.pool_size, share_cell(board.pool_share), board.relevant_count, "", ""]
     return Listing(
         "topics",
-        f"{scope.label} by topic",
+        f"{scope.heading} by topic",
         ["Topic", "Pool", "Judged", "Relevant", "Best", "Its lead", *map(named, board.runs)],
         rows,
         "Each topic's lead is tested on its own, with the query as the unit.",
-        [*totals, *map(scope.shown, board.overall(scope.measure))],
+        [*totals, *map(scope.shown, scope.standing.values)],
     )
-
-
-def _lead(scope: Scope, scores: Scores) -> Row:
-    if not (within := Comparison.of(scope.measure, [scores])):
-        return ["", ""]
-    best = "" if within.lead.tied else named(scope.board.runs[within.lead.best])
-    return [best, sentences.lead_in_short(within)]
 
 
 def queries(scope: Scope, part: Sequence[int] | None = None) -> Listing:
@@ -120,11 +142,11 @@ def queries(scope: Scope, part: Sequence[int] | None = None) -> Listing:
         table = board.tables[at]
         query, values = (
             scope.edition.queries[table.query_ids[column]],
-            scope.per_query[at][:, column].tolist(),
+            scope.standing.per_query[at][:, column].tolist(),
         )
         cells: Row = [scope.shown(value) for value in values]
         if part is not None:
-            best = _best(scope, values)
+            best = _best(scope.standing.topics[at], values)
             cells = [
                 Shown(
                     scope.shown(value),
@@ -143,50 +165,12 @@ def queries(scope: Scope, part: Sequence[int] | None = None) -> Listing:
         )
     header = ["Query", *([] if scope.topic else ["Topic"]), "Relevant"]
     footer: Row = [
-        scope.label,
+        scope.heading,
         *([] if scope.topic else [""]),
         None,
-        *map(scope.shown, board.overall(scope.measure)),
+        *map(scope.shown, scope.standing.values),
     ]
     note = "A query's relevant count leaves out its own image."
     return Listing(
-        "queries", f"{scope.query_label} by query", [*header, *map(named, board.runs)], rows, note, footer
+        "queries", f"{scope.query_heading} by query", [*header, *map(named, board.runs)], rows, note, footer
     )
-
-
-def against_baseline(scope: Scope, comparison: Comparison, baseline: int) -> Listing:
-    runs, gains = scope.board.runs, comparison.gains(baseline)
-    shuffled, t = comparison.randomisation(baseline), comparison.t_test(baseline)
-    tukey = np.where(np.arange(len(runs)) == baseline, np.nan, comparison.tukey()[baseline])
-    tests = shuffled, holm_against(baseline, shuffled), t, holm_against(baseline, t), tukey
-    rows: list[Row] = []
-    for at in comparison.order:
-        value, difference = comparison.values[at], comparison.values[at] - comparison.values[baseline]
-        tally: Row = [scope.shown(difference), int(np.sum(gains[at] > 0)), int(np.sum(gains[at] < 0))]
-        url = scope.page_url("results-compare", first=runs[at].pk, second=runs[baseline].pk)
-        name = named(runs[at], note="baseline") if at == baseline else named(runs[at], url)
-        rows.append(
-            [
-                name,
-                scope.shown(value),
-                *([None] * 3 if at == baseline else tally),
-                *(_p(p[at]) for p in tests),
-            ]
-        )
-    header = ["Run", scope.label, "Difference", "Better on", "Worse on"]
-    header += ["Randomisation", "Randomisation, Holm", "t-test", "t-test, Holm", "Tukey HSD"]
-    note = f"Two-sided p-values of paired tests. {sentences.unit_note(comparison)}"
-    return Listing("baseline", f"Each run against {runs[baseline]}", header, rows, note)
-
-
-def all_pairs(scope: Scope, comparison: Comparison) -> Listing:
-    runs, order, p = scope.board.runs, comparison.order, comparison.tukey()
-    rows: list[Row] = [
-        [named(runs[row]), *(_p(p[row, column]) if column != row else None for column in order)]
-        for row in order
-    ]
-    note = (
-        f"p-values of the randomised Tukey HSD test on {scope.label}, which corrects for all pairs at once."
-    )
-    header: Header = ["Run", *(named(runs[at]) for at in order)]
-    return Listing("pairs", "All pairs", header, rows, f"{note} {sentences.unit_note(comparison)}")

@@ -2,8 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -57,6 +57,10 @@ class TopicTable(Remembering):
     def pool_judged(self) -> int:
         return int(np.count_nonzero(self.codes(self.pool) >= 0))
 
+    @property
+    def provisional(self) -> bool:
+        return self.pool_judged < len(self.pool)
+
     @cached_property
     def relevant_count(self) -> int:
         return int(self.relevant.sum())
@@ -80,6 +84,15 @@ class TopicTable(Remembering):
         own = np.tile([bool(images) for images in self.own_images], runs).astype(bool)
         labels = self.labels.reshape(-1, depth)
         return Rankings.of(labels, relevant, not_relevant, most_relevant=most_relevant, own_left_out=own)
+
+    def extremes(self, most_relevant: int = 0) -> Iterator[Rankings]:
+        """`rankings`, then with all unjudged results relevant or none, and R at its most or its least."""
+        known, unjudged = self.rankings(most_relevant), len(self.pool) - self.pool_judged
+        yield known
+        for code in (NOT_RELEVANT, RELEVANT):
+            for more in ([0, unjudged], [unjudged, 0]):
+                label = np.where(known.label == UNJUDGED, np.int8(code), known.label)
+                yield replace(known, label=label, grade_counts=known.grade_counts + more)
 
 
 _kept: OrderedDict[int, tuple[Hashable, TopicTable]] = OrderedDict()

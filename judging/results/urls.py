@@ -10,6 +10,7 @@ urlpatterns = [
     path(f"{RESULTS}/topics/<int:topic_id>/", views.overview, name="results-topic"),
     path(f"{RESULTS}/queries/<int:query_id>/", views.side_by_side, name="results-side-by-side"),
     path(f"{RESULTS}/queries/<int:query_id>/runs/<int:run_id>/", views.ranking, name="results-ranking"),
+    path(f"{RESULTS}/copies/", views.copies, name="results-copies"),
     path(f"{RESULTS}/curves/", comparison_views.precision_recall, name="results-curves"),
     path(f"{RESULTS}/compare/", comparison_views.compare, name="results-compare"),
     path(f"{RESULTS}/significance/", comparison_views.significance, name="results-significance"),

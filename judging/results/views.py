@@ -1,5 +1,6 @@
 """The results of a study or of one topic, down to one ranking."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,9 +12,9 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 
 from judging.judgments import labels
 from judging.judgments.models import Judgment, verdict_of
-from judging.pooling import results as estimated
-from judging.results import figures, sentences, summaries
-from judging.results.listings import download, number
+from judging.pooling.results import verdict
+from judging.results import caveats, figures, sentences, summaries
+from judging.results.listings import Listing, download, number
 from judging.results.scope import Scope, scope_for
 from judging.results.sharing import shared_when_live
 from judging.studies.models import Topic
@@ -23,26 +24,34 @@ from retrieval.web import Request, page_of
 CELLS_A_PAGE = 1000
 
 
+def table_file(
+    request: Request, scope: Scope, listings: Mapping[str, Callable[[], Listing]]
+) -> HttpResponse | None:
+    return download(request, scope.caption, partial(caveats.of, scope), listings)
+
+
 def standing(scope: Scope) -> dict[str, Any]:
     """The context of results/summary.html and results/standing.html."""
     context = sentences.told(scope)
     if comparison := scope.comparison:
         context["leaderboard"] = summaries.leaderboard(scope, comparison)
         context["leaderboard_chart"] = figures.leaderboard(scope, comparison)
-    return estimated.standing(scope, context)
+    if outlook := scope.standing.outlook:
+        context["estimates"] = summaries.estimates(scope)
+        context["verdict"] = verdict(outlook) if comparison and comparison.decided and not scope.topic else ""
+    return context
 
 
 def by_topic(scope: Scope) -> dict[str, Any]:
     """The context of results/by_topic.html."""
     if not scope.board.runs:
         return {}
-    context = {
+    return {
         "topics": summaries.topics(scope),
         "topic_chart": figures.by_topic(scope),
         "found_chart": figures.by_topic(replace(scope, measure=summaries.FOUND)),
-        "heat_map": scope.comparison and figures.heat_map(scope, scope.comparison.order, scope.per_topic),
+        "heat_map": scope.comparison and figures.heat_map(scope, scope.comparison.order),
     }
-    return estimated.by_topic(scope, context)
 
 
 @shared_when_live
@@ -51,8 +60,9 @@ def overview(request: Request, study_id: int, topic_id: int | None = None) -> Ht
     files = {"topics": partial(summaries.topics, scope), "queries": partial(summaries.queries, scope)}
     if scope.comparison:
         files["leaderboard"] = partial(summaries.leaderboard, scope, scope.comparison)
-        files |= estimated.downloads(scope)
-    if file := download(request, scope.caption, **(files if scope.board.runs else {})):
+    if scope.standing.limits:
+        files["estimates"] = partial(summaries.estimates, scope)
+    if file := table_file(request, scope, files if scope.board.runs else {}):
         return file
     context = standing(scope)
     if not scope.topic:
@@ -62,6 +72,22 @@ def overview(request: Request, study_id: int, topic_id: int | None = None) -> Ht
         context["page"] = page = page_of(request, rows, max(20, CELLS_A_PAGE // len(scope.board.runs)))
         context["queries"] = summaries.queries(scope, list(page))
     return TemplateResponse(request, "results/topic.html", context)
+
+
+def copies(request: Request, study_id: int) -> HttpResponse:
+    """Each query beside the images that are left out of its results, near copies first."""
+    scope = scope_for(request, study_id)
+    queries, tables = scope.edition.queries, scope.board.tables
+    own = {
+        pk: images for table in tables for pk, images in zip(table.query_ids, table.own_images, strict=True)
+    }
+    blobs = dict(scope.study.all_images.values_list("pk", "blob"))
+    near = {pk: [image for image in own[pk] if blobs[image] != queries[pk].blob_id] for pk in own if own[pk]}
+    page = page_of(request, sorted(near, key=lambda pk: not near[pk]), 48)
+    images = Image.objects.in_bulk([image for pk in page for image in own[pk]])
+    rows = [(queries[pk], [(images[image], image in near[pk]) for image in own[pk]]) for pk in page]
+    context = {"page": page, "rows": rows, "copies": caveats.copies(scope)}
+    return render(request, "results/copies.html", scope.context() | context)
 
 
 def ranked_tiles(request: Request, topic: Topic, image_ids: list[int]) -> list[dict[str, Any]]:
@@ -109,7 +135,7 @@ def _ranked(request: Request, scope: Scope, query_id: int, place: int) -> dict[s
         "run": board.runs[place],
         "ranks": ranks,
         "tiles": [tile | {"rank": rank} for tile, rank in zip(tiles, ranks.values(), strict=True)],
-        "value": number(scope.shown(scope.per_query[0][place, column])),
+        "value": number(scope.shown(scope.standing.per_query[0][place, column])),
         "found": int((codes > 0).sum()),
         "relevant": table.counts[column, 0],
         "judged": board.judged_share()[0][place, column],

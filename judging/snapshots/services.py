@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import Model, QuerySet
 
+from judging.pooling.estimating import Outlook, outlook_of, packed, unpacked
 from judging.results.editions import Edition
 from judging.results.scores import Board, board_of
 from judging.results.tables import TopicTable
@@ -22,6 +23,7 @@ RUN_FIELDS = ("id", "study_id", "name", "method", "hue", "provenance")
 TOPIC_FIELDS = ("id", "study_id", "title", "criteria", "criteria_version")
 QUERY_FIELDS = ("id", "topic_id", "name", "blob_id", "text", "region")
 ARRAYS = ("images", "labelled", "relevant")
+SAID = ("name", "left_out", "statement", "facts")
 
 
 def snapshots_of(study: Study) -> QuerySet[Snapshot]:
@@ -36,7 +38,9 @@ def freeze(study: Study, name: str, user: User | None, note: str = "") -> Snapsh
     if study.snapshots.count() >= MAX_SNAPSHOTS:
         raise InputError(f"A study holds at most {MAX_SNAPSHOTS} snapshots.")
     asked = [query_id for table in board.tables for query_id in table.query_ids]
+    outlook = outlook_of(board, wait=True)
     contents = {
+        "estimates": outlook and packed(outlook.estimates),
         "runs": [_fields(run, RUN_FIELDS) for run in board.runs],
         "topics": [_fields(topic, TOPIC_FIELDS) for topic in board.topics],
         "queries": [_fields(edition.queries[query_id], QUERY_FIELDS) for query_id in asked],
@@ -44,7 +48,8 @@ def freeze(study: Study, name: str, user: User | None, note: str = "") -> Snapsh
         "tables": [
             [t.topic_id, t.run_ids, t.incomplete_run_ids, t.query_ids, t.own_images] for t in board.tables
         ],
-        "said": {name: getattr(edition, name) for name in ("left_out", "statement", "facts")},
+        "said": {name: getattr(edition, name) for name in SAID},
+        "near_copies": list(edition.near_copies.items()),
     }
     arrays = {f"{kind}{table.topic_id}": getattr(table, kind) for table in board.tables for kind in ARRAYS}
     np.savez_compressed(archive := BytesIO(), **arrays)
@@ -65,18 +70,16 @@ def _fields(row: Model, names: tuple[str, ...]) -> dict[str, Any]:
 def edition_of(study: Study, snapshot: Snapshot | None = None) -> Edition:
     if not snapshot:
         return Edition(study, board_of(study))
-    board, queries, trec_ids, said = _thawed(snapshot.pk, snapshot.created.timestamp())
+    board, frozen = _thawed(snapshot.pk, snapshot.created.timestamp())
     edition = Edition(study, board, snapshot)
-    edition.queries, edition.trec_ids = queries, trec_ids
-    edition.left_out, edition.statement, edition.facts = said["left_out"], said["statement"], said["facts"]
+    for name, value in frozen.items():
+        setattr(edition, name, value)
     return edition
 
 
 @lru_cache(maxsize=8)
-def _thawed(
-    snapshot_id: int, created: float
-) -> tuple[Board, dict[int, Query], dict[int, str], dict[str, Any]]:
-    """`created` tells a reused id apart."""
+def _thawed(snapshot_id: int, created: float) -> tuple[Board, dict[str, Any]]:
+    """The board, and the attributes of the edition. `created` tells a reused id apart."""
     contents, archive = Snapshot.objects.values_list("contents", "arrays").get(pk=snapshot_id)
     with np.load(BytesIO(archive)) as arrays:
         tables = [
@@ -88,5 +91,13 @@ def _thawed(
     for query in queries.values():
         query.topic = topics[query.topic_id]
     board = Board([Run(**fields) for fields in contents["runs"]], [], list(topics.values()), tables)
-    trec_ids = dict(zip(queries, contents["trec_ids"], strict=True))
-    return board, queries, trec_ids, contents["said"]
+    estimates = contents.get("estimates")
+    frozen = contents["said"] | {
+        "queries": queries,
+        "trec_ids": dict(zip(queries, contents["trec_ids"], strict=True)),
+        "outlook": estimates and Outlook.of(board, unpacked(estimates)),
+        "as_labelled": "estimates" not in contents,
+    }
+    if "near_copies" in contents:
+        frozen["near_copies"] = dict(contents["near_copies"])
+    return board, frozen

@@ -63,7 +63,8 @@ def test_results_show_limits_that_close_on_the_exact_map(study, owner, owner_cli
     early = outlook_of(board_of(study)).estimates.mean
     text = page_text(owner_client, "results", study)
     assert ("an estimated MAP of" in text) == STRATEGIES[name].random == (early.kind == "interval")
-    assert "Uncertainty from unjudged images" in text and "Uncertainty across queries and topics" in text
+    assert "Uncertainty from unjudged images" in text
+    assert ("Uncertainty across queries and topics" in text) == ("No run can be named" not in text)
     assert "Uncertainty from unjudged" in page_text(
         owner_client, "results-topic", study, study.topics.first().pk
     )

@@ -2,6 +2,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from judging.snapshots.services import freeze
 from tests.browser import chromium, open_page
 from tests.results.made_up import judged_study
 
@@ -40,3 +41,19 @@ def test_charts_lead_to_rankings_and_download_and_the_report_draws_offline(
         expect(offline.locator("#leaderboard .ytick")).to_have_text(["good", "<i>poor</i>"])
         expect(offline.locator("a[href]")).to_have_count(0)
         assert offline.locator("img").first.evaluate("picture => picture.naturalWidth") > 0
+
+
+def test_after_back_the_choosers_name_what_the_figures_show(
+    transactional_db, live_server, collection, owner, owner_client
+):
+    study = judged_study(collection, owner)
+    freeze(study, "frozen", owner)
+    session = owner_client.cookies["sessionid"].value
+    with chromium() as browser, open_page(browser, live_server, session) as page:
+        page.goto(f"/studies/{study.pk}/results/significance/")
+        for chooser, choice, before in [("measure", 2, "MAP"), ("topic", 1, ""), ("snapshot", 1, "")]:
+            with page.expect_event("load"):
+                page.locator(f"#{chooser}").select_option(index=choice)
+            page.go_back()
+            expect(page.locator(".lead")).to_contain_text("good is best, with MAP 1.000")
+            expect(page.locator(f"#{chooser}")).to_have_value(before)

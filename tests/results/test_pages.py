@@ -30,7 +30,8 @@ def judged(collection, owner):
 def test_the_overview_leads_with_the_winner_and_says_that_three_topics_are_too_few(owner_client, judged):
     assert (
         f"good is best, with MAP 1.000, ahead of poor at {POOR:.3f}. "
-        "But 3 topics are too few to tell whether that lead is significant: it takes 6."
+        "For these topics, its lead is significant (p &lt; 0.001, 18 queries). "
+        "3 topics are too few to tell whether its lead holds on other topics like these: it takes 6."
     ) in page(owner_client, "results", judged)
     assert "Too few topics to tell" in page(owner_client, "results-significance", judged)
 
@@ -39,7 +40,7 @@ def test_within_a_topic_the_query_is_the_unit(owner_client, judged):
     topic = judged.topics.get(title="red")
     text = page(owner_client, "results-topic", judged, topic.pk)
     assert "For red, good is best" in text
-    assert "Its lead is significant (p = 0.031, 6 queries)." in text
+    assert "For this topic, its lead is significant (p = 0.031, 6 queries)." in text
     table = rows(fetch(owner_client, "results-significance", judged, topic=topic.pk, download="baseline.csv"))
     assert [table[1][column] for column in ("Worse on", "Randomisation", "Tukey HSD")] == [
         "6",
@@ -58,7 +59,7 @@ def test_the_lead_is_corrected_for_the_number_of_runs(owner_client, judged):
 
 def test_a_lead_that_could_be_chance_and_a_tie_are_called_so(owner_client, collection, owner):
     study = judged_study(collection, owner, [("even", lambda query: query.pk % 2), ("one", 1)], queries=6)
-    assert "Its lead over one is not significant (p = 0.250" in page(
+    assert "its lead over one is not significant (p = 0.250" in page(
         owner_client, "results-topic", study, study.topics.first().pk
     )
     add_run(study, "twin", lambda query: query.pk % 2)
@@ -147,7 +148,7 @@ def test_methods_are_compared_across_the_studies_that_the_user_may_see(
     change_settings(other, name="second")
     change_settings(hidden := judged_study(collection, None), name="hidden")
     text = page(owner_client, "results-across", judged, chosen=1, **{"with": [other.pk, hidden.pk]})
-    assert "No method has the best MAP everywhere. The best is good in hues; poor in second." in text
+    assert "share, none has the best MAP everywhere. The best is good in hues; poor in second." in text
     assert "left out: extra" in text
     assert "hidden</" not in text
 

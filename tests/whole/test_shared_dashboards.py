@@ -1,6 +1,7 @@
 import fcntl
 
 from judging.results import sharing
+from judging.runs.services import queue_runs
 from tests.builders import label_by_folder
 from tests.judgments.assessors import Assessor
 
@@ -28,3 +29,15 @@ def test_a_refresh_does_not_wait_while_another_is_rendered(study, owner_client, 
     with next(data_folder.glob("dashboards/*.lock")).open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert owner_client.get(url, headers=LIVE).status_code == 204
+
+
+def test_a_shared_refresh_has_cancel_buttons_for_those_who_may_cancel(
+    study, owner, owner_client, monkeypatch
+):
+    monkeypatch.setattr(sharing, "FRESH_SECONDS", 1000)
+    queue_runs(study, ["shape"], owner)
+    url, colleague = f"/studies/{study.pk}/results/", Assessor(study, "researcher", "researcher").client
+    theirs = colleague.get(url, headers=LIVE).text
+    assert 'aria-label="Jobs"' in theirs and ">Cancel<" not in theirs
+    mine = owner_client.get(url, headers=LIVE).text
+    assert ">Cancel<" in mine and "csrfmiddlewaretoken" in mine

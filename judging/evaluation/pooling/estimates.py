@@ -24,6 +24,7 @@ TRUST_IN_CORRECTION = 0.5
 MOST_WITHHELD = 0.5
 # And an estimate is within this many of its interval's centre.
 MOST_OFF = 1.5
+MOST_DOUBT = 1000
 
 Kind = Literal["exact", "interval", "bounds"]
 
@@ -36,11 +37,15 @@ class Scores:
     estimate: Floats
     low: Floats
     high: Floats
+    doubt: Floats
+    """(runs, runs) with an interval: the standard error of each pair's difference, over that difference."""
 
 
 @dataclass(frozen=True)
 class Estimates:
     topics: list[Scores]
+    queries: list[Floats]
+    """For each topic, (runs, queries) AP, whose means are the topic's estimates."""
     mean: Scores
     lead: Lead | None
 
@@ -78,17 +83,19 @@ def estimate(topics: Sequence[Progress], bounds_only: bool = False) -> Estimates
     kinds = [_kind(topic, bounds_only) for topic in topics]
     shares = np.array([topic.pool.rankings.shape[1] for topic in topics], float)
     shares /= shares.sum()
-    values = np.array([topic.pool.scores(topic.labels == 1) for topic in topics])
+    queries = [topic.pool.query_scores(topic.labels == 1) for topic in topics]
+    values = np.array([scores.mean(axis=1) for scores in queries])
     runs = np.eye(values.shape[1])
     limits = np.array([topic.bounds() for topic in topics])
     # The width that sampling does not explain: a topic's bounds, or the say of its undecided images.
-    slack, intervals = limits.copy(), np.zeros_like(limits)
+    slack = limits.copy()
     total = _Sampled(np.zeros((1, len(runs))), np.zeros(len(runs)), np.zeros((2, *runs.shape)))
+    sampled = [total] * len(topics)
     doubt = np.zeros(len(topics))
     for number, guessed in enumerate(guess(topics) if "interval" in kinds else []):
         topic = topics[number]
         if guessed and (topic.labels == UNJUDGED).any():
-            part = _weigh(topic, guessed, number)
+            part, queries[number] = _weigh(topic, guessed, number)
             values[number] = part.simulated.mean(axis=0)
             if kinds[number] == "interval":
                 total, doubt[number] = (
@@ -97,7 +104,7 @@ def estimate(topics: Sequence[Progress], bounds_only: bool = False) -> Estimates
                 )
                 say = guessed.influence * topic.undecided
                 slack[number] = np.minimum(say, 0).sum(axis=1), np.maximum(say, 0).sum(axis=1)
-                intervals[number] = _interval(part, runs)
+                sampled[number] = part
     # Only the level is corrected, by one factor for all runs, so that noise does not reorder them.
     level = total.correction.mean() / max((shares * doubt) @ values.mean(axis=1), 1e-30)
     values *= 1 + TRUST_IN_CORRECTION * level * doubt[:, None]
@@ -107,13 +114,14 @@ def estimate(topics: Sequence[Progress], bounds_only: bool = False) -> Estimates
     excess = off - np.clip(off, -MOST_OFF * error, MOST_OFF * error)
     values -= np.outer(doubt / max(shares @ doubt, 1e-30), excess)
 
-    per_topic = [_within(*row) for row in zip(kinds, values, intervals + slack, limits, strict=True)]
+    per_topic = [_within(*row) for row in zip(kinds, values, sampled, slack, limits, strict=True)]
+    queries = [_with_means(scores, one.estimate) for scores, one in zip(queries, per_topic, strict=True)]
     slack, limits = np.tensordot(shares, slack, 1), np.tensordot(shares, limits, 1)
     kind: Kind = "interval" if "interval" in kinds else "bounds" if "bounds" in kinds else "exact"
-    mean = _within(kind, shares @ [one.estimate for one in per_topic], _interval(total, runs) + slack, limits)
+    mean = _within(kind, shares @ [one.estimate for one in per_topic], total, slack, limits)
     leader = int(mean.estimate.argmax())
     gap, error = total.along(runs[leader] - runs)
-    return Estimates(per_topic, mean, lead(leader, gap, error, slack, limits))
+    return Estimates(per_topic, queries, mean, lead(leader, gap, error, slack, limits))
 
 
 def _kind(topic: Progress, bounds_only: bool) -> Kind:
@@ -123,7 +131,8 @@ def _kind(topic: Progress, bounds_only: bool) -> Kind:
     return "interval" if sampled else "bounds"
 
 
-def _weigh(topic: Progress, guessed: Guesses, seed: int) -> _Sampled:
+def _weigh(topic: Progress, guessed: Guesses, seed: int) -> tuple[_Sampled, Floats]:
+    """Also gives the classifier's answer for each run and query."""
     # Fixed seeds: the same labels always show the same figures. Mirrored noise halves the simulation's error.
     half, own = SIMULATIONS // 2, np.random.default_rng([1, seed])
     noise = (
@@ -141,16 +150,34 @@ def _weigh(topic: Progress, guessed: Guesses, seed: int) -> _Sampled:
     variances = np.maximum(weights * (1 + weights), 0)
     doubts = guessed.chance * (1 - guessed.chance) * topic.sample.odds_against(topic.labels)
     covariances = (errors * variances) @ errors.T, (guessed.influence * doubts) @ guessed.influence.T
-    return _Sampled(topic.pool.scores(relevant), errors @ weights, np.array(covariances))
+    simulated = topic.pool.query_scores(relevant)
+    return _Sampled(simulated.mean(axis=-1), errors @ weights, np.array(covariances)), simulated.mean(axis=0)
 
 
-def _interval(part: _Sampled, contrasts: Floats) -> Floats:
-    centre, error = part.along(contrasts)
-    return np.array([centre - Z_95 * error, centre + Z_95 * error])
-
-
-def _within(kind: Kind, value: Floats, interval: Floats, limits: Floats) -> Scores:
+def _within(kind: Kind, value: Floats, part: _Sampled, slack: Floats, limits: Floats) -> Scores:
     value = np.clip(value, *limits)
-    return Scores(
-        kind, value, *np.clip([np.minimum(interval[0], value), np.maximum(interval[1], value)], *limits)
-    )
+    centre, error = part.along(np.eye(len(value)))
+    low, high = np.array([centre - Z_95 * error, centre + Z_95 * error]) + slack
+    low, high = np.clip([np.minimum(low, value), np.maximum(high, value)], *limits)
+    doubt = _doubt(value, part, slack, limits) if kind == "interval" else np.empty(0)
+    return Scores(kind, value, low, high, doubt)
+
+
+def _doubt(value: Floats, part: _Sampled, slack: Floats, limits: Floats) -> Floats:
+    runs, order = np.eye(len(value)), np.argsort(-value, kind="stable")
+    ahead, behind = order[np.array(np.triu_indices(len(value), 1))]
+    gap, error = part.along(runs[ahead] - runs[behind])
+    gap += slack[0, ahead] - slack[1, behind]
+    ratio = np.where(gap > error / MOST_DOUBT, error / np.maximum(gap, 1e-30), MOST_DOUBT)
+    doubt = np.zeros_like(runs)
+    doubt[ahead, behind] = np.where(limits[0, ahead] > limits[1, behind], 0, ratio.round(4))
+    return doubt + doubt.T
+
+
+def _with_means(queries: Floats, means: Floats) -> Floats:
+    """Moves each run's values towards 0 or towards 1, all by the same share of the way."""
+    queries = queries.astype(float)
+    now = queries.mean(axis=1)
+    end = (means > now).astype(float)
+    share = np.divide(means - now, end - now, out=np.zeros(len(now)), where=end != now)
+    return queries + share[:, None] * (end[:, None] - queries)

@@ -96,9 +96,13 @@ class Pool:
 
     def scores(self, relevant: Flags) -> Floats:
         """(runs,) MAP for (size,) labels, or (simulations, runs) for (simulations, size)."""
+        return self.query_scores(relevant).mean(axis=-1)
+
+    def query_scores(self, relevant: Flags) -> Floats:
+        """The same before the mean, with the queries along a last axis."""
         relevance: Floats = relevant.astype("f4" if (many := relevant.ndim > 1) else "f8")
         sums = self._precision_sums_of_many(relevance) if many else self.precision_sums(relevance)
-        return (sums / np.maximum(self.count(relevance), 1)[..., None, :]).mean(axis=-1)
+        return sums / np.maximum(self.count(relevance), 1)[..., None, :]
 
     def gains(self, above: Floats, below: Floats) -> Floats:
         """(runs, size): what an image adds to the numerator, given the relevance above and below it."""

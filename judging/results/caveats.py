@@ -1,0 +1,105 @@
+"""What a reader must know about a study's figures. Pages, downloads, exports and the API all carry it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from judging.evaluation.measures.base import CUTOFF
+from judging.results.scope import Scope
+from judging.results.scores import Board
+from judging.runs.models import Run
+from retrieval.templatetags.pages import percent
+from retrieval.wording import counted, some
+
+
+def of(scope: Scope) -> list[str]:
+    """All of them, for what leaves the site."""
+    unjudged = provisional(scope)
+    return list(filter(None, [unjudged and f"Provisional. {unjudged}", *notices(scope), copies(scope)]))
+
+
+def provisional(scope: Scope) -> str:
+    if not scope.board.provisional:
+        return ""
+    share = f"{percent(scope.board.pool_share)} of the pool is judged."
+    if scope.standing.kind == "interval":
+        rest = "Estimates allow for the rest. In every other score an unjudged image counts as not relevant."
+    elif scope.edition.as_labelled:
+        rest = "An unjudged image counts as not relevant. Without estimates, the order may be wrong."
+    else:
+        rest = "An unjudged image counts as not relevant."
+    return f"{share} {rest}"
+
+
+def copies(scope: Scope) -> str:
+    exact, near = scope.standing.copies
+    if not exact + near:
+        return ""
+    kinds = [
+        f"{counted(exact, 'image')} as the same picture" if exact else "",
+        f"{counted(near, 'image')} as {'a near copy' if near == 1 else 'near copies'}" if near else "",
+    ]
+    return f"Left out of their own query's results: {' and '.join(filter(None, kinds))}."
+
+
+def notices(scope: Scope) -> list[str]:
+    return [*_left_out(scope), *_of_estimates(scope), *of_measure(scope)]
+
+
+def _left_out(scope: Scope) -> Iterator[str]:
+    board = scope.board
+    if scope.edition.statement:
+        yield scope.edition.statement
+        if short := _short_runs(board):
+            yield (
+                f"Too few results are left without the training images, so scored too low: {some(short, 8)}. "
+                "Import longer rankings."
+            )
+    if scope.edition.left_out:
+        yield f"Not comparable, so left out: {some(scope.edition.left_out, 8)}."
+    labelled = [len(table.labelled) > 0 for table in board.tables]
+    if any(labelled) and not all(labelled):
+        waiting = [topic for topic, scored in zip(board.topics, labelled, strict=True) if not scored]
+        yield f"Without labels yet, so left out of the scores: {some(waiting)}."
+    counts = zip(board.runs, board.unanswered(), strict=True)
+    if empty := [f"{run} for {counted(count, 'query')}" for run, count in counts if count]:
+        yield f"Without results, so scored as having found nothing: {some(empty, 8)}."
+
+
+def _short_runs(board: Board) -> list[Run]:
+    """Those whose ranking for some query ends before another run's."""
+    short = np.zeros(len(board.runs), bool)
+    for table in board.tables:
+        reached = np.logical_or.accumulate(table.images[board.rows(table), :, ::-1] != 0, axis=2).sum(axis=2)
+        short |= (reached < reached.max(axis=0, initial=0)).any(axis=1)
+    return [run for run, is_short in zip(board.runs, short, strict=True) if is_short]
+
+
+def _of_estimates(scope: Scope) -> Iterator[str]:
+    if not (outlook := scope.standing.outlook):
+        return
+    if scope.standing.kind == "interval" and outlook.bounded and not scope.topic:
+        yield f"Too few random draws so far, so bounds stand in for an interval: {some(outlook.bounded)}."
+    if outlook.behind:
+        yield f"These figures will shortly catch up with {counted(outlook.behind, 'label')} added or removed."
+
+
+def of_measure(scope: Scope) -> Iterator[str]:
+    """Where the measure does not say what the reader may think."""
+    board, measure, depth = scope.board, scope.measure, scope.edition.depth
+    scored = [
+        scores
+        for scores, table in zip(scope.standing.per_query, board.tables, strict=True)
+        if len(table.labelled)
+    ]
+    if undefined := sum(int(np.isnan(scores).any(axis=0).sum()) for scores in scored):
+        yield f"{scope.label} leaves out {counted(undefined, 'query')} without a relevant image."
+    if short := board.cut_short(measure):
+        yield (
+            f"{scope.label} looks down to a rank K that lies past the end of {counted(short, 'ranking')}, "
+            f"so it counts relevant images as missed that a depth above {depth} might find."
+        )
+    parameter = measure.family.parameter
+    cutoff = measure.value if parameter and parameter.name == CUTOFF.name else measure.depth
+    if cutoff and cutoff > depth:
+        yield f"{scope.label} looks at {cutoff:,.0f} results, but the study cuts every run at {depth}."
