@@ -11,4 +11,5 @@ urlpatterns = [
     path("", include("judging.team.urls")),
     path("", include("judging.regions.urls")),
     path("", include("judging.feedback.urls")),
+    path("", include("judging.pages.urls")),
 ]

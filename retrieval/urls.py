@@ -10,5 +10,4 @@ urlpatterns = [
     path("", include("retrieval.search.urls")),
     path("", include("retrieval.distances.urls")),
     path("", include("retrieval.keywords.urls")),
-    path("", include("retrieval.asking.urls")),
 ]

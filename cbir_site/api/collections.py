@@ -6,18 +6,17 @@ from django.http import HttpResponse
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
 from cbir_site.api.schemas import JobOut, Line, Name, Text, paged
-from retrieval.asking.crops import region_of
-from retrieval.asking.terms import Terms
 from retrieval.collections import access, ingest, services, uploads, views
 from retrieval.collections.models import Collection, Image
 from retrieval.engine.feedback import strategies
-from retrieval.feedback.services import MAX_MARKS
 from retrieval.indexes.services import update_indexes
 from retrieval.jobs.models import Job
 from retrieval.search import services as searching
 from retrieval.search.asks import MAX_EXAMPLES, Ask, Example, Unstored
+from retrieval.search.inputs.crops import region_of
 from retrieval.search.output import plain
-from retrieval.search.state import MAX_TOP
+from retrieval.search.refining.marks import MAX_MARKS
+from retrieval.search.request import MAX_TOP, SearchRequest
 from retrieval.web import Request
 
 router = Router(tags=["collections"])
@@ -148,8 +147,8 @@ def search(
         *(Unstored.of(file) for file in files),
     ]
     ask = Ask(examples, given.text, region_of(given.region))
-    terms = Terms.read(collection, given.dict(), has_query=bool(ask))
-    found = terms.search([ask])[0] if ask else terms.listing()
+    wanted = SearchRequest.from_options(collection, given.dict(), has_query=bool(ask))
+    found = wanted.answer([ask])[0] if ask else wanted.listing()
     results = [fields | {"id": hit.image.pk} for fields, hit in zip(plain(found), found.hits, strict=True)]
     counts = {"searched": found.searched, "unindexed": found.unindexed}
     return {"results": results, **counts, "provenance": found.provenance}

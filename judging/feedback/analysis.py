@@ -25,10 +25,10 @@ from retrieval.engine.feedback import holdout, triangle, weights
 from retrieval.engine.feedback.evidence import Evidence
 from retrieval.engine.feedback.marks import Marks, evidence
 from retrieval.errors import InputError
-from retrieval.feedback.profiles import EXAMPLES, WEIGHT_LABELS, answerable
 from retrieval.indexes.store import fingerprint
 from retrieval.jobs.services import enqueue
 from retrieval.jobs.work import Work
+from retrieval.search.refining.profiles import EXAMPLES, WEIGHT_LABELS, answerable
 from retrieval.search.services import Opened
 
 METHOD = "classic"

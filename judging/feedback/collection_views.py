@@ -11,8 +11,7 @@ from judging.feedback.categories import Categories, Group
 from retrieval.collections.access import readable_collection
 from retrieval.collections.models import Image
 from retrieval.errors import InputError
-from retrieval.feedback.page import read_rounds
-from retrieval.feedback.services import Feedback
+from retrieval.search.refining.marks import Feedback, read_rounds
 from retrieval.web import Request, back, page_of, whole_numbers
 from retrieval.wording import counted
 

@@ -15,9 +15,9 @@ from judging.runs.services import active_queries, ask_of
 from judging.studies.models import Study, Topic
 from retrieval.engine.feedback.marks import Marks
 from retrieval.errors import InputError
-from retrieval.feedback.profiles import answerable, learnable
 from retrieval.jobs.services import enqueue
 from retrieval.jobs.work import Work
+from retrieval.search.refining.profiles import answerable, learnable
 
 QUERIES_PER_TOPIC = 25
 

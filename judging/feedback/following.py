@@ -37,8 +37,8 @@ def learning_of(study: Study) -> Learning:
 
 @transaction.atomic
 def change_learning(study: Study, method: str, shared: bool, user: User) -> None:
-    from retrieval.feedback.profiles import learnable
     from retrieval.indexes.services import ensure_indexes
+    from retrieval.search.refining.profiles import learnable
 
     start = learnable(method)
     ensure_indexes(study.collection, start, user)

@@ -12,12 +12,12 @@ from judging.studies.locks import lock
 from judging.studies.models import Query, Study, Topic
 from retrieval.engine import methods
 from retrieval.engine.feedback.relevance import Model
-from retrieval.feedback.profiles import fits_of, learn_profile
 from retrieval.indexes.opening import is_complete
 from retrieval.indexes.services import ensure_indexes
 from retrieval.indexes.store import fingerprint
 from retrieval.jobs.work import Work
 from retrieval.search.asks import Ask
+from retrieval.search.refining.profiles import fits_of, learn_profile
 from retrieval.search.services import Opened, open_search
 
 KEPT_VERSIONS = 10

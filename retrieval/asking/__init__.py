@@ -1,0 +1,3 @@
+from retrieval.search.inputs import crops, texts
+
+__all__ = ["crops", "texts"]

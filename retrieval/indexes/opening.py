@@ -11,7 +11,7 @@ import numpy as np
 from django.conf import settings
 from numpy.typing import ArrayLike, NDArray
 
-from retrieval.distances.searching import DistancePart, distance_parts
+from retrieval.distances.searching import DistancePart, distance_parts, provenance
 from retrieval.distances.store import Stored, as_rows
 from retrieval.engine import approximate, descriptors, rerankers
 from retrieval.engine.descriptors.base import Extractor, Features
@@ -114,6 +114,9 @@ class Indexes:
     def complete(self) -> bool:
         unprepared = (folder := self.prepared_folder) and not folder.exists()
         return not (unprepared or self.lacks_faiss or self.lacks_features)
+
+    def distance_provenance(self, shortlist: object, top: int) -> dict[str, Any]:
+        return provenance(self.distances, shortlist, top)
 
     def accelerated(self) -> Search:
         for part in self.distances.values():

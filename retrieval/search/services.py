@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from retrieval.collections.models import Collection, Image, blob_path
-from retrieval.distances import searching
 from retrieval.engine import approximate, copies, methods, picture, rerankers
 from retrieval.engine.methods import Method
 from retrieval.engine.metric.space import PivotShortlist, raw_distances
@@ -49,7 +48,7 @@ class Opened:
         ):
             return self.indexes.provenance | {"search": "faiss", "recall": setting.recall}
         exact = self.indexes.provenance | {"search": "exact", "recall": 1.0}
-        return exact | searching.provenance(self.indexes.distances, shortlist, top)
+        return exact | self.indexes.distance_provenance(shortlist, top)
 
 
 def open_search(collection: Collection, method: Method | str, allowed: ArrayLike | None = None) -> Opened:
@@ -110,8 +109,8 @@ def search_each(
     found = {image for _, _, ranking in answers for image in corpus.ids[ranking.rows].tolist()}
     images = Image.objects.in_bulk(found)
 
-    def results(used: Search, query: Query, ranking: Ranking) -> Results:
-        shares = {key: part.tolist() for key, part in used.shares(query, ranking.rows).items()}
+    def results(query: Query, used: Search, refined: Query, ranking: Ranking) -> Results:
+        shares = {key: part.tolist() for key, part in used.shares(refined, ranking.rows).items()}
         scored = zip(corpus.ids[ranking.rows].tolist(), ranking.scores.tolist(), strict=True)
         distances = raw_distances(used, query, ranking.rows)
         hits = [
@@ -124,7 +123,7 @@ def search_each(
             hits, searched, unindexed, dict(used.weights), replace(opened, search=used).provenance(top)
         )
 
-    return [results(*answer) for answer in answers]
+    return [results(query, *answer) for query, answer in zip(queries, answers, strict=True)]
 
 
 class Ranked(NamedTuple):

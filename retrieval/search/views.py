@@ -1,99 +1,43 @@
-import time
-from typing import Any
+"""What the Search page fetches and posts to. The page itself also shows categories, so it is in judging."""
 
-from django.conf import settings
+from django import forms
 from django.http import HttpResponse, JsonResponse
-from django.shortcuts import render
-from django.utils.module_loading import import_string
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from retrieval import charts
-from retrieval.asking import filters
 from retrieval.collections import access, blobs
-from retrieval.collections.views import collection_revision
-from retrieval.engine import methods, rerankers
 from retrieval.errors import InputError
-from retrieval.indexes.opening import NotIndexed
-from retrieval.search import services
+from retrieval.search.address import Address
 from retrieval.search.asks import MAX_EXAMPLES
-from retrieval.search.choices import method_choices
-from retrieval.search.state import QUERY_KEYS, State, picture_token, token_blob
-from retrieval.web import Request
+from retrieval.search.inputs import crops, hosts, matches
+from retrieval.search.inputs.models import ImageHost
+from retrieval.search.inputs.uploads import picture_token, token_blob
+from retrieval.web import Request, cleaned
 
-STARTERS = 24
+
+class HostChange(forms.Form):
+    address = forms.CharField(label="Host", max_length=300)
+    remove = forms.BooleanField(required=False)
 
 
-def search_page(request: Request, collection_id: int) -> HttpResponse:
+class WebAddress(forms.Form):
+    url = forms.CharField(label="Address", max_length=4000)
+
+
+def image_hosts(request: Request) -> HttpResponse:
+    access.require_administrator(request.user)
+    if request.method == "POST":
+        change = cleaned(HostChange(request.POST))
+        (hosts.unlist_host if change["remove"] else hosts.list_host)(change["address"])
+        return redirect("hosts")
+    return render(request, "asking/hosts.html", {"hosts": ImageHost.objects.all()})
+
+
+@require_POST
+def fetch(request: Request, collection_id: int) -> HttpResponse:
     collection = access.readable_collection(request.user, collection_id)
-    state = State(collection, request.GET)
-    context: dict[str, Any] = {"revision": collection_revision(collection)}
-    try:
-        state.read()
-        for step in settings.SEARCH_STEPS:
-            import_string(step)(request, state)
-        context |= _answer(state)
-        context["sections"] = state.sections(context["hits"]) if context.get("hits") else []
-    except NotIndexed as error:
-        context["unindexed"] = str(error)
-    except InputError as error:
-        context["problem"] = str(error)
-    context |= _controls(state)
-    return render(request, "search/page.html", context | state.context)
-
-
-def _answer(state: State) -> dict[str, Any]:
-    images = state.collection.images
-    state.method.check()
-    if state.ask:
-        start = time.perf_counter()
-        results = services.search(
-            state.collection, state.method, state.ask, state.top, state.allowed, state.refine
-        )
-        return {
-            "results": results,
-            "hits": results.hits,
-            "milliseconds": 1000 * (time.perf_counter() - start),
-        }
-    if state.allowed is not None:
-        hits = filters.listing(state.collection, state.allowed, state.top).hits
-        return {"hits": hits, "matching": len(state.allowed)}
-    # Ordered by content hash, they are as good as drawn at random.
-    return {"starters": images.order_by("blob")[:STARTERS]}
-
-
-def _controls(state: State) -> dict[str, Any]:
-    choices = method_choices(state.collection)
-    by_name = {choice.name: choice for choice in choices}
-    weights = state.method.weights
-    lone = state.method.parts[0] if len(weights) == 1 else None
-    positions = state.sliders or {key: max(1, round(100 * weight)) for key, weight in weights.items()}
-    colours = charts.descriptor_colours([*positions, *weights])
-    sliders = [
-        {
-            "key": key,
-            "at": at,
-            "share": weights.get(key, 0),
-            "colour": colours[key],
-            "choice": by_name.get(key),
-        }
-        for key, at in positions.items()
-    ]
-    return {
-        "collection": state.collection,
-        "state": state,
-        "query_keys": " ".join(QUERY_KEYS),
-        "choices": sorted(choices, key=lambda choice: (not choice.indexed, bool(choice.missing))),
-        "choice": by_name.get(str(state.chosen)),
-        "sliders": sliders,
-        "blendable": [choice for choice in choices if choice.is_descriptor and choice.name not in positions],
-        "colours": colours,
-        "lone": lone,
-        "incomplete": next(
-            (one for one in choices if one.lacking and one.name in state.method.descriptors), None
-        ),
-        "distances": methods.distances_for(lone.descriptor, lone.distance) if lone else {},
-        "rerankers": [rerankers.get(name) for name in rerankers.names()],
-    }
+    blob = hosts.fetch_picture(cleaned(WebAddress(request.POST))["url"])
+    return JsonResponse({"picture": picture_token(collection, blob)})
 
 
 @require_POST
@@ -109,3 +53,25 @@ def upload(request: Request, collection_id: int) -> HttpResponse:
 def picture_file(request: Request, collection_id: int, token: str, size: str) -> HttpResponse:
     collection = access.readable_collection(request.user, collection_id)
     return blobs.respond(token_blob(collection, token).digest, size)
+
+
+def _asked(request: Request, collection_id: int) -> Address:
+    address = Address(access.readable_collection(request.user, collection_id), request.GET)
+    if not address.examples:
+        raise InputError("The link names no example picture. Start from a search by one.")
+    return address
+
+
+def region_file(request: Request, collection_id: int) -> HttpResponse:
+    address = _asked(request, collection_id)
+    return crops.respond(address.examples[0].blob, address.ask.region)
+
+
+def match_page(request: Request, collection_id: int, image_id: int) -> HttpResponse:
+    """Of several examples, the one with most matches is shown, as that is the one the re-ranking counts."""
+    address = _asked(request, collection_id)
+    image = get_object_or_404(address.collection.images, pk=image_id)
+    drawn = ((matches.drawing(one.blob, address.ask.region, image.blob), one) for one in address.examples)
+    drawing, example = max(drawn, key=lambda pair: len(pair[0].lines))
+    context = {"collection": address.collection, "address": address, "ask": address.ask, "image": image}
+    return render(request, "asking/matches.html", context | {"drawing": drawing, "example": example})

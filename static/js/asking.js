@@ -1,13 +1,11 @@
 // Asking the Search page by a sketch, a region or a web address.
 import { onRegion, onSketch } from "./asking-dialogs.js";
 import { post } from "./requests.js";
-import { ask, askByFiles, setMethod, update } from "./search.js";
+import { ask, askByFiles, update } from "./search.js";
 
 onRegion((region) => update((params) => params.set("region", region)));
 
-onSketch(async (file) => {
-  if (await askByFiles([file])) setMethod("color-layout/");
-});
+onSketch((file) => askByFiles([file], { key: "sketch" }));
 
 const address = document.querySelector("#address");
 address.addEventListener("submit", async (event) => {

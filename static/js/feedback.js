@@ -1,20 +1,34 @@
-// Marks on the Search page. They gather here until "Refine" makes them a round in the address.
-import { update } from "./search.js";
+// Marks on the Search page. They gather in the tab's storage until "Refine" makes them a round in the address.
+import { queryId, update } from "./search.js";
 
 const bar = document.querySelector("#refine");
-const queryKeys = document.querySelector("#search").dataset.queryKeys.split(" ").filter((key) => key !== "round");
-const pending = new Map();
+const leftBehind = document.querySelector("#left-behind");
 const tiles = () => [...document.querySelectorAll("#results .tile[data-image]:has([data-mark])")];
 
-function currentQuery() {
-  const params = new URLSearchParams(location.search);
-  return JSON.stringify(queryKeys.map((key) => params.getAll(key)));
+const STORED = `unrefined marks ${location.pathname}`;
+/** For the other queries, by id and the latest last: the marks, and the address at which they were last seen. */
+let kept;
+let pending;
+const elsewhere = () => [...kept.keys()].at(-1);
+
+function load() {
+  kept = new Map(JSON.parse(sessionStorage.getItem(STORED)));
+  // The same search opened anew, as it is after a form was sent, has another id.
+  const query = kept.has(queryId()) ? queryId() : [...kept.keys()].find((one) => kept.get(one).address === location.href);
+  pending = new Map(kept.get(query)?.marks);
+  kept.delete(query);
 }
 
-let query = currentQuery();
+function store() {
+  const current = pending.size ? [[queryId(), { address: location.href, marks: [...pending] }]] : [];
+  sessionStorage.setItem(STORED, JSON.stringify([...kept, ...current]));
+}
 
 function show() {
-  if (query !== (query = currentQuery())) pending.clear();
+  store();
+  const waiting = kept.get(elsewhere())?.marks.length;
+  leftBehind.hidden = !waiting || pending.size > 0;
+  leftBehind.firstElementChild.textContent = `${waiting} ${waiting === 1 ? "mark is" : "marks are"} waiting in an earlier search`;
   for (const tile of tiles()) {
     const verdict = pending.get(tile.dataset.image);
     if (verdict) tile.dataset.verdict = verdict;
@@ -49,8 +63,9 @@ function unmark(image) {
 }
 
 document.addEventListener("click", ({ target }) => {
-  const control = target.closest("[data-mark], [data-unmark], #refine button");
+  const control = target.closest("[data-mark], [data-unmark], #refine button, #left-behind button");
   if (!control) return;
+  load();
   const { mark, unmark: marked } = control.dataset;
   const image = control.closest(".tile")?.dataset.image;
   if (marked) unmark(marked);
@@ -58,6 +73,8 @@ document.addEventListener("click", ({ target }) => {
   else if (mark) pending.set(image, mark);
   else if (control.matches("[data-mark-rest]")) passedOver().forEach((other) => pending.set(other, "not_relevant"));
   else if (control.matches("[data-discard]")) pending.clear();
+  else if (control.matches("[data-forget]")) kept.delete(elsewhere());
+  else if (control.matches("[data-return]")) return location.assign(kept.get(elsewhere()).address);
   else refine();
   show();
 });
@@ -78,5 +95,11 @@ document.addEventListener("change", ({ target }) => {
 document.addEventListener("live:updated", () => {
   if (resting) document.querySelector(resting)?.focus({ preventScroll: true });
   resting = null;
+  load();
+  show();
+});
+
+addEventListener("pageshow", () => {
+  load();
   show();
 });

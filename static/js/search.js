@@ -1,6 +1,6 @@
 // The Search page. Its address is its whole state: a control changes a parameter, and the page follows.
 import { refresh } from "./live.js";
-import { notify, post } from "./requests.js";
+import { notify, post, randomId } from "./requests.js";
 
 const form = document.querySelector("#search");
 const page = document.querySelector(".search");
@@ -10,15 +10,21 @@ const sliders = () => [...form.querySelectorAll(`[name^="${WEIGHT}"]`)];
 let fetching = false;
 // Rises whenever the query is replaced, so that an upload can tell that it has been overtaken.
 let queryNumber = 0;
+// The last address whose method the server took.
+let accepted;
+
+/** Stays the same while a query is edited, reloaded or returned to, and changes when another replaces it. */
+export const queryId = () => history.state?.query;
+if (!queryId()) history.replaceState({ query: randomId() }, "");
 
 /** Edits the address's parameters and shows the outcome. A `passing` change is not a step in the history. */
-export function update(edit, { passing = false } = {}) {
+export function update(edit, { passing = false, query = queryId() } = {}) {
   const params = new URLSearchParams(location.search);
   edit(params);
-  go(`${location.pathname}?${params}`, passing);
+  go(`${location.pathname}?${params}`, query, passing);
 }
 
-/** Searches by other examples: `key` is "image" or "picture". */
+/** Searches by other examples: `key` is "image", "picture" or "sketch". */
 export function ask(key, values, { add = false } = {}) {
   if (!add) queryNumber += 1;
   // A part that holds the focused field is not redrawn, and would go on describing the old query.
@@ -28,30 +34,28 @@ export function ask(key, values, { add = false } = {}) {
     params.delete("region");
     if (!add) form.dataset.queryKeys.split(" ").forEach((name) => params.delete(name));
     for (const value of values) if (!params.has(key, value)) params.append(key, value);
-  });
+    // A sketch has a method of its own, which goes when the sketch does.
+    if (key === "sketch") dropMethod(params);
+  }, add ? {} : { query: randomId() });
 }
 
-/** Resolves to whether the files became the query. */
-export async function askByFiles(files, { add = false } = {}) {
+export async function askByFiles(files, { add = false, key = "picture" } = {}) {
   const number = add ? queryNumber : ++queryNumber;
   const body = new FormData();
   for (const file of files) body.append("files", file);
   page.ariaBusy = true;
   try {
     const { pictures } = await post(form.dataset.upload, body);
-    if (number !== queryNumber) return false;
-    ask("picture", pictures, { add });
-    return true;
+    if (number === queryNumber) ask(key, pictures, { add });
   } catch (error) {
     notify(error.message);
-    return false;
   } finally {
     page.ariaBusy = fetching;
   }
 }
 
-function go(address, passing = false) {
-  history[passing ? "replaceState" : "pushState"](null, "", address);
+function go(address, query, passing = false) {
+  history[passing ? "replaceState" : "pushState"]({ query }, "", address);
   document.querySelector("#notices").replaceChildren();
   show();
 }
@@ -70,6 +74,30 @@ async function show() {
   } finally {
     fetching = page.ariaBusy = false;
   }
+  await dropRefusedMethod();
+}
+
+/** A mistyped method would spoil every later search. It goes back into its field, with the reason. */
+async function dropRefusedMethod() {
+  const refusal = document.querySelector("[data-method-refused]");
+  if (!refusal) return void (accepted = location.href);
+  const params = new URLSearchParams(location.search);
+  const typed = [params.get("method"), params.get("rerank")].filter(Boolean).join("/");
+  dropMethod(params);
+  refusal.remove();
+  history.replaceState(history.state, "", accepted ?? `${location.pathname}?${params}`);
+  accepted = null;
+  await show();
+  form.elements.rerank.value = form.querySelector("[data-spelling]").value.split("/")[1] ?? "";
+  form.querySelector("[data-spelling]").value = typed;
+  form.querySelector("#spelling").open = true;
+  notify(refusal.textContent);
+}
+
+function dropMethod(params) {
+  dropWeights(params);
+  for (const key of ["method", "rerank", "radius"]) params.delete(key);
+  form.elements.rerank.value = "";
 }
 
 function dropWeights(params) {
@@ -148,7 +176,7 @@ page.addEventListener("click", (event) => {
   else {
     queryNumber += 1;
     control.blur();
-    go(control.href);
+    go(control.href, control.closest(".tile") ? randomId() : queryId());
     scrollTo({ top: 0 });
   }
 });
@@ -167,3 +195,4 @@ document.addEventListener("drop", (event) => {
   askByFiles([...event.dataTransfer.files]);
 });
 addEventListener("popstate", () => location.reload());
+dropRefusedMethod();

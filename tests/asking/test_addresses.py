@@ -7,10 +7,10 @@ import pytest
 from django.core.management import call_command
 from django.urls import reverse
 
-from retrieval.asking import download, hosts
-from retrieval.asking.models import ImageHost
 from retrieval.collections.models import Blob
 from retrieval.errors import InputError
+from retrieval.search.inputs import download, hosts
+from retrieval.search.inputs.models import ImageHost
 from tests.builders import picture_bytes
 
 

@@ -13,7 +13,7 @@ from retrieval.collections import blobs
 from retrieval.engine.picture import shrink
 from retrieval.errors import InputError
 from retrieval.indexes.services import ensure_indexes
-from retrieval.search.state import picture_token
+from retrieval.search.inputs.uploads import picture_token
 from tests.builders import make_collection, picture_bytes, run_jobs
 
 

@@ -83,13 +83,13 @@ def test_saved_marks_are_judgments_that_are_not_blind(owner_client, judged):
 def test_a_category_uses_its_newest_profile_and_overrules_the_sliders(owner_client, judged):
     topic = judged.topics.get(title="blue")
     page = search(owner_client, judged, topic=topic.pk, top=6, **{"weight.shape": 100})
-    assert str(page["state"].method) == topic.profiles.get().method
+    assert str(page["search"].method) == topic.profiles.get().method
     assert folders(page).count("blue") >= 5
 
 
 def test_the_querys_category_is_recognised_and_results_are_grouped(owner_client, judged):
     page = search(owner_client, judged, image=ids_of(judged)["green/7.jpg"], topic="auto", group="on")
-    assert page["profile"].topic.title == page["sections"][0].title == "green"
+    assert page["category"].profile.topic.title == page["sections"][0].title == "green"
     assert {hit.image.folder for _, hit in page["sections"][0].hits} == {"green"}
     assert sorted(rank for section in page["sections"] for rank, _ in section.hits) == list(range(1, 25))
 
@@ -106,10 +106,10 @@ def test_after_a_new_fit_the_old_model_is_set_aside_and_learned_again(owner_clie
     topic, index = judged.topics.get(title="blue"), Index.objects.get(descriptor="color")
     index.folder.rename(index.folder.with_name("refitted"))
     Index.objects.filter(pk=index.pk).update(fit_key="refitted")
-    assert search(owner_client, judged, topic=topic.pk)["state"].refine.model is None
+    assert search(owner_client, judged, topic=topic.pk)["search"].model is None
     builders.run_jobs()
     page = search(owner_client, judged, topic=topic.pk)
-    assert (page["profile"].version, bool(page["state"].refine.model)) == (2, True)
+    assert (page["category"].profile.version, bool(page["search"].model)) == (2, True)
 
 
 def test_an_assessor_gets_categories_only_once_they_are_shared_and_cannot_save_marks(
@@ -119,7 +119,7 @@ def test_an_assessor_gets_categories_only_once_they_are_shared_and_cannot_save_m
     assert "not open to you" in search(reader_client, judged, topic=topic.pk)["problem"]
     assert "groups" not in reader_client.get(reverse("categories", args=[judged.collection_id])).context
     change_learning(judged, "classic", True, owner)
-    assert search(reader_client, judged, topic=topic.pk)["profile"].topic == topic
+    assert search(reader_client, judged, topic=topic.pk)["category"].profile.topic == topic
     reader_client.post(reverse("save-marks", args=[judged.collection_id]), {"topic": topic.pk, "round": "1"})
     assert not Judgment.objects.filter(source="open").exists()
 

@@ -14,7 +14,7 @@ from retrieval.collections import blobs
 from retrieval.collections.ingest import ingest_paths
 from retrieval.collections.models import Blob, Collection
 from retrieval.jobs.local import run_here
-from retrieval.search.state import picture_token
+from retrieval.search.inputs.uploads import picture_token
 from tests.builders import label_by_folder, make_collection, picture_bytes, picture_folder, run_jobs
 
 

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from retrieval.collections import blobs
-from retrieval.search.state import picture_token
+from retrieval.search.inputs.uploads import picture_token
 from tests import builders
 
 
@@ -44,7 +44,7 @@ def test_an_uploaded_picture_is_named_by_the_address(owner_client, indexed):
     [token] = upload(owner_client, indexed, builders.picture_bytes("blue", 99)).json()["pictures"]
     response = page(owner_client, indexed, picture=token, top=5)
     assert [name[:4] for name in names(response)] == ["blue"] * 5
-    assert owner_client.get(response.context["state"].examples[0].thumbnail_url).status_code == 200
+    assert owner_client.get(response.context["examples"][0].thumbnail_url).status_code == 200
 
 
 def test_an_upload_that_is_no_picture_is_refused_by_name(owner_client, indexed):

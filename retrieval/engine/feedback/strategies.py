@@ -49,6 +49,8 @@ STRATEGIES = {
 class Refined:
     ranking: Ranking
     """The residual ranking: the marked images are left out."""
+    query: Query
+    """As the marks moved it."""
     weights: Mapping[str, float]
     strategy: str
     """The one that was used, which is never “auto”."""
@@ -70,18 +72,18 @@ def refine(search: Search, query: Query, marks: Marks, top: int, name: str = DEF
     strategy = get(name)
     search = without(search, marks)
     if not len(marks):
-        return Refined(search.rank([query], top)[0], search.weights, name)
+        return Refined(search.rank([query], top)[0], query, search.weights, name)
     marks = marks.sample(MOST_MARKS)
     if strategy.reweights:
         search = replace(search, weights=reweighted(search, query, marks))
     asked = rocchio.moved(search, query, marks) if strategy.moves else query
     if not strategy.classifies:
-        return Refined(search.rank([asked], top)[0], search.weights, name)
+        return Refined(search.rank([asked], top)[0], asked, search.weights, name)
     rows, scores = search.rank([asked], max(top, SHORTLIST))[0]
     if len(rows):
         head = classifier.scores(search, query, marks, rows[:SHORTLIST], strategy.graph_share)
         scores = np.r_[head, scores[SHORTLIST:] - scores[0] + head.min()]
-    return Refined(ordered(rows, scores, top), search.weights, name)
+    return Refined(ordered(rows, scores, top), asked, search.weights, name)
 
 
 def without(search: Search, marks: Marks) -> Search:

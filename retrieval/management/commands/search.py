@@ -4,16 +4,16 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from retrieval.asking import arguments
-from retrieval.asking.terms import Terms
 from retrieval.collections.services import collection_named
 from retrieval.command import SiteCommand
 from retrieval.engine.feedback import strategies
 from retrieval.errors import InputError
 from retrieval.indexes.services import ensure_indexes
 from retrieval.jobs.local import run_here
-from retrieval.search import output, query_files, services
+from retrieval.search import output, services
 from retrieval.search.arguments import METHOD_HELP, add_rerank, positive
+from retrieval.search.inputs import arguments, query_files
+from retrieval.search.request import SearchRequest
 
 
 class Command(SiteCommand):
@@ -62,19 +62,20 @@ class Command(SiteCommand):
         collection, files = collection_named(options["collection"]), query_files.listed(paths)
         usual = services.DEFAULT_TOP if options["radius"] is None else max(collection.image_count, 1)
         options["top"] = options["top"] or usual
-        terms = Terms.read(collection, options, has_query=bool(paths or options["text"] or options["url"]))
-        if terms.needs and (job := ensure_indexes(collection, terms.needs)):
+        has_query = bool(paths or options["text"] or options["url"])
+        request = SearchRequest.from_options(collection, options, has_query)
+        if (needs := request.needs(has_query)) and (job := ensure_indexes(collection, needs)):
             run_here(job)
-        if not terms.method:
-            yield "filter", terms.listing()
+        if not has_query:
+            yield "filter", request.listing()
             return
         unseen = 0
         from_files = query_files.asks(files, options["together"], self.stderr.write)
         for asks in arguments.all_asks(from_files, options):
-            results = terms.search(list(asks.values()))
+            results = request.answer(list(asks.values()))
             unseen = results[0].unindexed
             yield from zip(asks, results, strict=True)
         if unseen:
             self.stderr.write(
-                f"Not searched, for want of vectors for {terms.method}: {unseen:,} of the images."
+                f"Not searched, for want of vectors for {request.method}: {unseen:,} of the images."
             )

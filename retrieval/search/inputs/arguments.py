@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from retrieval.asking import crops, filters, hosts
 from retrieval.search.asks import Ask
+from retrieval.search.inputs import crops, filters, hosts
 
 
 def add_ways_of_asking(parser: ArgumentParser) -> None:

@@ -3,14 +3,10 @@
 import math
 from dataclasses import replace
 
-from django import forms
-
 from retrieval.engine.metric.space import rows_within
 from retrieval.engine.search import Query, Ranking, Search
 from retrieval.errors import InputError
 from retrieval.search.services import Opened, Refine
-from retrieval.search.state import State
-from retrieval.web import Request, cleaned
 
 
 def within(radius: float | None, refine: Refine | None) -> Refine | None:
@@ -33,13 +29,3 @@ def within(radius: float | None, refine: Refine | None) -> Refine | None:
         return replace(search, shortlist=whole.shortlist), query, ranking
 
     return narrowed
-
-
-class Radius(forms.Form):
-    radius = forms.FloatField(required=False)
-
-
-def apply_radius(request: Request, state: State) -> None:
-    """A radius that is left in the address is passed over while the page has no field for it."""
-    if len(state.method.parts) == 1 and state.method.parts[0].distance:
-        state.refine = within(cleaned(Radius(state.params))["radius"], state.refine)

@@ -12,12 +12,15 @@ from retrieval.engine import methods
 from retrieval.engine.descriptors import tone
 from retrieval.engine.descriptors.tone import Bounds, Range
 from retrieval.errors import InputError
-from retrieval.indexes.opening import NotIndexed, open_indexes
+from retrieval.indexes.opening import NotIndexed, Source, open_indexes
 from retrieval.keywords.services import matching
-from retrieval.search.services import Hit, Results
 
 TONE = tone.DESCRIPTOR.name
 HIGHEST = {"hue": 360, "saturation": 100, "brightness": 100}
+
+
+class ToneNotIndexed(NotIndexed):
+    """It is the index that the bounds read which is missing, and not the method's."""
 
 
 def range_of(name: str, start: str, end: str) -> Range | None:
@@ -45,20 +48,29 @@ def written_bounds(options: Mapping[str, Any]) -> Bounds:
     return Bounds(**{name: read(name, options[name]) for name in HIGHEST if options[name]})
 
 
+def typed_bounds(fields: Mapping[str, Any]) -> Bounds:
+    """From the page, which has a field for each end."""
+    ends = {name: [fields.get(f"{name}_{end}", "") for end in ("from", "to")] for name in HIGHEST}
+    return Bounds(**{name: range_of(name, *typed) for name, typed in ends.items()})
+
+
 def allowed_ids(collection: Collection, keywords: str, bounds: Bounds) -> NDArray[np.int64] | None:
     """None when nothing is filtered by."""
     passing = []
     if keywords.strip():
         passing.append(np.array(matching(collection, keywords), np.int64))
     if any(bounds):
-        source = open_indexes(collection.pk, methods.parse(TONE)).sources[TONE]
-        if len(source.ids) < collection.image_count:
-            raise NotIndexed(f"The index of {TONE} lacks the newest images.")
+        source = _tones(collection)
         passing.append(source.ids[tone.within(source.space.matrix, bounds)])
     return reduce(np.intersect1d, passing) if passing else None
 
 
-def listing(collection: Collection, ids: NDArray[np.int64], top: int) -> Results:
-    """What a filter finds by itself: images in the order they were added, all scoring 1."""
-    images = collection.images.in_bulk(ids[:top].tolist())
-    return Results([Hit(images[pk], 1.0, {}) for pk in sorted(images)], len(ids), 0, {}, {"method": "filter"})
+def _tones(collection: Collection) -> Source:
+    why = "Bounds on hue, saturation and brightness read it."
+    try:
+        source = open_indexes(collection.pk, methods.parse(TONE)).sources[TONE]
+    except NotIndexed as error:
+        raise ToneNotIndexed(f"{error} {why}") from error
+    if len(source.ids) < collection.image_count:
+        raise ToneNotIndexed(f"The index of {TONE} lacks the newest images. {why}")
+    return source

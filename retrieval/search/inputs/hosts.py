@@ -2,11 +2,11 @@
 
 from io import BytesIO
 
-from retrieval.asking.download import download, target_of
-from retrieval.asking.models import ImageHost
 from retrieval.collections import blobs
 from retrieval.collections.models import Blob
 from retrieval.errors import InputError
+from retrieval.search.inputs.download import download, target_of
+from retrieval.search.inputs.models import ImageHost
 
 
 def list_host(text: str) -> ImageHost:

@@ -13,6 +13,7 @@ from retrieval.engine.feedback.relevance import Model
 from retrieval.engine.search import Query, Ranking, Search
 from retrieval.errors import InputError
 from retrieval.search.services import Opened
+from retrieval.web import whole_numbers
 
 MAX_MARKS = 900
 SHOWN_ROUNDS = 4
@@ -64,7 +65,7 @@ class Feedback:
         ranking = (
             _led_by(marks, refined.ranking, search, query, top) if self.relevant_first else refined.ranking
         )
-        return search, query, ranking
+        return search, refined.query, ranking
 
 
 def _led_by(marks: Marks, rest: Ranking, search: Search, query: Query, top: int) -> Ranking:
@@ -75,6 +76,15 @@ def _led_by(marks: Marks, rest: Ranking, search: Search, query: Query, top: int)
     order = np.argsort(-scores, kind="stable")
     lifted = scores[order] - scores.min(initial=0) + rest.scores.max(initial=0) + 1
     return Ranking(np.r_[rows[order], rest.rows][:top], np.r_[lifted, rest.scores][:top])
+
+
+def read_rounds(texts: Sequence[str]) -> list[Verdicts]:
+    """As the Search page writes them: `12,40,-13`, where a minus sign means not relevant."""
+    rounds: list[Verdicts] = []
+    for marks in (text.split(",") for text in texts if text):
+        ids = whole_numbers(mark.removeprefix("-") for mark in marks)
+        rounds.append({image: not mark.startswith("-") for image, mark in zip(ids, marks, strict=True)})
+    return rounds
 
 
 def named_marks(collection: Collection, relevant: Iterable[str], not_relevant: Iterable[str]) -> Verdicts:

@@ -11,8 +11,8 @@ from retrieval.engine.feedback.marks import Marks, evidence
 from retrieval.engine.methods import Method
 from retrieval.engine.search import Query
 from retrieval.errors import InputError
-from retrieval.feedback.services import Verdicts
 from retrieval.search.asks import Ask
+from retrieval.search.refining.marks import Verdicts
 from retrieval.search.services import Opened
 
 WEIGHT_LABELS = 1500

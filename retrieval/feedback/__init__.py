@@ -1,1 +1,0 @@
-"""Refining a search with marks, and learning a profile from examples."""

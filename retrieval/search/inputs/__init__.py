@@ -1,0 +1,1 @@
+"""Ways of asking beyond whole pictures: regions, texts, web addresses, uploads and filters."""

@@ -1,0 +1,1 @@
+"""Refining a search with marks or a radius, and learning a profile from examples."""
