@@ -1,57 +1,42 @@
-"""Labels made elsewhere: TREC qrels, CSV, or the folders that the images lie in."""
+"""Labels made elsewhere: a file of qrels, or the folders that the images lie in. Each import is a judge."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from io import BytesIO
 from typing import IO, Any
 
 import numpy as np
 import polars as pl
 from django.contrib.auth.models import User
+from django.db import transaction
 
 from judging.evaluation.rankings import UNJUDGED
-from judging.evaluation.trec import read_qrels
-from judging.evaluation.trec_lines import GZIP_MAGIC, ID_HEADINGS, LABEL_HEADINGS, QUERY_HEADINGS
+from judging.evaluation.trec import Qrels, read_qrels
 from judging.exchange.drafts import Draft
+from judging.exchange.label_drafts import ARRAYS, LabelImport
 from judging.exchange.matching import UNKNOWN, match, nothing_matches
 from judging.exchange.names import image_names, query_names
-from judging.judgments.models import Judgment, verdict_of
 from judging.judgments.recording import import_labels
 from judging.results.tables import tables_of
+from judging.studies import copies
+from judging.studies.locks import lock
 from judging.studies.models import Study, Topic
+from judging.team import judges
 from retrieval.errors import InputError
-from retrieval.jobs.models import Job
+from retrieval.jobs.models import STOPPED, Job
 from retrieval.jobs.services import enqueue
 from retrieval.jobs.work import Work
-from retrieval.tables import NoHeaderError, Row, line_error, read_table
+from retrieval.wording import counted
 
 MAX_BYTES = 256 << 20
 MAX_LABELS = 1_000_000
 QUICK_UP_TO = 20_000
-ARRAYS = ("topic", "image", "relevant")
-COLUMNS = {
-    "topic": ("category", "class", "query", *QUERY_HEADINGS),
-    "image": (*ID_HEADINGS, "file name", "path", "name", "id"),
-    "label": LABEL_HEADINGS,
-}
-WORDS = (
-    dict.fromkeys(("relevant", "yes", "y", "true", "x"), True)
-    | dict.fromkeys(("not relevant", "non relevant", "nonrelevant", "irrelevant", "no", "n", "false"), False)
-    | dict.fromkeys(("", "cannot judge", "unjudged"), None)
-)
 
 
-def stage_label_file(
-    study: Study, source: str, file: IO[bytes], topic: Topic | None = None, level: int = 1
-) -> Draft:
-    """`topic` serves a table without a topic column. Grades from `level` up are relevant."""
-    data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{source} is larger than the limit of {MAX_BYTES >> 20} MB.")
-    lines = _read(data, source, topic, level)
-    given = lines.drop_nulls("relevant")
+def stage_label_file(study: Study, source: str, file: IO[bytes], topic: Topic | None = None) -> Draft:
+    """`topic` serves a table without a topic column."""
+    qrels = read_qrels(file, source, MAX_BYTES, topic=str(topic or ""))
+    given = qrels.labels.filter(pl.col("label") != UNJUDGED)
     if given.is_empty():
-        raise InputError(f"{source} holds no labels. It needs a column “label” with 1 or 0, or yes or no.")
+        raise InputError(f"{source} holds no labels: each is negative, which means unjudged.")
     topics, images = query_names(study, as_topics=True), image_names(study)
     topic_ids, topic_summary = match(given["query"], topics)
     image_ids, image_summary = match(given["id"], images)
@@ -62,43 +47,36 @@ def stage_label_file(
     known = given.with_columns(topic=topic_ids, image=image_ids).filter(
         pl.col("topic") != UNKNOWN, pl.col("image") != UNKNOWN
     )
-    distinct = known.unique(["topic", "image", "relevant"], keep="first", maintain_order=True)
-    for clash in distinct.filter(~pl.struct("topic", "image").is_first_distinct()).head(1).to_dicts():
-        cause = f"an earlier line gives “{clash['id']}” the other label. A topic's queries share labels."
-        raise line_error(source, clash["line"], cause)
-    about = {"queries": topic_summary, "images": image_summary, "unjudged": len(lines) - len(given)}
-    return _stage(study, source, [distinct[name].to_numpy() for name in ARRAYS], about)
-
-
-def _read(data: bytes, source: str, topic: Topic | None, level: int) -> pl.DataFrame:
-    """line, query, id and relevant, which is null for an unjudged image."""
-    if not data.startswith(GZIP_MAGIC):
-        with suppress(NoHeaderError):
-            rows = read_table(data, source, COLUMNS, optional=["topic", "label"])
-            schema = {"line": pl.Int64, "query": pl.String, "id": pl.String, "relevant": pl.Boolean}
-            cells = [(row.line, _topic(row, topic), row["image"], _relevant(row, level)) for row in rows]
-            return pl.DataFrame(cells, schema, orient="row")
-    label = pl.col("label")
-    lines = read_qrels(BytesIO(data), source, MAX_BYTES).labels
-    return lines.with_columns(relevant=pl.when(label != UNJUDGED).then(label >= level))
-
-
-def _topic(row: Row, default: Topic | None) -> str:
-    if not (row["topic"] or default):
-        raise row.error("the topic is missing. Give it in a column “topic”, or choose one in the form.")
-    return row["topic"] or str(default)
-
-
-def _relevant(row: Row, level: int) -> bool | None:
-    word = row["label"].casefold().replace("_", " ").replace("-", " ")
-    if word in WORDS:
-        return WORDS[word]
-    with suppress(InputError):
-        if (grade := row.number("label")).is_integer():
-            return None if grade < 0 else grade >= level
-    raise row.error(
-        f"the label “{row['label'][:80]}” is not a whole number, yes, no, relevant or not relevant."
+    if known.is_empty():
+        raise InputError(f"No line of {source} has both a topic and an image of this study.")
+    grade = pl.col("label")
+    merged = known.group_by("topic", "image").agg(
+        pl.col("line", "id").last(), lowest=grade.min(), relevant=grade.max()
     )
+    about = {
+        "queries": topic_summary,
+        "images": image_summary,
+        "unjudged": qrels.unrated + len(qrels.labels) - len(given),
+        "unknown": len(given) - len(known),
+        "merged": len(known) - len(merged),
+        "grades": _grades(qrels, known["label"], merged),
+    }
+    return _stage(study, source, [merged[name].to_numpy() for name in ARRAYS], about)
+
+
+def _grades(qrels: Qrels, grades: pl.Series, merged: pl.DataFrame) -> list[dict[str, Any]]:
+    """Each grade with its count and, if relevance cannot start at it, the reason."""
+    mixed = merged.filter(pl.col("lowest") < pl.col("relevant")).sort("line")
+    rows = []
+    for grade, count in sorted(grades.value_counts().rows()):
+        clash = ""
+        for one in mixed.filter(pl.col("lowest") < grade, pl.col("relevant") >= grade).head(1).to_dicts():
+            cause = f"an earlier line gives “{one['id']}” another label. A topic's queries share labels."
+            clash = str(qrels.lines.error_at(one["line"], cause))
+        rows.append({"grade": grade, "count": count, "clash": clash})
+    if (clashes := [row["clash"] for row in rows if row["grade"]]) and all(clashes):
+        raise InputError(clashes[0])
+    return rows
 
 
 def folder_names(study: Study) -> list[str]:
@@ -136,56 +114,58 @@ def _check_count(count: int, advice: str = "") -> None:
 
 
 def _stage(study: Study, source: str, arrays: list[np.ndarray], about: dict[str, Any]) -> Draft:
-    topic_ids, images, relevant = arrays
-    _check_count(len(images))
-    if not len(images):
-        raise InputError(f"No line of {source} has both a topic and an image of this study.")
-    topics = list(study.topics.filter(pk__in=np.unique(topic_ids).tolist()))
-    rows, disagreeing = [], 0
-    for topic, table in zip(topics, tables_of(study, topics), strict=True):
-        given, present = relevant[topic_ids == topic.pk], table.codes(images[topic_ids == topic.pk])
-        counts = given, ~given, present == given, present == ~given
-        rows.append([topic.title, *(int(count.sum()) for count in counts)])
-        disagreeing += int(counts[-1].sum())
-    preview = {"kind": "labels", "source": source, "size": len(images), "topics": rows}
-    preview["disagreeing"] = disagreeing
+    _check_count(size := len(arrays[0]))
+    preview = {"kind": "labels", "source": source, "size": size}
     return Draft.save(study.pk, preview | about, dict(zip(ARRAYS, arrays, strict=True)))
 
 
-def accept_labels(study: Study, draft: Draft, origin: str, user: User) -> Job:
-    return enqueue(
-        add_labels,
-        f"Import labels from {origin}"[:200],
-        {"study_id": study.pk, "token": draft.token, "origin": origin},
-        queue="quick" if draft.preview()["size"] <= QUICK_UP_TO else "bulk",
-        scope=study.scope,
-        owner=user,
-        key=f"import:{draft.token}",
-    )
-
-
-def add_labels(work: Work, study_id: int, token: str, origin: str) -> None:
-    draft = Draft(study_id, token)
-    topic_ids, images, relevant = draft.arrays(*ARRAYS)
-    changes = {}
-    for topic in Topic.objects.filter(study=study_id, pk__in=np.unique(topic_ids).tolist()):
-        rows, earlier = topic_ids == topic.pk, _earlier(topic, origin)
-        given = zip(images[rows].tolist(), relevant[rows].tolist(), strict=True)
-        if new := {image: yes for image, yes in given if earlier.get(image) != verdict_of(yes)}:
-            changes[topic] = new
-    added = sum(map(len, changes.values()))
-    with work.transaction():
-        for topic, new in changes.items():
-            import_labels(topic, new, origin, work.job.owner)
-        work.finish(
-            {"summary": f"{added:,} labels are new or changed; {len(images) - added:,} were there already."}
+def accept_labels(chosen: LabelImport, user: User) -> Job:
+    study, key = chosen.study, f"import:{chosen.draft.token}"
+    if not chosen.labels:
+        raise InputError("The topics of these labels have been deleted.")
+    params = {
+        "study_id": study.pk,
+        "token": chosen.draft.token,
+        "origin": chosen.origin,
+        "level": chosen.level,
+        "replaces": chosen.replaces.pk if chosen.replaces else None,
+    }
+    queue = "quick" if chosen.preview["size"] <= QUICK_UP_TO else "bulk"
+    title = f"Import labels from {chosen.origin}"
+    with transaction.atomic():
+        lock(study)
+        return confirmed(study, chosen.draft) or enqueue(
+            add_labels, title, params, queue=queue, scope=study.scope, owner=user, key=key
         )
+
+
+def confirmed(study: Study, draft: Draft) -> Job | None:
+    """The job that is importing the draft, or has done so."""
+    return Job.objects.filter(scope=study.scope, params__token=draft.token).exclude(state__in=STOPPED).first()
+
+
+def add_labels(
+    work: Work, study_id: int, token: str, origin: str, level: int | None = None, replaces: int | None = None
+) -> None:
+    study, draft = Study.objects.get(pk=study_id), Draft(study_id, token)
+    chosen = LabelImport(study, draft, origin, level, study.judges.filter(pk=replaces).first())
+    if twin := chosen.twin():
+        work.finish({"summary": f"Nothing was added: “{twin}” holds all of these labels already."})
+    else:
+        _add(work, chosen)
     draft.discard()
 
 
-def _earlier(topic: Topic, origin: str) -> dict[int, str]:
-    """This origin's standing verdicts by image id, so that importing a file twice adds nothing."""
-    counting = Judgment.objects.filter(
-        item__topic=topic, origin=origin, criteria_version__gte=topic.counts_from
-    )
-    return dict(counting.order_by("pk").values_list("item__image", "verdict"))
+def _add(work: Work, chosen: LabelImport) -> None:
+    by_topic = chosen.labels
+    with work.transaction():
+        lock(chosen.study)
+        name = chosen.free_name()
+        summary = f"{counted(sum(map(len, by_topic.values())), 'label')} came in as “{name}”."
+        if chosen.replaces:
+            judges.switch(chosen.replaces, counts=False)
+            summary += f" “{chosen.replaces}” is set aside."
+        for topic, relevant in by_topic.items():
+            import_labels(topic, relevant, name, work.job.owner)
+            copies.follow_labels(topic)
+        work.finish({"summary": summary})

@@ -1,9 +1,12 @@
 """The Import and export tab. Polars is loaded only when a file is read."""
 
+from collections import Counter
 from typing import IO, cast
+from urllib.parse import urlencode
 from uuid import UUID
 
 from django import forms
+from django.contrib import messages
 from django.http import FileResponse, Http404, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -11,19 +14,22 @@ from django.views.decorators.http import require_POST
 
 from judging.exchange import exports
 from judging.exchange.drafts import Draft
+from judging.exchange.label_drafts import LabelImport
 from judging.results.scope import id_field, scope_for
 from judging.studies import access
+from judging.studies.models import Study
 from retrieval.web import Request, cleaned
 
 
 class LabelFile(forms.Form):
     file = forms.FileField()
     topic = id_field()
-    level = forms.IntegerField(label="Lowest relevant grade", min_value=1, max_value=1000)
 
 
-class Origin(forms.Form):
-    origin = forms.CharField(label="Source", max_length=180)
+class LabelChoices(forms.Form):
+    origin = forms.CharField(label="Name", max_length=180, required=False)
+    level = forms.IntegerField(label="Lowest relevant grade", min_value=1, required=False)
+    replaces = id_field()
 
 
 def exchange(request: Request, study_id: int) -> HttpResponse:
@@ -69,7 +75,7 @@ def upload_labels(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
     given = cleaned(LabelFile(request.POST, request.FILES))
     topic = get_object_or_404(study.topics, pk=given["topic"]) if given["topic"] else None
-    return _to_preview(stage_label_file(study, given["file"].name, given["file"], topic, given["level"]))
+    return _to_preview(stage_label_file(study, given["file"].name, given["file"], topic))
 
 
 def folder_labels(request: Request, study_id: int) -> HttpResponse:
@@ -90,20 +96,46 @@ def folder_labels(request: Request, study_id: int) -> HttpResponse:
 
 
 def preview(request: Request, study_id: int, token: UUID) -> HttpResponse:
-    from judging.exchange.earlier_labels import accept_labels
+    from judging.exchange.earlier_labels import confirmed
     from judging.exchange.outside_runs import accept_runs
 
     study = access.study_for(request.user, study_id)
     draft = Draft(study.pk, str(token))
-    shown = draft.preview()
-    if request.method != "POST":
-        return render(request, f"exchange/preview_{shown['kind']}.html", {"study": study, "preview": shown})
-    if "discard" in request.POST:
+    if confirmed(study, draft):
+        messages.info(request, "That import had been confirmed already.")
+    elif "discard" in request.POST:
         draft.discard()
-    elif shown["kind"] == "runs":
-        accept_runs(
-            study, draft, request.POST.getlist("names"), request.user, request.POST.get("gaps") == "close"
-        )
+    elif (shown := draft.preview())["kind"] == "labels":
+        return _preview_labels(request, study, draft)
+    elif request.method != "POST":
+        return render(request, "exchange/preview_runs.html", {"study": study, "preview": shown})
     else:
-        accept_labels(study, draft, cleaned(Origin(request.POST))["origin"], request.user)
+        names, close_gaps = request.POST.getlist("names"), request.POST.get("gaps") == "close"
+        accept_runs(study, draft, names, request.user, close_gaps, request.POST.get("order", ""))
     return redirect("exchange", study.pk)
+
+
+def _preview_labels(request: Request, study: Study, draft: Draft) -> HttpResponse:
+    from judging.exchange.earlier_labels import accept_labels
+
+    given = cleaned(LabelChoices(request.POST or request.GET))
+    if request.POST.get("step") == "look":
+        return redirect(
+            f"{request.path}?{urlencode({name: value for name, value in given.items() if value})}"
+        )
+    imports = study.judges.filter(user=None).order_by("-pk")
+    replaces = get_object_or_404(imports, pk=given["replaces"]) if given["replaces"] else None
+    chosen = LabelImport(study, draft, given["origin"], given["level"], replaces)
+    if request.method == "POST":
+        accept_labels(chosen, request.user)
+        return redirect("exchange", study.pk)
+    forecast = chosen.forecast() if chosen.level else {}
+    context = {
+        "study": study,
+        "chosen": chosen,
+        "preview": chosen.preview,
+        "imports": [judge for judge in imports if judge.counts or judge == replaces],
+        "forecast": list(forecast.items()),
+        "total": sum(forecast.values(), Counter[str]()),
+    }
+    return render(request, "exchange/preview_labels.html", context)

@@ -100,7 +100,7 @@ def test_a_region_study_has_none_of_a_relevance_studys_pages(owner_client, owner
         if parameters == ("study_id",) and not name.startswith(("api:", "regions", "study"))
         if owner_client.post(reverse(name, args=[study.pk])).status_code != 404
     }
-    assert found == {"team", "team-role", "team-invite", "team-revoke"}
+    assert found == {"team", "team-judges", "team-role", "team-invite", "team-revoke"}
     queued = client_for(owner).post(
         f"/api/studies/{study.pk}/runs", {"methods": ["color"]}, "application/json"
     )
