@@ -54,6 +54,8 @@ def whole_numbers(values: Iterable[str]) -> list[int]:
 
 
 def json_body(request: HttpRequest) -> dict[str, Any]:
+    if request.content_type != "application/json":
+        raise InputError("The request must be JSON.")
     try:
         body = json.loads(request.body)
     except (ValueError, RecursionError) as error:

@@ -7,6 +7,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from cbir_site.accounts.models import Token, fingerprint
+from judging.regions.revisions import changed
+from judging.studies.models import Study
 from judging.studies.services import set_role
 from retrieval.collections.services import share
 from retrieval.errors import InputError
@@ -51,6 +53,8 @@ def remove(user: User) -> None:
     user.first_name = user.last_name = user.email = ""
     user.set_unusable_password()
     user.save()
+    for study in Study.objects.filter(pk__in=user.sheets.values("study")).order_by("pk"):
+        changed(study)
 
 
 def create_token(user: User, name: str) -> str:
