@@ -34,7 +34,7 @@ _NAMES = [
         """study-revision topics topics-upload query-change topic topic-revise topic-delete topic-ask
         topic-upload topic-marks topic-rulings runs run-withdraw run-distances
         results results-topic results-side-by-side results-ranking results-curves results-compare
-        results-significance results-across results-report results-snapshots
+        results-copies results-significance results-across results-report results-snapshots
         exchange exchange-runs exchange-labels exchange-folders exchange-preview exchange-export-run
         exchange-export team team-judges team-workload team-agreement team-adjudication team-gold
         team-gold-marks

@@ -21,7 +21,7 @@ from judging.studies.models import Query, Topic
 from retrieval.collections.models import Image
 from retrieval.indexes.services import ensure_indexes
 from retrieval.jobs.models import Job
-from retrieval.search.state import picture_token
+from retrieval.search.inputs.uploads import picture_token
 from tests import builders
 from tests.regions.conftest import Person
 
