@@ -73,7 +73,7 @@ def checked(sent: object, picture: Picture, topic_ids: Sequence[int]) -> list[Sh
 
 def _complete(shape: Shape, picture: Picture, topic_ids: Sequence[int]) -> None:
     if shape.topic not in topic_ids:
-        raise InputError("its class is not, or no longer, one of this study's. Give it another")
+        raise InputError("its class is no longer in the study. Give it another")
     numbers = [
         *shape.box,
         *(np.concatenate(shape.mask) if shape.mask and isinstance(shape.mask, list) else ()),

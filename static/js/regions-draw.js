@@ -96,13 +96,14 @@ function leave(skip) {
 
 // Once the server has all that was drawn here, shows what another tab has added, or else leaves if asked to.
 async function catchUp() {
-  const { refusal } = saving.unsaved.find((entry) => entry.refusal) ?? {};
-  if (refusal && leaving) notify(`This drawing is not saved, so it stays open. ${refusal}`);
-  if (refusal) leaving = false;
+  const refused = saving.unsaved.some(({ refusal }) => refusal);
+  if (refused && leaving) notify("This drawing is not saved, so it stays open.");
+  if (refused) leaving = false;
   if (saving.unsaved.length) return;
   const asked = editor.drawing;
   const latest = await saving.fetch().catch(() => null);
-  if (asked !== editor.drawing || viewport.pressed) return;
+  if (asked !== editor.drawing) return;
+  if (viewport.pressed) return stage.addEventListener("pointerup", catchUp, { once: true });
   if (latest && !saving.isFollowing(latest.key)) {
     leaving = false;
     editor.load(saving.follow(latest));
@@ -193,6 +194,7 @@ stage.addEventListener("pointermove", (event) => tools[toolName].hover?.(viewpor
 editor.addEventListener("view", show);
 editor.addEventListener("edit", () => {
   leaving = false;
+  one("#notices").replaceChildren();
   saving.save(editor.drawing);
 });
 document.addEventListener("outbox:saved", ({ detail: { url, answer } }) => {

@@ -5,7 +5,7 @@ import uuid
 import pytest
 from django.urls import reverse
 
-from judging.regions import shapes, truth, versions
+from judging.regions import drawing, shapes, truth, versions
 from judging.regions.models import Drawing, Sheet
 from judging.studies.services import change_settings
 
@@ -100,7 +100,7 @@ def test_an_imported_outline_can_be_restored(region_study, lead):
     sheet = Sheet.objects.create(study=region_study, image=region_study.images.first(), origin="lab")
     for box in (A, B):
         packed = shapes.pack([shapes.Shape(region_study.topics.first().pk, box)])
-        versions.append(Drawing(sheet=sheet, shapes=packed, done=True))
+        drawing.append(Drawing(sheet=sheet, shapes=packed, done=True))
     lead.post("truth-image", sheet.image_id, restore=sheet.drawings.earliest("pk").pk)
     assert counting(region_study) == ("lab (imported)", [A])
 
@@ -148,3 +148,15 @@ def test_a_save_that_arrives_after_its_successor_changes_nothing(lead):
     assert tab.send(slow).json()["refused"] == {}
     assert tab.latest() == ([B], True)
     assert tab.send(tab.draw(A) | {"after": ["no key"]}).status_code == 400
+
+
+def test_a_copied_mask_is_one_region_however_its_runs_are_written(region_study, lead):
+    sheet, topic = lead.next_sheet(), region_study.topics.first().pk
+    mask = shapes.Shape(topic, (0, 0, 1, 10), 10, {"size": (72, 96), "counts": [0, 10, 72 * 96 - 10]})
+    drawing.append(Drawing(sheet=sheet, shapes=shapes.pack([mask]), done=False))
+    (loaded,) = lead.client.get(Tab(lead, sheet).url).json()["shapes"]
+    one, other = Tab(lead, sheet), Tab(lead, sheet)
+    one.save(B)
+    mark = other.draw(C)
+    other.send(mark | {"shapes": [loaded, *mark["shapes"]]})
+    assert one.latest() == ([B, C], False)
