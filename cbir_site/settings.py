@@ -55,13 +55,6 @@ JOB_LEASE = timedelta(seconds=variable("RELEVUE_LEASE_SECONDS", "20", float))
 BULK_NICENESS = variable("RELEVUE_BULK_NICENESS", "15", int)
 COLLECTION_GRANTS = ["judging.studies.access.researched_collections"]
 PICTURE_HOLDERS = ["judging.snapshots.pictures.frozen_pictures"]
-SEARCH_STEPS = [
-    "retrieval.asking.steps.read_query",
-    "retrieval.asking.steps.read_filters",
-    "judging.feedback.searching.apply_category",
-    "retrieval.feedback.page.apply_marks",
-    "retrieval.distances.ranges.apply_radius",
-]
 APPROXIMATE_FROM = variable("RELEVUE_APPROXIMATE_FROM", "200000", int)
 
 INSTALLED_APPS = [

@@ -16,7 +16,6 @@ from judging.runs import pools
 from judging.runs.models import RUN_LENGTH, Ranking, Run
 from judging.studies.locks import lock
 from judging.studies.models import Query, Study
-from retrieval.asking import texts
 from retrieval.batches import batched
 from retrieval.charts import FIRST_HUES
 from retrieval.engine import methods
@@ -24,6 +23,7 @@ from retrieval.errors import InputError
 from retrieval.jobs import services as jobs
 from retrieval.jobs.work import Work
 from retrieval.search.asks import Ask
+from retrieval.search.inputs import texts
 
 MAX_RUNS = 500
 QUERIES_AT_ONCE = 100

@@ -12,10 +12,10 @@ from judging.studies import access, queries, topics
 from judging.studies.forms import NewQuery, TopicForm
 from judging.studies.models import Query, Role
 from judging.studies.revisions import study_revision
-from retrieval.asking import crops
 from retrieval.collections import blobs, uploads
 from retrieval.collections.views import named_files
 from retrieval.errors import InputError
+from retrieval.search.inputs import crops
 from retrieval.web import Request, back, cleaned, page_of
 from retrieval.wording import counted
 

@@ -83,7 +83,7 @@ class Lab(SimpleNamespace):
         [(report,), *_] = self.rows(
             f"SELECT result FROM retrieval_job WHERE scope = 'collection:{collection}' ORDER BY id"
         )
-        assert (report if POSTGRES else json.loads(report)) == {"added": 600, "unchanged": 0, "skipped": []}
+        assert (report if POSTGRES else json.loads(report)) == {"added": 600, "unchanged": 0, "skipped": 0}
         assert self.rows(f"SELECT image_count FROM retrieval_collection WHERE id = {collection}") == [(600,)]
         assert self.rows(f"SELECT count(*) FROM retrieval_image WHERE collection_id = {collection}") == [
             (600,)
