@@ -9,7 +9,7 @@ from ninja import Field, Router, Schema
 from cbir_site.api.collections import Size
 from cbir_site.api.schemas import Id, Note, paged
 from judging.judgments import queue, recording, views
-from judging.judgments.marks import MAX_MARKS
+from judging.judgments.marks import MAX_MARKS, Mark, Receipt
 from judging.judgments.models import Judgment, Verdict, history
 from judging.studies import access
 from judging.studies.locks import wait_for_saves
@@ -27,8 +27,8 @@ class MarkIn(Schema):
     note: Note = ""
     criteria_version: int | None = Field(None, ge=1, description="By default the present one.")
 
-    def mark(self) -> recording.Mark:
-        return recording.Mark(self.verdict.value, self.key, self.note, self.criteria_version)
+    def mark(self) -> Mark:
+        return Mark(self.verdict.value, self.key, self.note, self.criteria_version)
 
 
 class TileMark(MarkIn):
@@ -49,6 +49,12 @@ class ImageMarks(Schema):
 
 class Saved(Schema):
     refused: dict[str, str] = Field(description="The reason for each key that was not stored.")
+    outdated: list[uuid.UUID] = Field([], description="Stored, but made before a send-back, so not counted.")
+
+    @classmethod
+    def of(cls, receipt: Receipt) -> dict[str, Any]:
+        refused = {"refused": {str(key): reason for key, reason in receipt.refused.items()}}
+        return refused | ({"outdated": receipt.outdated} if receipt.outdated else {})
 
 
 class Tile(Schema):
@@ -89,19 +95,19 @@ def get_tile(request: Request, token: uuid.UUID, size: Size) -> HttpResponse:
     return views.tile_file(request, token, size)
 
 
-@router.post("/tiles/marks", response=Saved)
+@router.post("/tiles/marks", response=Saved, exclude_unset=True)
 def mark_tiles(request: Request, given: TileMarks) -> dict[str, Any]:
     """Blind judgments, on tiles of your own pages."""
-    refused = recording.record_blind(request.user, [(one.tile, one.mark()) for one in given.marks])
-    return {"refused": {str(key): reason for key, reason in refused.items()}}
+    return Saved.of(recording.record_blind(request.user, [(one.tile, one.mark()) for one in given.marks]))
 
 
-@router.post(f"{TOPIC}/judgments", response=Saved)
+@router.post(f"{TOPIC}/judgments", response=Saved, exclude_unset=True)
 def mark_images(request: Request, study_id: int, topic_id: int, given: ImageMarks) -> dict[str, Any]:
     """A researcher's judgments on any images of the study, recorded as not blind. All are stored or none."""
     topic = access.topic_for(request.user, study_id, topic_id)
-    recording.record(topic, [(one.image_id, one.mark()) for one in given.marks], request.user)
-    return {"refused": {}}
+    return Saved.of(
+        recording.record(topic, [(one.image_id, one.mark()) for one in given.marks], request.user)
+    )
 
 
 @router.get("/studies/{int:study_id}/judgments", response=list[JudgmentOut])
@@ -113,4 +119,4 @@ def list_judgments(request: Request, study_id: int, after: Id | None = None) -> 
     newest = Judgment.objects.aggregate(last=Max("pk", default=0))["last"]
     wait_for_saves(study)
     judgments = history(study).filter(pk__gt=after or 0, pk__lte=newest).order_by("pk")
-    return judgments.prefetch_related("assessor", "item__image")
+    return judgments.select_related("assessor", "item__image")

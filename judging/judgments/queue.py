@@ -98,6 +98,10 @@ def progress(user: User, topics: Sequence[Topic]) -> dict[int, Progress]:
     return {pk: Progress(judged, leased + free) for pk, judged, leased, free in rows}
 
 
+def judged_by(user: User, topic: Topic) -> QuerySet[Assignment]:
+    return topic.assignments.filter(assessor=user).exclude(verdict="")
+
+
 @compiled
 def _unfinished_pages(user_id: int, topic_id: int, now: datetime) -> QuerySet[Assignment, uuid.UUID]:
     mine = _open_leases(now).filter(assessor=user_id, topic=topic_id)
@@ -192,3 +196,11 @@ def start_over(topic: Topic) -> None:
     """Gold answers were given under the old criteria too, so they go with the rest."""
     topic.assignments.update(verdict="", judged=None, lease_ends=timezone.now())
     topic.items.filter(gold=True).update(gold=False)
+
+
+def is_starting_over(user: User, topic: Topic) -> bool:
+    """Whether a send-back has voided the person's work here, and they have done none since."""
+    if topic.counts_from <= 1 or judged_by(user, topic).exists():
+        return False
+    voided = Judgment.objects.filter(item__topic=topic, criteria_version__lt=topic.counts_from)
+    return voided.filter(assessor=user, source=Source.BLIND).exists()

@@ -3,48 +3,45 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from judging.judgments import labels, queue, statements
+from judging.judgments import conflicts, labels, queue, statements
+from judging.judgments.marks import Mark, Marks, Receipt
 from judging.judgments.models import RULINGS, Source, Verdict, verdict_of
 from judging.studies.models import Judge, Topic
 from judging.studies.revisions import raise_revision
 from retrieval.errors import InputError
 
 
-@dataclass(frozen=True)
-class Mark:
-    verdict: str
-    key: uuid.UUID = field(default_factory=uuid.uuid4)
-    note: str = ""
-    criteria_version: int | None = None
-    """The version that was on the screen; by default the present one."""
-    seconds: float | None = None
-
-
-Marks = Sequence[tuple[int, Mark]]
-
-
-def _append(topic_id: int, marks: Marks, user_id: int, source: str) -> Marks:
-    """Takes (item id, mark) pairs and returns those that are new. The caller holds the topic's lock."""
-    rules = labels.Rules.of(topic_id)
-    by_key = {mark.key: (item_id, mark) for item_id, mark in marks}
-    for known in statements.known_keys(by_key):
-        del by_key[known]
-    rows, last_words = [], {}
-    for item_id, mark in by_key.values():
-        version = min(mark.criteria_version or rules.criteria_version, rules.criteria_version)
-        rows.append((mark.key.hex, item_id, str(mark.verdict), mark.note, version, mark.seconds))
-        if version >= rules.counts_from:
-            last_words[item_id] = mark.verdict
-    statements.add_judgments(user_id, source, "", rows)
+def _append(
+    topic_id: int, rules: labels.Rules, marks: Marks, user_id: int, source: str, receipt: Receipt
+) -> None:
+    """Takes (item id, mark) pairs. The caller holds the topic's lock."""
+    new = {mark.key: (item_id, mark) for item_id, mark in marks}
+    versions = {
+        key: min(mark.criteria_version or rules.criteria_version, rules.criteria_version)
+        for key, (_, mark) in new.items()
+    }
+    outdated = {key for key, version in versions.items() if version < rules.counts_from}
+    for known in statements.known_keys(new):
+        del new[known]
+    counting = [pair for key, pair in new.items() if key not in outdated]
+    overtaken = conflicts.overtaken(counting, set(versions), user_id, source, rules)
+    stored = [pair for key, pair in new.items() if key not in overtaken]
+    rows = (
+        (mark.key.hex, item_id, str(mark.verdict), mark.note, versions[mark.key], mark.seconds, mark.waited)
+        for item_id, mark in stored
+    )
+    statements.add_marks(user_id, source, rows)
+    last_words = {item_id: mark.verdict for item_id, mark in stored if mark.key not in outdated}
     labels.relabel_items(list(last_words), rules)
     if source not in RULINGS:
         _close_assignments(user_id, last_words)
-    return list(by_key.values())
+    receipt.stored += stored
+    receipt.overtaken |= overtaken
+    receipt.outdated += outdated
 
 
 def _close_assignments(user_id: int, verdicts: Mapping[int, str]) -> None:
@@ -55,38 +52,36 @@ def _close_assignments(user_id: int, verdicts: Mapping[int, str]) -> None:
         statements.set_verdict(user_id, item_ids, verdict)
 
 
-def record_blind(user: User, marks: Sequence[tuple[uuid.UUID, Mark]]) -> dict[uuid.UUID, str]:
-    """Takes (tile token, mark) pairs, and returns the reason for each key that was refused.
-
-    A mark whose lease has run out is still taken: it is a person's work.
-    """
+def record_blind(user: User, marks: Sequence[tuple[uuid.UUID, Mark]]) -> Receipt:
+    """Takes (tile token, mark) pairs. A mark whose lease has run out is still somebody's work, and taken."""
     tiles = statements.tiles(user.pk, {token for token, _ in marks})
-    refused = {}
+    receipt = Receipt()
     groups = defaultdict(list)
     for token, mark in marks:
         if (tile := tiles.get(token)) and (tile.is_member or user.is_superuser):
             groups[tile.topic_id, Source.AUDIT if tile.audit else Source.BLIND].append((tile.item_id, mark))
         else:
-            refused[mark.key] = "This image is not in your queue. You may have left the study."
+            receipt.refused[mark.key] = "This image is not in your queue. You may have left the study."
     for (topic_id, source), group in groups.items():
         with transaction.atomic():
             raise_revision(topic_id)
-            _append(topic_id, group, user.pk, source)
-    return refused
+            _append(topic_id, labels.Rules.of(topic_id), group, user.pk, source, receipt)
+    return receipt
 
 
 @transaction.atomic
-def record(topic: Topic, marks: Marks, user: User, source: str = Source.OPEN) -> Marks:
-    """Takes (image id, mark) pairs made anywhere but the blind grid. The images need not be pooled.
-
-    Returns (item id, mark) for those that are new.
-    """
+def record(topic: Topic, marks: Marks, user: User, source: str = Source.OPEN) -> Receipt:
+    """Takes (image id, mark) pairs made anywhere but the blind grid. The images need not be pooled."""
     raise_revision(topic.pk)
-    if not labels.Rules.of(topic.pk).counts(user.pk, source):
+    rules, receipt = labels.Rules.of(topic.pk), Receipt()
+    if not rules.counts(user.pk, source):
         work = "rulings" if source in RULINGS else "verdicts"
         raise InputError(f"Your {work} are set aside. An owner can count them again under Team, Judges.")
     item_ids, _ = _items_for(topic.pk, sorted({image_id for image_id, _ in marks}))
-    return _append(topic.pk, [(item_ids[image_id], mark) for image_id, mark in marks], user.pk, source)
+    _append(
+        topic.pk, rules, [(item_ids[image_id], mark) for image_id, mark in marks], user.pk, source, receipt
+    )
+    return receipt
 
 
 def _items_for(

@@ -68,7 +68,9 @@ def briefing(topic: Topic) -> dict[str, Any]:
 
 @ensure_csrf_cookie
 def judge(request: Request, study_id: int, topic_id: int) -> HttpResponse:
-    return render(request, "judgments/judge.html", briefing(_topic(request, study_id, topic_id)))
+    topic = _topic(request, study_id, topic_id)
+    context = briefing(topic) | {"sent_back": queue.is_starting_over(request.user, topic)}
+    return render(request, "judgments/judge.html", context)
 
 
 def _shown_pages(request: Request) -> list[uuid.UUID]:
@@ -86,14 +88,18 @@ def page(request: Request, study_id: int, topic_id: int) -> HttpResponse:
 
 @require_POST
 def renew(request: Request, study_id: int, topic_id: int) -> HttpResponse:
-    queue.renew(request.user, _topic(request, study_id, topic_id), _shown_pages(request))
-    return JsonResponse({})
+    """Also tells an open grid what has changed under it."""
+    topic = _topic(request, study_id, topic_id)
+    queue.renew(request.user, topic, _shown_pages(request))
+    return JsonResponse(
+        {"version": topic.criteria_version, "judged": queue.judged_by(request.user, topic).count()}
+    )
 
 
 @ensure_csrf_cookie
 def history(request: Request, study_id: int, topic_id: int) -> HttpResponse:
     topic = _topic(request, study_id, topic_id)
-    judged = topic.assignments.filter(assessor=request.user).exclude(verdict="")
+    judged = queue.judged_by(request.user, topic)
     if (verdict := request.GET.get("verdict")) in marks.VERDICTS:
         judged = judged.filter(verdict=verdict)
     context = {
@@ -133,18 +139,19 @@ def example_file(request: Request, study_id: int, topic_id: int, digest: str, si
 @require_POST
 def save_blind(request: Request) -> HttpResponse:
     sent = marks.posted(request, lambda fields: (uuid.UUID(fields["tile"]), marks.read_mark(fields)))
-    refused = recording.record_blind(request.user, sent)
-    return JsonResponse({"refused": {key.hex: reason for key, reason in refused.items()}})
+    return JsonResponse(recording.record_blind(request.user, sent).answer())
 
 
 @require_POST
 def save_open(request: Request, study_id: int, topic_id: int, source: Source) -> HttpResponse:
     topic = access.topic_for(request.user, study_id, topic_id)
     sent = marks.posted(request, marks.read_image_mark)
-    recording.record(topic, sent, request.user, source)
-    return saved_labels(topic, sent)
+    return saved_labels(topic, sent, recording.record(topic, sent, request.user, source))
 
 
-def saved_labels(topic: Topic, sent: list[tuple[int, recording.Mark]]) -> HttpResponse:
+def saved_labels(topic: Topic, sent: marks.Marks, receipt: marks.Receipt | None = None) -> HttpResponse:
     items = topic.items.filter(image__in=[image_id for image_id, _ in sent])
-    return JsonResponse({"refused": {}, "labels": {item.image_id: item.verdict for item in items}})
+    return JsonResponse(
+        (marks.Receipt() if receipt is None else receipt).answer()
+        | {"labels": {item.image_id: item.verdict for item in items}}
+    )

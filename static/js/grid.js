@@ -1,5 +1,6 @@
 // The blind grid: tiles, marks, keys, zoom and undo. The judging page and the history page both use it.
-import { send, unsentVerdicts } from "./outbox.js";
+import { send, unsaved } from "./outbox.js";
+import { lap } from "./stopwatch.js";
 
 const settings = document.querySelector("#judging").dataset;
 export const grid = document.querySelector("#grid");
@@ -7,12 +8,20 @@ const zoom = document.querySelector("#zoom");
 const note = document.querySelector("#note");
 const undoButton = document.querySelector("#undo");
 const VERDICT_KEYS = { r: "relevant", n: "not_relevant", c: "cannot_judge" };
+const ACTING_KEYS = [...Object.keys(VERDICT_KEYS), "u", "z", " ", "enter"];
 
 const steps = [];
 let current = null;
-let lastMarked = performance.now();
+// Every tile of this visit by its token, on the page or not.
+const known = new Map();
 
 const pictureUrl = (token, size) => `${settings.tiles}${token}/${size}.jpg`;
+
+/** Each tile's last verdict among the outbox's entries, by its token, unless a send-back has voided it. */
+export function unsentVerdicts(entries = unsaved()) {
+  const counting = entries.filter(({ mark }) => mark.version >= Number(settings.countsFrom));
+  return new Map(counting.map(({ mark }) => [mark.tile, mark.verdict]));
+}
 
 /** A tile starts loading its picture at once, on the page or not. */
 export function makeTile(token, verdict) {
@@ -20,11 +29,11 @@ export function makeTile(token, verdict) {
   tile.dataset.tile = token;
   tile.querySelector("img").src = pictureUrl(token, "thumb");
   paint(tile, unsentVerdicts().get(token) ?? verdict);
+  known.set(token, tile);
   return tile;
 }
 
-export function showTiles(tiles) {
-  const hadFocus = grid.contains(document.activeElement);
+export function showTiles(tiles, focus = grid.contains(document.activeElement)) {
   grid.replaceChildren(...tiles);
   tiles.forEach((tile, at) => {
     tile.ariaLabel = `Image ${at + 1} of ${tiles.length}`;
@@ -33,8 +42,8 @@ export function showTiles(tiles) {
     if (picture.complete && !picture.naturalWidth) picture.src += "";
   });
   current = null;
-  if (tiles.length) moveTo(tiles[0], hadFocus);
-  lastMarked = performance.now();
+  if (tiles.length) moveTo(tiles[0], focus);
+  lap();
   showUnsaved();
 }
 
@@ -44,21 +53,29 @@ function paint(tile, verdict) {
   for (const button of tile.querySelectorAll("button:not([value=zoom])")) button.ariaPressed = button.value === verdict;
 }
 
-function save(changes, fields = {}) {
+const verdictOf = (tile) => tile.dataset.verdict ?? "undone";
+
+/** Takes [tile, verdict] pairs. */
+function repaint(changes) {
   const gained = changes.reduce((sum, [tile, verdict]) => sum + (verdict !== "undone") - Boolean(tile.dataset.verdict), 0);
-  const seconds = (performance.now() - lastMarked) / 1000 / changes.length;
-  lastMarked = performance.now();
   for (const [tile, verdict] of changes) paint(tile, verdict);
-  const version = Number(settings.version);
-  send(settings.marks, changes.map(([tile, verdict]) => ({ tile: tile.dataset.tile, verdict, version, seconds, ...fields })));
   grid.dispatchEvent(new CustomEvent("marked", { detail: gained }));
+}
+
+/** Takes [tile, verdict, the mark's other fields]. */
+function save(changes) {
+  const spent = lap();
+  const shared = { version: Number(settings.version), seconds: spent === null ? null : spent / changes.length };
+  send(settings.marks, changes.map(([tile, verdict, fields]) => ({ tile: tile.dataset.tile, verdict, ...shared, ...fields })));
+  repaint(changes);
 }
 
 export function mark(tiles, verdict, fields) {
   if (!tiles.length) return;
-  steps.push(tiles.map((tile) => [tile, tile.dataset.verdict ?? "undone"]));
+  // An undo takes back this verdict, and never one that was given elsewhere.
+  steps.push(tiles.map((tile) => [tile, verdictOf(tile), { only_over: verdict }]));
   undoButton.disabled = false;
-  save(tiles.map((tile) => [tile, verdict]), fields);
+  save(tiles.map((tile) => [tile, verdict, fields]));
 }
 
 function undo() {
@@ -70,7 +87,15 @@ function undo() {
   moveTo(step[0][0]);
 }
 
-function moveTo(tile, focus = true) {
+/** Shows the verdicts that stood against marks from here, unless newer marks are on their way. */
+function showOvertaken({ detail: { marks, answer } }) {
+  const unsent = unsentVerdicts();
+  const last = new Map(marks.map(({ tile, key }) => [tile, answer.overtaken?.[key]]));
+  const changes = [...last].filter(([token, verdict]) => verdict && known.has(token) && !unsent.has(token));
+  if (changes.length) repaint(changes.map(([token, verdict]) => [known.get(token), verdict]));
+}
+
+export function moveTo(tile, focus = true) {
   if (!tile) return;
   if (current) current.querySelector(".picture").tabIndex = -1;
   current = tile;
@@ -113,9 +138,10 @@ function moveBy(key) {
   moveTo(tiles[tiles.indexOf(current) + { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[key]]);
 }
 
-grid.addEventListener("click", ({ target }) => {
+grid.addEventListener("click", ({ target, detail: clicks }) => {
   const button = target.closest("button");
-  if (!button) return;
+  // The second half of a double click would take the mark back.
+  if (!button || clicks > 1) return;
   moveTo(button.closest(".tile"), false);
   current.querySelector(".picture").focus({ preventScroll: true });
   if (button.value === "zoom") toggleZoom();
@@ -130,17 +156,19 @@ note.addEventListener("submit", ({ submitter }) => {
 for (const dialog of [zoom, note]) dialog.addEventListener("close", () => note.open || moveTo(current));
 undoButton.addEventListener("click", undo);
 document.addEventListener("outbox:changed", showUnsaved);
+document.addEventListener("outbox:saved", showOvertaken);
 
 document.addEventListener("keydown", (event) => {
   if (note.open || event.altKey) return;
   const key = event.key.toLowerCase();
   const withCommand = event.ctrlKey || event.metaKey;
+  // A key that is held down moves, but marks and undoes only once.
+  if (event.repeat && ACTING_KEYS.includes(key)) return event.preventDefault();
   if (key === (withCommand ? "z" : "u")) undo();
   else if (withCommand || !current) return;
   else if (event.key.startsWith("Arrow")) moveBy(event.key);
   else if (key === "z") toggleZoom();
   else if (key in VERDICT_KEYS) {
-    if (event.repeat) return;
     choose(VERDICT_KEYS[key]);
     if (key !== "c") moveTo(current.nextElementSibling ?? current);
   } else return;

@@ -1,10 +1,12 @@
 // Moves through leased pages, always holding the next one ready.
-import { grid, makeTile, mark, showTiles } from "./grid.js";
-import { caughtUp, unsentVerdicts } from "./outbox.js";
+import { grid, makeTile, mark, moveTo, showTiles, unsentVerdicts } from "./grid.js";
+import { caughtUp, pending } from "./outbox.js";
 import { notify, post } from "./requests.js";
 
 const RETRY_MILLISECONDS = 1500;
+const CHECK_MILLISECONDS = 5000;
 const RENEW_MILLISECONDS = 5 * 60_000;
+const GLANCE_MILLISECONDS = 400;
 const element = (id) => document.getElementById(id);
 
 // Every page of this visit, so that undo can go back. An empty one means that the queue has run dry.
@@ -13,7 +15,10 @@ let at = 0;
 let fetching = false;
 let judged = 0;
 let total = 0;
-let markedSinceRenewal = false;
+let markedAt = 0;
+let renewedAt = 0;
+let shownAt = -Infinity;
+let leaving = false;
 
 const unmarked = () => (pages[at]?.tiles ?? []).filter((tile) => !tile.dataset.verdict);
 
@@ -35,6 +40,36 @@ function showing() {
   return open.flatMap(({ id }) => id ?? []);
 }
 
+/** Marks made under the old criteria may no longer count, so nobody may go on without the new ones. */
+function leaveIfRevised({ version }) {
+  if (leaving || version === Number(element("judging").dataset.version)) return leaving;
+  leaving = true;
+  alert("The criteria have changed, or the topic has been sent back for judging. Please read them before you go on.");
+  location.reload();
+  return true;
+}
+
+/** Hears of new criteria and of marks made elsewhere, and renews the leases of somebody who is at work. */
+async function checkIn() {
+  const [asked, settled] = [performance.now(), !pending().length];
+  const renewing = markedAt > renewedAt && asked - renewedAt > RENEW_MILLISECONDS;
+  if (document.hidden && !renewing) return;
+  try {
+    const answer = await post(grid.dataset.renew, { showing: renewing ? showing() : [] });
+    if (renewing) renewedAt = asked;
+    if (leaveIfRevised(answer)) return;
+    if (settled && markedAt < asked) judged = answer.judged;
+    showProgress();
+  } catch (error) {
+    if (error.considered) shutOut();
+  }
+}
+
+function shutOut() {
+  clearInterval(checking);
+  notify("This topic is no longer open to you.");
+}
+
 async function fetchAhead() {
   if (fetching || pages.length > at + 1 || pages.at(-1)?.id === null) return;
   fetching = true;
@@ -42,18 +77,14 @@ async function fetchAhead() {
     // Read before asking: a mark that is saved meanwhile leaves the outbox, and may yet be missing from the answer.
     const unsent = unsentVerdicts();
     const answer = await post(grid.dataset.page, { showing: showing() });
-    if (answer.version !== Number(element("judging").dataset.version)) {
-      // Marks made under the old criteria may no longer count, so nobody may go on without the new ones.
-      alert("The criteria have changed. Please read them before you go on.");
-      return location.reload();
-    }
+    if (leaveIfRevised(answer)) return;
     if (!pages.length) judged = answer.judged;
     total = answer.judged + answer.left;
     pages.push({ id: answer.page, tiles: answer.tiles.map(({ tile, verdict }) => makeTile(tile, unsent.get(tile) ?? verdict)) });
     if (pages.length === at + 1) showPage();
     showProgress();
   } catch (error) {
-    if (error.status === 404) return notify("This topic is no longer open to you.");
+    if (error.considered) return shutOut();
     await new Promise((resume) => setTimeout(resume, RETRY_MILLISECONDS));
   }
   fetching = false;
@@ -61,7 +92,9 @@ async function fetchAhead() {
 }
 
 function showPage() {
-  showTiles(pages[at]?.tiles ?? []);
+  // After the first page the keys belong to the grid. On the button, Space would confirm a page unseen.
+  showTiles(pages[at]?.tiles ?? [], at > 0);
+  if (at > 0) shownAt = performance.now();
   element("waiting").hidden = Boolean(pages[at]);
   element("finished").hidden = pages[at]?.id !== null;
   scrollTo(0, 0);
@@ -73,20 +106,22 @@ function showProgress() {
   const whole = pages[at]?.id === null ? judged : Math.max(total, judged);
   Object.assign(element("progress"), { max: whole || 1, value: judged });
   element("counts").textContent = `${judged} of ${whole} judged`;
-  element("rest").hidden = !pages[at]?.id;
+  element("rest").classList.toggle("idle", !pages[at]?.id);
   const below = unseen().length;
   const confirmation = left ? `The rest are not relevant (${left})` : "Next page";
   element("rest").textContent = below ? `↓ Show ${below} more` : confirmation;
   element("rest").classList.toggle("primary", !below);
 }
 
-let shownAt = 0;
+// Sooner than this, a click or a key was meant for what was there before.
+const isTooSoon = () => performance.now() - shownAt < GLANCE_MILLISECONDS;
+
 function confirmRest() {
-  // A double click must not confirm a page that nobody has seen.
-  if (!pages[at]?.id || performance.now() - shownAt < 400) return;
+  if (!pages[at]?.id || isTooSoon()) return;
   const [below] = unseen();
   if (below) {
     shownAt = performance.now();
+    moveTo(below);
     return below.scrollIntoView();
   }
   const rest = unmarked();
@@ -95,16 +130,16 @@ function confirmRest() {
     showTiles(pages[at].tiles);
     return notify("Some pictures have not loaded yet. Look at them before you confirm the rest.", "warning");
   }
-  mark(rest, "not_relevant");
+  // Another tab may have marked what looks unmarked here.
+  mark(rest, "not_relevant", { only_over: "undone" });
   at += 1;
-  shownAt = performance.now();
   showPage();
   fetchAhead();
 }
 
 grid.addEventListener("marked", ({ detail: gained }) => {
   judged += gained;
-  markedSinceRenewal = true;
+  markedAt = performance.now();
   showProgress();
 });
 grid.addEventListener("reveal", ({ detail: tile }) => {
@@ -114,16 +149,19 @@ grid.addEventListener("reveal", ({ detail: tile }) => {
 });
 addEventListener("scroll", showProgress);
 addEventListener("resize", showProgress);
-element("rest").addEventListener("click", confirmRest);
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || !event.shiftKey || document.querySelector("dialog[open]")) return;
-  event.preventDefault();
-  if (!event.repeat) confirmRest();
+element("rest").addEventListener("click", ({ detail: clicks }) => {
+  // A click that does nothing must not leave the keys on the button either.
+  if (clicks) grid.querySelector(".picture[tabindex='0']")?.focus({ preventScroll: true });
+  if (clicks < 2) confirmRest();
 });
-setInterval(() => {
-  if (markedSinceRenewal) post(grid.dataset.renew, { showing: showing() }).catch(() => {});
-  markedSinceRenewal = false;
-}, RENEW_MILLISECONDS);
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || document.querySelector("dialog[open]")) return;
+  if (event.shiftKey || isTooSoon()) event.preventDefault();
+  if (event.shiftKey && !event.repeat) confirmRest();
+});
+document.addEventListener("outbox:saved", ({ detail: { answer } }) => answer.outdated && checkIn());
+document.addEventListener("visibilitychange", checkIn);
+const checking = setInterval(checkIn, CHECK_MILLISECONDS);
 
 await caughtUp;
 fetchAhead();

@@ -1,5 +1,5 @@
 // Judging on a page that shows names and labels: a ranking, or the adjudication grid.
-import { inherited, pending, send } from "./outbox.js";
+import { inherited, send, unsaved } from "./outbox.js";
 
 function press(tile, verdict) {
   for (const button of tile.querySelectorAll(".actions button")) button.ariaPressed = button.value === verdict;
@@ -13,7 +13,7 @@ function tilesOf(url, image) {
 let saved = inherited;
 
 function showUnsent() {
-  for (const { url, mark } of [...saved, ...pending()]) for (const tile of tilesOf(url, mark.image)) press(tile, mark.verdict);
+  for (const { url, mark } of [...saved, ...unsaved()]) for (const tile of tilesOf(url, mark.image)) press(tile, mark.verdict);
 }
 
 function isShown({ url, mark }) {
@@ -21,19 +21,24 @@ function isShown({ url, mark }) {
   return [...tilesOf(url, mark.image)].every((tile) => pressed(tile) === mark.verdict);
 }
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", ({ target, detail: clicks }) => {
   const button = target.closest("[data-marks] [data-image] .actions button[type=button]");
-  if (!button) return;
+  // The second half of a double click would take the mark back.
+  if (!button || clicks > 1) return;
   const { marks: url, version } = button.closest("[data-marks]").dataset;
   const verdict = button.ariaPressed === "true" ? "undone" : button.value;
   send(url, [{ image: Number(button.closest("[data-image]").dataset.image), verdict, version: Number(version) }]);
   showUnsent();
 });
 
+document.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.target.closest("[data-marks]") && event.preventDefault());
+
 document.addEventListener("outbox:saved", ({ detail: { url, marks, answer } }) => {
-  for (const mark of marks.filter(({ key }) => !answer.refused?.[key])) {
-    saved = [...saved.filter((entry) => entry.url !== url || entry.mark.image !== mark.image), { url, mark }];
+  for (const { key, image, verdict } of marks.filter(({ key }) => !answer.refused[key])) {
+    const mark = { image, verdict: answer.outdated?.includes(key) ? "undone" : (answer.overtaken?.[key] ?? verdict) };
+    saved = [...saved.filter((entry) => entry.url !== url || entry.mark.image !== image), { url, mark }];
   }
+  showUnsent();
   for (const [image, label] of Object.entries(answer.labels ?? {})) {
     for (const tile of tilesOf(url, image)) label ? (tile.dataset.verdict = label) : delete tile.dataset.verdict;
   }

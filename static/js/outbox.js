@@ -49,11 +49,6 @@ export function unsaved() {
 /** Those of them that are still on their way. */
 export const pending = () => unsaved().filter(({ refusal }) => !refusal);
 
-/** The last verdict of each blind tile, by its token. */
-export function unsentVerdicts(entries = unsaved()) {
-  return new Map(entries.map(({ mark }) => [mark.tile, mark.verdict]));
-}
-
 /** Posts { user, marks } to `url`. judging/judgments/marks.py describes the answer. */
 export function send(url, marks) {
   const made = Date.now();
@@ -67,13 +62,6 @@ export function send(url, marks) {
   unused = { overtaken: 0, outdated: 0 };
   show();
   flush();
-}
-
-/** For a mark that holds the whole state of `url`, and so makes its unsaved forerunners needless. */
-export function replace(url, mark) {
-  const forerunners = unsaved().filter((entry) => entry.url === url);
-  send(url, [mark]);
-  forget(forerunners);
 }
 
 let timer;
@@ -97,9 +85,10 @@ async function flush() {
   if (trouble) timer = setTimeout(flush, RETRY_MILLISECONDS);
 }
 
-/** Seconds since the mark was made. The server counts back from its own clock, so this one may be set wrong. */
-function waited({ name, made = serial(name) / 1000 }) {
-  const passed = Date.now() - made;
+/** Seconds since the mark was made: a length of time is right even on a clock that is set wrong. */
+function waited({ name, made }) {
+  // Marks that release 1.0.0 left behind have their time only in their name.
+  const passed = Date.now() - (made ?? serial(name) / 1000);
   if (madeHere.has(name)) return Math.max(passed, performance.now() - madeHere.get(name)) / 1000;
   // A clock that has been put back cannot say, and then the mark must yield to any other.
   return passed < 0 ? Number.MAX_VALUE : passed / 1000;
@@ -131,6 +120,7 @@ function settle(url, batch, { refused, overtaken = {}, outdated = [] }) {
     const earlier = entry.url === url && latest.get(subject(entry.mark));
     if (earlier && earlier.name < name) write(name, { ...entry, mark: { ...entry.mark, follows: earlier.mark.key } });
   }
+  for (const { mark } of inherited) mark.verdict = outdated.includes(mark.key) ? "undone" : (overtaken[mark.key] ?? mark.verdict);
   unused.overtaken += [...latest.values()].filter(({ mark }) => (overtaken[mark.key] ?? mark.verdict) !== mark.verdict).length;
   unused.outdated += outdated.length;
   forget(taken);
@@ -171,7 +161,7 @@ if (document.body.dataset.user) {
   addEventListener("beforeunload", (event) => overflow.size && event.preventDefault());
 }
 
-/** What earlier pages left unsent, and this page's HTML may therefore lack. */
+/** What earlier pages left unsent, and this page's HTML may therefore lack. Once delivered, with the verdict that stands. */
 export const inherited = pending();
 /** Resolves once those marks have been tried. */
 export const caughtUp = document.body.dataset.user && flush();

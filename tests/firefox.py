@@ -1,0 +1,111 @@
+"""A real Firefox, driven over WebDriver BiDi, which it speaks without a driver."""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+from itertools import count
+
+from websockets.sync.client import connect
+
+from benchmarks.site import eventually
+from tests.requirements import program
+
+# The remote agent turns off most of Firefox's own traffic. These are the rest.
+QUIET = {"network.dns.disabled": True, "network.proxy.type": 0}
+
+
+@contextmanager
+def firefox(profile):
+    path = program("firefox-esr", "install it, for example with `apt-get install firefox-esr`")
+    (profile / "user.js").write_text(
+        "".join(f'user_pref("{name}", {json.dumps(to)});\n' for name, to in QUIET.items())
+    )
+    command = [path, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0"]
+    announcement = profile / "WebDriverBiDiServer.json"
+    with (
+        (profile / "log").open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | {"HOME": str(profile)}) as process,
+    ):
+        try:
+            address = json.loads(eventually(lambda: announcement.exists() and announcement.read_text()))
+            with connect("ws://{ws_host}:{ws_port}/session".format(**address), proxy=None) as socket:
+                yield Firefox(socket)
+        finally:
+            process.terminate()
+
+
+class Firefox:
+    def __init__(self, socket):
+        self.socket, self.ids = socket, count()
+        self.call("session.new", capabilities={"alwaysMatch": {"unhandledPromptBehavior": "accept"}})
+
+    def call(self, method, **params):
+        self.socket.send(json.dumps({"id": next(self.ids), "method": method, "params": params}))
+        answer = json.loads(self.socket.recv(timeout=120))
+        assert answer["type"] == "success", answer
+        return answer["result"]
+
+    @contextmanager
+    def tabs(self, site, session):
+        """Gives a function that opens a tab. The tabs share their cookies and storage, which start empty."""
+        context = self.call("browser.createUserContext")["userContext"]
+        cookie = {
+            "name": "sessionid",
+            "value": {"type": "string", "value": session},
+            "domain": site.thread.host,
+        }
+        self.call(
+            "storage.setCookie", cookie=cookie, partition={"type": "storageKey", "userContext": context}
+        )
+        try:
+            yield lambda: Tab(self, context)
+        finally:
+            self.call("browser.removeUserContext", userContext=context)
+
+
+class Tab:
+    """The few methods of Playwright's page that a test for both browsers needs."""
+
+    def __init__(self, browser, user_context):
+        self.call = browser.call
+        self.id = self.call("browsingContext.create", type="tab", userContext=user_context)["context"]
+        self.call("browsingContext.setViewport", context=self.id, viewport={"width": 1366, "height": 850})
+
+    def goto(self, url):
+        self.call("browsingContext.navigate", context=self.id, url=url, wait="complete")
+
+    def bring_to_front(self):
+        self.call("browsingContext.activate", context=self.id)
+
+    def _run(self, expression):
+        done = self.call(
+            "script.evaluate", expression=expression, target={"context": self.id}, awaitPromise=True
+        )
+        assert done["type"] == "success", done
+        return done["result"]
+
+    def evaluate(self, expression):
+        return json.loads(self._run(f"JSON.stringify(({expression}) ?? null)")["value"])
+
+    def click(self, selector):
+        node = eventually(
+            lambda: self._run(f"document.querySelector({json.dumps(selector)})").get("sharedId")
+        )
+        steps = [
+            {
+                "type": "pointerMove",
+                "x": 0,
+                "y": 0,
+                "origin": {"type": "element", "element": {"sharedId": node}},
+            },
+            {"type": "pointerDown", "button": 0},
+            {"type": "pointerUp", "button": 0},
+        ]
+        self.call(
+            "input.performActions",
+            context=self.id,
+            actions=[{"type": "pointer", "id": "mouse", "actions": steps}],
+        )
+        # Or the next click on the same place would be the second half of a double click.
+        self.call("input.releaseActions", context=self.id)
