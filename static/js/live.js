@@ -1,17 +1,23 @@
 // Keeps a page current. [data-poll] names the URL of its revision; when that moves, the page is fetched
 // again and each [data-live] element is replaced by its namesake. "live:updated" is then sent.
+import { ask, element, signInLink } from "./requests.js";
 
 const POLL_MILLISECONDS = 700;
+const POLL_PATIENCE_MILLISECONDS = 8000;
+const REFRESH_PATIENCE_MILLISECONDS = 120_000;
+const RETRY_MILLISECONDS = 2000;
 
 let asked = 0;
 let shown = 0;
 
 /** Resolves to false when the server did not answer with the page. */
-export async function refresh({ unasked = false } = {}) {
+export async function refresh({ unasked = false, signal } = {}) {
   const [address, turn] = [location.href, ++asked];
-  const response = await fetch(address, { redirect: "manual", headers: { "X-Live": "1" } });
+  const response = await fetch(address, { redirect: "manual", headers: { "X-Live": "1" }, signal });
   if (response.status !== 200) return response.ok;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  // A proxy may answer with a page of its own.
+  if (!fresh.body.hasAttribute("data-user")) return false;
   if (address !== location.href || turn < shown) return true;
   shown = turn;
   let complete = true;
@@ -49,18 +55,41 @@ function replace(part, next) {
   each("a, button, summary", next)[focused]?.focus({ preventScroll: true });
 }
 
+async function catchUp({ poll: url, revision }) {
+  const options = { headers: { Accept: "application/json" }, signal: AbortSignal.timeout(POLL_PATIENCE_MILLISECONDS) };
+  const response = await ask(`${url}?since=${encodeURIComponent(revision)}`, options);
+  if (response.status === 204) return;
+  const refreshed = await refresh({ unasked: true, signal: AbortSignal.timeout(REFRESH_PATIENCE_MILLISECONDS) }).catch(() => false);
+  if (refreshed === false) throw new Error("What it shows cannot be fetched.");
+}
+
+const warning = element("p", { id: "stale", className: "notice warning", role: "status" });
+let currentAt = new Date();
+let failures = 0;
+
+function warn(error) {
+  const since = currentAt.toLocaleTimeString([], { timeStyle: "short" });
+  const advice = error.signedOut ? signInLink() : error.considered ? "" : "Trying again…";
+  const text = `This page has not been updated since ${since}. ${error.signedOut ? "You are signed out." : error.message} `;
+  if (warning.firstChild?.textContent !== text) warning.replaceChildren(text, advice);
+}
+
 async function poll(marker) {
-  try {
-    if (!document.hidden) {
-      const since = encodeURIComponent(marker.dataset.revision);
-      const response = await fetch(`${marker.dataset.poll}?since=${since}`, { redirect: "manual" });
-      if (response.status === 200) await refresh({ unasked: true });
+  if (!document.hidden) {
+    try {
+      await catchUp(marker.dataset);
+      [currentAt, failures] = [new Date(), 0];
+      warning.replaceChildren();
+    } catch (error) {
+      // One lost request is not worth a warning.
+      if (++failures > 1) warn(error);
     }
-  } catch {
-    // The server is away for now; the next poll will tell.
   }
-  setTimeout(poll, POLL_MILLISECONDS, marker);
+  setTimeout(poll, failures > 1 ? RETRY_MILLISECONDS : POLL_MILLISECONDS, marker);
 }
 
 const marker = document.querySelector("[data-poll]");
-if (marker) setTimeout(poll, POLL_MILLISECONDS, marker);
+if (marker) {
+  document.querySelector("main").before(warning);
+  setTimeout(poll, POLL_MILLISECONDS, marker);
+}
