@@ -15,12 +15,12 @@ from judging.judgments.models import Assignment, Source, Verdict
 from judging.regions import queue as drawing_queue
 from judging.studies import access, topics
 from judging.studies.models import Kind, Query, Role, Topic
-from retrieval.asking import crops
 from retrieval.collections import blobs
 from retrieval.collections.models import Blob
 from retrieval.compiled import compiled
 from retrieval.errors import InputError
 from retrieval.paging import keyset_page
+from retrieval.search.inputs import crops
 from retrieval.web import Request, first_or_404, json_body
 
 HISTORY_PAGE = 48
