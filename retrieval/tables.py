@@ -51,17 +51,6 @@ class Row:
     def error(self, cause: str) -> InputError:
         return line_error(self.source, self.line, cause)
 
-    def number(self, column: str) -> float:
-        """Spreadsheets that separate with semicolons write a decimal comma."""
-        text = self[column]
-        try:
-            value = float(text.replace(",", ".") if self.separator == ";" else text)
-        except ValueError:
-            value = math.nan
-        if math.isnan(value):
-            raise self.error(f"the {column} “{text[:80]}” is not a number such as 1 or 0.25.")
-        return value
-
 
 def line_error(source: str, line: int, cause: str) -> InputError:
     return InputError(f"{source}, line {line}: {cause}")

@@ -91,7 +91,8 @@ class Names:
     def _by_core(self) -> dict[str, list[tuple[str, int]]]:
         by_core = defaultdict(list)
         for name, value in [*self._exact.items(), *self._others]:
-            by_core[_core(path := _loose(name))].append((path, value))
+            path = _loose(name)
+            by_core[_core(path)].append((path, value))
         return by_core
 
     @cached_property

@@ -69,6 +69,14 @@ class Rankings:
         rank = positions(judged.query, len(self))
         return replace(judged, rank=rank, retrieved=np.bincount(judged.query, minlength=len(self)))
 
+    def regraded(self, gains: np.ndarray) -> "Rankings":
+        """With `gains[label]` in place of each label."""
+        label = np.where(self.label >= 0, gains.take(self.label, mode="clip"), self.label)
+        order = np.argsort(-gains[self.grades], kind="stable")
+        return replace(
+            self, label=label, grades=gains[self.grades][order], grade_counts=self.grade_counts[:, order]
+        )
+
     def _only(self, keep: np.ndarray) -> "Rankings":
         return replace(self, query=self.query[keep], rank=self.rank[keep], label=self.label[keep])
 

@@ -21,13 +21,12 @@ class Conflict:
     """The file puts results first that have lower scores."""
 
     example: str
-    reversed: bool  # throughout, as when the scores are distances
+    reversed: bool  # the scores are likely to be distances, and not the ranks careless
 
 
-def ranked(lines: Lines) -> tuple[np.ndarray, Conflict | None]:
-    """Each line's rank: by score, then by id, both descending. Most files are in that order but for ties."""
+def ranked(lines: Lines, lengths: np.ndarray) -> tuple[np.ndarray, Conflict | None]:
+    """Each line's rank: by score, then by id, both descending. Most files are in that order, ties aside."""
     query, score, stated = lines.query, lines.value, lines.stated_rank
-    lengths = np.bincount(query).astype(np.int32)
     order: np.ndarray = np.arange(len(query), dtype=np.int32)
     in_order = order + 1 - np.repeat(np.cumsum(lengths, dtype=np.int32) - lengths, lengths)
     if (query[1:] < query[:-1]).any() or ((score[1:] > score[:-1]) & _same(query)).any():
@@ -53,20 +52,25 @@ def _conflict(
     lines: Lines, order: np.ndarray, stated: np.ndarray | None, steps: np.ndarray
 ) -> Conflict | None:
     """`order` has the lines by query and falling score, and `steps` says where the score falls."""
-    agreeing = 0 if stated is None else np.count_nonzero(steps & (stated[1:] > stated[:-1]))
+    is_trec, telling = lines.origin.form == TREC_RUN, np.count_nonzero(steps) >= TELLING_STEPS
     if stated is not None and len(against := np.flatnonzero(steps & (stated[1:] < stated[:-1]))):
+        agreeing = int(np.count_nonzero(steps & (stated[1:] > stated[:-1])))
+        throughout = len(against) >= REVERSED_FROM * (len(against) + agreeing)
+        # trec_eval ignores ranks, so TREC files have careless ones. Their lines begin with the best.
+        careless = is_trec and not (telling and (order[1:] < order[:-1])[steps].any())
         at = against[stated[against].argmin()]
         low, high = (
             f"rank {stated[one]:g} has the score {lines.value[order[one]]:g}" for one in (at + 1, at)
         )
-        example = f"{low} and {high}"
-        if lines.origin.form == SHORT_RUN:
-            example = "the third column may hold ranks, distances or scores"
-        return Conflict(example, len(against) >= REVERSED_FROM * (len(against) + int(agreeing)))
+        unclear = lines.origin.form == SHORT_RUN
+        example = "the third column may hold ranks, distances or scores" if unclear else f"{low} and {high}"
+        return Conflict(example, unclear or (throughout and not careless))
     # Without ranks that differ, only the order of the lines tells that scores are distances.
-    if agreeing or np.count_nonzero(steps) < TELLING_STEPS or (steps & (order[1:] > order[:-1])).any():
+    if not telling or (steps & (order[1:] > order[:-1])).any():
         return None
-    return Conflict("each query begins with its lowest score", lines.origin.form != TREC_RUN)
+    if stated is not None and (steps & (stated[1:] > stated[:-1])).any():
+        return None
+    return Conflict("each query begins with its lowest score", not is_trec)
 
 
 def by_stated_rank(lines: Lines) -> Lines:

@@ -29,10 +29,9 @@ class Run:
 
     @classmethod
     def of(cls, lines: Lines) -> "Run":
-        rank, conflict = ranked(lines)
-        return cls(
-            lines, rank, dict(zip(lines.queries, np.bincount(lines.query).tolist(), strict=True)), conflict
-        )
+        lengths = np.bincount(lines.query).astype(np.int32)
+        rank, conflict = ranked(lines, lengths)
+        return cls(lines, rank, dict(zip(lines.queries, lengths.tolist(), strict=True)), conflict)
 
     def by_stated_rank(self) -> "Run":
         """Where the file has no conflict and no ranks, its scores are all that it states."""

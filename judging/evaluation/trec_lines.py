@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from judging.evaluation import trec_text
-from judging.evaluation.layouts import ID_HEADINGS, LABEL_HEADINGS, QUERY_HEADINGS, Layout, Origin, Part  # noqa: F401
+from judging.evaluation.layouts import Layout, Origin, Part
 from judging.evaluation.trec_tables import JSON_OPENING, read_json, read_spreadsheet
 from retrieval.errors import InputError
 
@@ -110,9 +110,8 @@ def _coded(rows: pl.DataFrame, starts: np.ndarray, codes: dict[str, int]) -> tup
 def _note_tags(part: Part, starts: np.ndarray, tag_of: dict[str, str]) -> None:
     if "tag" not in part.rows:
         return
-    firsts = part.rows["line", "query", "tag"][starts].filter(pl.col("tag") != "")
-    for line, query, tag in firsts.unique(["query", "tag"], keep="first", maintain_order=True).rows():
-        if tag_of.setdefault(query, tag) != tag:
+    for line, query, tag in part.rows["line", "query", "tag"][starts].iter_rows():
+        if tag and tag_of.setdefault(query, tag) != tag:
             runs = f"the run “{tag[:80]}” answers the query “{query}” after the run “{tag_of[query][:80]}”"
             raise part.origin.error(line, f"{runs}. Put each run in a file of its own.")
 

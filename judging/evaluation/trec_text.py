@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -50,11 +51,12 @@ def parts(blocks: Iterable[bytes], origin: Origin, layout: Layout) -> Iterator[P
             text = decode_text(block, origin.source, line)
             block = text.replace("\ufeff", "").replace("\xa0", " ").encode()
         rows, count = _split(block, form, line, NUMBERS)
-        if b"\t" in block and _faults(rows, form, layout).any():
+        if (fault := _first_fault(rows, form, layout)) is not None and b"\t" in block:
             block = _cells_encoded(block, len(form))
             rows, count = _split(block, form, line, NUMBERS)
-        if (faults := _faults(rows, form, layout)).any():
-            row = _split(block, form, line, {})[0].row(faults.arg_true()[0], named=True)
+            fault = _first_fault(rows, form, layout)
+        if fault is not None:
+            row = _split(block, form, line, {})[0].row(fault, named=True)
             raise origin.error(row["line"], _cause(row, form, layout))
         line += count
         yield Part(origin, rows.rename({layout.value: "value"}))
@@ -70,21 +72,6 @@ def _cells_encoded(block: bytes, count: int) -> bytes:
     return "\n".join(map(encoded, re.split(r"\r\n?|\n", block.decode()))).encode()
 
 
-def _single_spaced(block: bytes, form: Fields) -> bytes:
-    """As CSV under a header, which fixes the number of columns whatever the first line holds."""
-    if b"\r" in block:
-        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b"\t" in block:
-        block = block.replace(b"\t", b" ")
-    block = f"{' '.join(form)} more\n".encode() + block
-    characters = np.frombuffer(block, np.uint8)
-    blank = characters <= ord(" ")
-    if (blank[1:] & blank[:-1]).any():
-        padding = (characters[1:] == ord(" ")) & blank[:-1]
-        block = characters[np.concatenate([[True], ~padding])].tobytes()
-    return block
-
-
 def _split(
     block: bytes, form: Fields, first_line: int, numbers: Mapping[str, type[pl.DataType]]
 ) -> tuple[pl.DataFrame, int]:
@@ -93,26 +80,52 @@ def _split(
     Among `numbers`, what is not a number is null.
     """
     schema = {name: numbers.get(name, pl.String) for name in (*form, "more")}
-    rows = pl.read_csv(
-        _single_spaced(block, form),
+    if b"\r" in block:
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\t" in block:
+        block = block.replace(b"\t", b" ")
+    # A header fixes the number of columns, whatever the first line holds.
+    text = f"{' '.join(schema)}\n".encode() + block
+    read = partial(
+        pl.read_csv,
         separator=" ",
         quote_char=None,
         schema=schema,
         columns=[name for name in schema if name != "Q0"],
         truncate_ragged_lines=True,
         ignore_errors=True,
-    ).with_row_index("line", first_line)
+    )
+    # Padding further down shows as empty fields, which is quicker than looking for it.
+    if b"  " in text[:4096] or not _complete(rows := read(text)):
+        rows = read(_single_spaced(text))
+    rows = rows.with_row_index("line", first_line)
     if b"#" in block or rows["query"].has_nulls():
         return rows.filter(~pl.col("query").str.starts_with("#")), len(rows)
     return rows, len(rows)
 
 
-def _faults(rows: pl.DataFrame, form: Fields, layout: Layout) -> pl.Series:
+def _complete(rows: pl.DataFrame) -> bool:
+    *fields, more = (column.null_count() for column in rows.get_columns())
+    return not any(fields) and more == len(rows)
+
+
+def _single_spaced(text: bytes) -> bytes:
+    characters = np.frombuffer(text, np.uint8)
+    padding = (characters[1:] == ord(" ")) & (characters[:-1] <= ord(" "))
+    return characters[np.concatenate([[True], ~padding])].tobytes() if padding.any() else text
+
+
+def _first_fault(rows: pl.DataFrame, form: Fields, layout: Layout) -> int | None:
+    unreadable = np.isnan(rows[layout.value].to_numpy())
+    if _complete(rows) and not unreadable.any():
+        return None
     long = rows["more"].is_not_null()
     if "tag" in form and long.any():
         # trec_eval ignores what follows the tag. But a space in an id shifts the score into the tag's place.
         long &= rows["rank"].is_null() | rows["tag"].cast(pl.Float64, strict=False).is_not_null()
-    return long | rows[form[-1]].is_null() | rows[layout.value].is_nan().fill_null(True)
+    return next(
+        iter(np.flatnonzero((long | rows[form[-1]].is_null()).to_numpy() | unreadable).tolist()), None
+    )
 
 
 def _cause(row: dict[str, str | None], form: Fields, layout: Layout) -> str:

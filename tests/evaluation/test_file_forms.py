@@ -152,7 +152,7 @@ DISTANCES = {"q": {name: place / 7 for place, name in enumerate("abcdefghijkl")}
     "text",
     [
         rows("{q} Q0 {d} {rank} {x} t", DISTANCES),
-        "".join(reversed(rows("{q} Q0 {d} {rank} {x} t", DISTANCES).splitlines(keepends=True))),
+        "".join(sorted(rows("{q} Q0 {d} {rank} {x} t", DISTANCES).splitlines(keepends=True), key=len)),
         "".join(reversed(rows("{q} {d} {rank}", DISTANCES).splitlines(keepends=True))),
         rows("{q} {d} {rank} {x}", DISTANCES),
         rows("{q} {d} {x}", DISTANCES),
@@ -168,7 +168,7 @@ def test_scores_that_reverse_the_files_order_need_a_choice(text):
 
 
 @pytest.mark.parametrize(
-    ("ranks", "noticed"), [("1234", False), ("0000", False), ("----", False), ("1243", True), ("3142", True)]
+    ("ranks", "noticed"), [("1234", False), ("0000", False), ("----", False), ("1243", True), ("4321", True)]
 )
 def test_sloppy_ranks_are_ignored_as_in_trec_eval(ranks, noticed):
     run = read(
@@ -176,3 +176,17 @@ def test_sloppy_ranks_are_ignored_as_in_trec_eval(ranks, noticed):
         "".join(f"q Q0 {d} {rank} {x} t\n" for d, rank, x in zip("abcd", ranks, "9753", strict=True)),
     )
     assert (ids(run), bool(list(run.notices()))) == ("abcd", noticed)
+
+
+def test_the_command_scores_distances_only_as_it_is_told(evaluate):
+    qrels, run = "q 0 a 1\n", rows("{q} Q0 {d} {rank} {x} t", DISTANCES)
+    with pytest.raises(InputError, match=r"rank 1 has the score 0 and rank 2 has the score 0.142857"):
+        evaluate(qrels, run, "map")
+    assert evaluate(qrels, run, "map", flags=["--order", "rank"])["mean"] == {"map": 1}
+    assert evaluate(qrels, run, "map", flags=["--order", "score"])["mean"] == {"map": 1 / 12}
+
+
+def test_queries_under_two_tags_are_scored_together_with_a_notice(evaluate):
+    result = evaluate(QRELS, rows("{q} Q0 {d} {rank} {x} t{q}", SCORES), "map", "ndcg")
+    assert_right(result)
+    assert "different tags are scored as one run: “t1”, “t02”" in result["notices"]

@@ -41,6 +41,7 @@ class Family:
     bounds: tuple[float, float] = (0, 1)  # of one query's value
     # Depends on the largest relevant count of any query, so one topic's labels move the others' values.
     uses_most_relevant: bool = False
+    graded: bool = False  # gains are the labels themselves, so a relevance level has no meaning
 
     @property
     def definition(self) -> str:
@@ -55,18 +56,51 @@ def family(
 
 
 @dataclass(frozen=True)
+class Options:
+    """What ir_measures' options do to the rankings before they are measured."""
+
+    level: int | None = None
+    judged_only: bool = False
+    binary: bool = False
+    gains: tuple[tuple[int, int], ...] = ()  # (label, gain)
+    exponential: bool = False
+
+    def of(self, rankings: Rankings) -> Rankings:
+        if self.level is not None:
+            rankings = replace(rankings, level=self.level)
+        if self.judged_only:
+            rankings = rankings.condensed()
+        if self.binary or self.gains or self.exponential:
+            labels = np.arange(rankings.grades.max(initial=0) + 1)
+            gains = dict(self.gains)
+            gain = np.array([gains.get(label, label) for label in labels.tolist()], dtype=float)
+            if self.exponential:
+                gain = 2 ** np.minimum(gain, 1000) - 1
+            rankings = rankings.regraded(1.0 * (labels >= rankings.level) if self.binary else gain)
+        return rankings
+
+
+@dataclass(frozen=True)
 class Measure:
     family: Family
     name: str  # as it was asked for
     printed: str  # as trec_eval would print it
     value: float | None = None
     depth: int | None = None
-    level: int | None = None
+    options: Options = Options()
+
+    @property
+    def level(self) -> int | None:
+        return self.options.level
+
+    @property
+    def plain(self) -> bool:
+        """Whether it takes a study's rankings and labels as they are."""
+        return self.depth is None and self.options in (Options(), Options(level=1))
 
     def view(self, rankings: Rankings) -> Rankings:
-        """The rankings at this measure's own relevance level and depth."""
-        if self.level is not None:
-            rankings = replace(rankings, level=self.level)
+        """The rankings under this measure's own options and depth."""
+        rankings = self.options.of(rankings)
         return rankings if self.depth is None else rankings.cut(self.depth)
 
     def per_query(self, rankings: Rankings) -> np.ndarray:

@@ -6,7 +6,7 @@ from judging.evaluation.measures.base import UNBOUNDED, Parameter, family
 from judging.evaluation.rankings import Rankings, ratio
 
 
-@family("num_q NumQ", "Queries", summary="sum", bounds=UNBOUNDED)
+@family("num_q", "Queries", summary="sum", bounds=UNBOUNDED)
 def queries(rankings: Rankings) -> np.ndarray:
     """The number of queries."""
     return np.ones(len(rankings))
@@ -18,7 +18,7 @@ def retrieved(rankings: Rankings) -> np.ndarray:
     return rankings.retrieved
 
 
-@family("num_rel NumRel", "Relevant images", summary="sum", bounds=UNBOUNDED)
+@family("num_rel", "Relevant images", summary="sum", bounds=UNBOUNDED)
 def relevant(rankings: Rankings) -> np.ndarray:
     """R, the number of relevant images, retrieved or not."""
     return rankings.relevant

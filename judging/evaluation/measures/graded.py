@@ -6,8 +6,10 @@ import numpy as np
 
 from judging.evaluation.measures.base import CUTOFF, Parameter, family
 from judging.evaluation.rankings import Rankings, ratio
+from retrieval.errors import InputError
 
 PERSISTENCE = Parameter("p", (0.9,), high=1)
+TOP_GRADE = 4  # of ERR, as in the TREC Web track's gdeval
 
 
 def _gain(rankings: Rankings) -> np.ndarray:
@@ -39,19 +41,19 @@ def _dcg(rankings: Rankings, ranks: np.ndarray | float = np.inf) -> np.ndarray:
     return rankings.sum_pooled(_gain(rankings) * _discount(rankings.rank) * (rankings.rank <= ranks))
 
 
-@family("ndcg_cut", "nDCG", CUTOFF)
+@family("ndcg_cut", "nDCG", CUTOFF, graded=True)
 def ndcg_at(rankings: Rankings, k: int) -> np.ndarray:
     """nDCG with both the ranking and the ideal cut at k. The same as `nDCG@k`."""
     return ratio(_dcg(rankings, k), _ideal(rankings, k))
 
 
-@family("ndcg", "nDCG")
+@family("ndcg", "nDCG", graded=True)
 def ndcg(rankings: Rankings) -> np.ndarray:
     """The sum of label / log2(rank + 1), divided by that of the ideal ranking of all labelled images."""
     return ratio(_dcg(rankings), _ideal(rankings))
 
 
-@family("ndcg_rel", "nDCG averaged over relevant images")
+@family("ndcg_rel", "nDCG averaged over relevant images", graded=True)
 def ndcg_over_relevant(rankings: Rankings) -> np.ndarray:
     """The mean of nDCG at the rank of each image with a gain; at the end for one that was not retrieved."""
     gain, gaining = _gain(rankings), _gaining(rankings)
@@ -74,7 +76,7 @@ def ndcg_over_grades(rankings: Rankings) -> np.ndarray:
     return ratio(total, points) * (rankings.relevant > 0)
 
 
-@family("G", "Normalised gain")
+@family("G", "Normalised gain", graded=True)
 def normalised_gain(rankings: Rankings) -> np.ndarray:
     """The sum of label / log2(2 + gain lost so far against the ideal), divided by the total gain."""
     gain = _gain(rankings)
@@ -91,7 +93,19 @@ def binary_gain(rankings: Rankings) -> np.ndarray:
     return ratio(rankings.sum_hits(gains), rankings.relevant)
 
 
-@family("rbp", "Rank-biased precision", PERSISTENCE)
+@family("ERR", "Expected reciprocal rank", graded=True)
+def expected_reciprocal_rank(rankings: Rankings) -> np.ndarray:
+    """The expected 1 / rank at which a reader stops, whom a result satisfies with the probability
+    (2^label − 1) / 16. Labels go up to 4.
+    """
+    if (highest := rankings.grades.max(initial=0)) > TOP_GRADE:
+        raise InputError(f"ERR takes labels up to {TOP_GRADE}, and these go up to {highest}.")
+    satisfies = (2 ** _gain(rankings) - 1) / 2**TOP_GRADE
+    reads_on = np.log1p(-satisfies)
+    return rankings.sum_pooled(satisfies * np.exp(rankings.running_sum(reads_on) - reads_on) / rankings.rank)
+
+
+@family("rbp", "Rank-biased precision", PERSISTENCE, graded=True)
 def rank_biased_precision(rankings: Rankings, p: float) -> np.ndarray:
     """(1 − p) times the sum of gain · p^(rank − 1), gains being divided by the query's highest label."""
     highest = ((rankings.grade_counts > 0) * rankings.grades).max(axis=1, initial=1)

@@ -8,6 +8,7 @@ from judging.evaluation.measures.base import CUTOFF, Parameter, family
 from judging.evaluation.rankings import Rankings, ratio
 
 RECALL_LEVELS = tuple(tenths / 10 for tenths in range(11))
+RECALL = Parameter("recall", RECALL_LEVELS, high=1, spelling=".2f")
 
 
 @family("map AP", "Mean average precision")
@@ -91,14 +92,13 @@ def success(rankings: Rankings, k: int) -> np.ndarray:
     return rankings.found_within(k) > 0
 
 
-@family(
-    "iprec_at_recall IPrec",
-    "Interpolated precision",
-    Parameter("recall", RECALL_LEVELS, high=1, spelling=".2f"),
-)
+@family("iprec_at_recall", "Interpolated precision", RECALL)
 def interpolated_precision(rankings: Rankings, level: float) -> np.ndarray:
     """The best precision once recall · R relevant results, rounded half up, have been found."""
-    needed = np.floor(level * rankings.relevant + 0.5)
+    return best_precision_from(rankings, np.floor(level * rankings.relevant + 0.5))
+
+
+def best_precision_from(rankings: Rankings, needed: np.ndarray) -> np.ndarray:
     enough = rankings.hit_number >= needed[rankings.hit_query]
     best = np.zeros(len(rankings))
     np.maximum.at(best, rankings.hit_query, rankings.hit_precision * enough)
