@@ -148,7 +148,7 @@ def add_labels(
     work: Work, study_id: int, token: str, origin: str, level: int | None = None, replaces: int | None = None
 ) -> None:
     study, draft = Study.objects.get(pk=study_id), Draft(study_id, token)
-    chosen = LabelImport(study, draft, origin, level, study.judges.filter(pk=replaces).first())
+    chosen = LabelImport(study, draft, origin, level, study.judges.get(pk=replaces) if replaces else None)
     if twin := chosen.twin():
         work.finish({"summary": f"Nothing was added: “{twin}” holds all of these labels already."})
     else:

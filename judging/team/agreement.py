@@ -12,6 +12,7 @@ from judging.evaluation import agreement
 from judging.evaluation.measures import measure
 from judging.evaluation.pooling.replay import kendall_tau
 from judging.results.scores import Board
+from judging.results.standings import Standing
 from judging.results.tables import TopicTable
 from judging.studies.models import JudgeKey
 from judging.team.votes import SILENT, Votes, names_of
@@ -103,6 +104,11 @@ def viewpoints(board: Board, votes: Sequence[Votes]) -> list[Viewpoint]:
             Viewpoint(name, changed, board.runs[scores.argmax()].name, same_leader, tau, scores.tolist())
         )
     return rows
+
+
+def leads_as_labelled(standing: Standing) -> bool:
+    """Viewpoints score the labels so far, so they name leaders only if those give the study's own winner."""
+    return bool(standing.comparison and standing.comparison.winner == standing.on_labels.argmax())
 
 
 def _said_by(judge: JudgeKey | None, votes: Votes) -> NDArray[np.int8]:

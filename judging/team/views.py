@@ -14,7 +14,8 @@ from django.views.decorators.http import require_POST
 from judging.judgments import labels, marks, queue
 from judging.judgments.models import Judgment, PoolItem, Source, Verdict, history
 from judging.judgments.views import saved_labels
-from judging.results.scores import board_of
+from judging.results.standings import Standing
+from judging.snapshots.services import edition_of
 from judging.studies import access
 from judging.studies.models import MAX_DEPTH, Judge, JudgeKey, Role, Study, Topic
 from judging.team import agreement, judges, quality, workload
@@ -114,7 +115,8 @@ def workload_page(request: Request, study_id: int) -> HttpResponse:
 
 def agreement_page(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
-    votes, board = counted_votes(study), board_of(study)
+    votes, standing = counted_votes(study), Standing.of(edition_of(study))
+    board = standing.board
     topics, overall = agreement.by_topic(votes)
     pairs = agreement.by_pair(votes)
     viewpoints = agreement.viewpoints(board, votes) if pairs else []
@@ -125,7 +127,8 @@ def agreement_page(request: Request, study_id: int) -> HttpResponse:
         "overall": overall,
         "pairs": page_of(request, pairs, PAIRS_SHOWN),
         "viewpoints": viewpoints,
-        "dissent": [viewpoint for viewpoint in viewpoints if not viewpoint.same_leader],
+        "names_leaders": (names_leaders := bool(viewpoints) and agreement.leads_as_labelled(standing)),
+        "dissent": [viewpoint for viewpoint in viewpoints if names_leaders and not viewpoint.same_leader],
     }
     return render(request, "team/agreement.html", context)
 
@@ -143,8 +146,9 @@ def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem], *or
         request, items.filter(topic=topic).select_related("image"), [*order, "pk"], TILES_SHOWN
     )
     # The links to other pages must name the topic, since the default one changes as cases are settled.
-    request.GET = request.GET.copy()  # type: ignore[assignment]
-    request.GET["topic"] = str(topic.pk)
+    address = request.GET.copy()
+    address["topic"] = str(topic.pk)
+    request.GET = address  # type: ignore[assignment]
     judgments = Judgment.objects.filter(item__in=[item.pk for item in page])
     standing = labels.standings(judgments, rules := labels.Rules.of(topic.pk))
     names = names_of({judge for one in standing.values() for judge in one.verdicts})

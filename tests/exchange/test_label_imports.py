@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -9,7 +10,7 @@ from django.urls import reverse
 
 from judging.judgments.models import Judgment, PoolItem
 from judging.judgments.recording import Mark, record
-from judging.studies.services import withdraw_image
+from judging.studies.services import change_settings, withdraw_image
 from retrieval.jobs.models import Job
 from retrieval.jobs.work import execute
 from tests import builders
@@ -130,6 +131,23 @@ def test_the_preview_knows_of_rulings_and_withdrawn_images(send, bare, owner):
     assert fates(preview) == [1, 1, 0, 0]
     assert "On 1 image, other judges or a ruling will prevail" in preview.text
     assert "1 of the labels is for a withdrawn image" in preview.text
+
+
+@pytest.mark.parametrize("rule", ["majority", "any", "all"])
+def test_the_preview_foretells_every_change_of_a_label(send, bare, rule):
+    change_settings(bare, label_rule=rule)
+    names, chance = sorted(bare.images.values_list("name", flat=True)), random.Random(0)
+    for number in range(5):
+        text = "".join(f"red 0 {name} {chance.randrange(2)}\n" for name in chance.sample(names, 16))
+        form = {"replaces": bare.judges.filter(counts=True).first().pk} if number > 2 else {}
+        before, preview = labels(), choose(send(text), **form)
+        confirm(preview, **form)
+        after = labels()
+        new, _, reversed_, _ = fates(preview)
+        assert new == len(after.keys() - before.keys())
+        assert reversed_ == sum(before[name] != after[name] for name in before.keys() & after.keys())
+        unjudged = (before.keys() | {line.split()[2] for line in text.splitlines()}) - after.keys()
+        assert fates(preview)[3] == len(unjudged)
 
 
 def test_confirming_or_sending_the_same_labels_twice_imports_them_once(send, bare):

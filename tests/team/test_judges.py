@@ -9,8 +9,11 @@ from django.urls import reverse
 from judging.judgments import recording
 from judging.judgments.models import Judgment, PoolItem
 from judging.judgments.recording import Mark, import_labels
+from judging.results.standings import Standing
+from judging.snapshots.services import edition_of
 from judging.studies.services import change_settings, withdraw_image
-from judging.team import quality, views
+from judging.team import judges, quality, views
+from tests.builders import run_jobs
 from tests.judgments.assessors import Assessor, always, by_folder, image_of, mark
 
 
@@ -144,6 +147,28 @@ def test_an_import_that_is_set_aside_leaves_the_agreement_page(study, topic, own
     page = see("team-agreement")
     assert [(pair.name, pair.kappa) for pair in page["pairs"]] == [("import: one and import: two", 1)]
     assert (page["overall"].kappa, page["dissent"]) == (1, [])
+
+
+def test_agreement_names_no_leader_while_results_names_none(study, topic, owner_client):
+    for origin in ("one", "two"):
+        import_labels(
+            topic, {topic.items.filter(image__name__startswith="red").first().image_id: True}, origin
+        )
+    page = owner_client.get(reverse("team-agreement", args=[study.pk]))
+    assert Standing.of(edition_of(study)).comparison.winner is None
+    assert page.context["viewpoints"] and not re.search(r" leads\.|leading run|Leader", page.text)
+
+
+@pytest.mark.parametrize("strategy", ["sampling", "assisted"])
+def test_a_budgets_queue_returns_when_an_import_is_set_aside(study, topic, strategy):
+    change_settings(study, strategy=strategy, budget_percent=60)
+    import_labels(topic, dict.fromkeys(study.images.values_list("pk", flat=True), False), "wrong")
+    run_jobs()
+    assessor = Assessor(study, "assessor")
+    assert assessor.page(topic)["tiles"] == []
+    judges.switch(study.judges.get(), counts=False)
+    run_jobs()
+    assert assessor.page(topic)["tiles"]
 
 
 def test_starting_an_audit_twice_draws_one_sample(study, topic, owner_client, see):
