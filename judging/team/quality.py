@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from judging.evaluation.agreement import wilson_interval
 from judging.judgments import queue, recording
+from judging.judgments.marks import Marks, Receipt
 from judging.judgments.models import Judgment, PoolItem, Source, Verdict
 from judging.studies.locks import lock
 from judging.studies.models import JudgeKey, Study, Topic
@@ -71,11 +72,14 @@ def records(study: Study, votes: Sequence[Votes]) -> defaultdict[JudgeKey, Recor
 
 
 @transaction.atomic
-def set_gold(topic: Topic, marks: recording.Marks, user: User) -> None:
+def set_gold(topic: Topic, marks: Marks, user: User) -> Receipt:
     """A gold answer overrides the label as a ruling does, and its image is mixed into everybody's pages."""
-    for item_id, mark in recording.record(topic, marks, user, Source.GOLD):
-        is_gold = mark.verdict in (Verdict.RELEVANT, Verdict.NOT_RELEVANT)
-        PoolItem.objects.filter(pk=item_id).update(gold=is_gold)
+    receipt = recording.record(topic, marks, user, Source.GOLD)
+    for item_id, mark in receipt.stored:
+        if mark.key not in receipt.outdated:
+            is_gold = mark.verdict in (Verdict.RELEVANT, Verdict.NOT_RELEVANT)
+            PoolItem.objects.filter(pk=item_id).update(gold=is_gold)
+    return receipt
 
 
 def waiting_audits(study: Study, auditor: User) -> int:

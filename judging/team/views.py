@@ -199,8 +199,7 @@ def gold(request: Request, study_id: int) -> HttpResponse:
 def save_gold(request: Request, study_id: int, topic_id: int) -> HttpResponse:
     topic = access.topic_for(request.user, study_id, topic_id)
     sent = marks.posted(request, marks.read_image_mark)
-    quality.set_gold(topic, sent, request.user)
-    return saved_labels(topic, sent)
+    return saved_labels(topic, sent, quality.set_gold(topic, sent, request.user))
 
 
 def audit(request: Request, study_id: int) -> HttpResponse:

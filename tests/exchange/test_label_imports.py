@@ -8,8 +8,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from judging.judgments.marks import Mark
 from judging.judgments.models import Judgment, PoolItem
-from judging.judgments.recording import Mark, record
+from judging.judgments.recording import record
 from judging.studies.services import change_settings, withdraw_image
 from retrieval.jobs.models import Job
 from retrieval.jobs.work import execute

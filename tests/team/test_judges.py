@@ -7,8 +7,9 @@ import pytest
 from django.urls import reverse
 
 from judging.judgments import recording
+from judging.judgments.marks import Mark
 from judging.judgments.models import Judgment, PoolItem
-from judging.judgments.recording import Mark, import_labels
+from judging.judgments.recording import import_labels
 from judging.results.standings import Standing
 from judging.snapshots.services import edition_of
 from judging.studies.services import change_settings, withdraw_image
