@@ -1,9 +1,11 @@
+from django.apps.registry import Apps
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 RANKS = ["assessor", "researcher", "owner"]
 
 
-def follow_the_source(apps, schema_editor):
+def follow_the_source(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """Whoever lost a role in a study kept it in its residual studies, and so kept the pictures."""
     alias = schema_editor.connection.alias
     memberships = apps.get_model("judging", "Membership").objects.using(alias)

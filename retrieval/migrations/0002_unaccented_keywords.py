@@ -1,10 +1,12 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.models import F
 
 from retrieval.keywords.expressions import unaccented
 
 
-def fill(apps, schema_editor):
+def fill(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     keywords = apps.get_model("retrieval", "Keyword").objects.using(schema_editor.connection.alias)
     keywords.update(unaccented=F("text"))
     for collection, text in list(keywords.values_list("collection", "text").distinct()):
