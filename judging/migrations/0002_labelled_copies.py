@@ -1,10 +1,8 @@
-from django.apps.registry import Apps
 from django.db import migrations, models
-from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.models import F
 
 
-def guess_again(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+def guess_again(apps, schema_editor):
     """Release 1.0 also took different shots of a scene for copies, so its guesses are made anew.
 
     Until then they count as labelled: the topic's follower sees that, cuts the pool and queues the check.

@@ -1,3 +1,0 @@
-from retrieval.search.inputs import crops, texts
-
-__all__ = ["crops", "texts"]
