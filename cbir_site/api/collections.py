@@ -106,9 +106,7 @@ def get_collection(request: Request, collection_id: int) -> Collection:
 @paged
 def list_images(request: Request, collection_id: int) -> QuerySet[Image]:
     return (
-        access.readable_collection(request.user, collection_id)
-        .images.prefetch_related("blob")
-        .order_by("name")
+        access.readable_collection(request.user, collection_id).images.select_related("blob").order_by("name")
     )
 
 

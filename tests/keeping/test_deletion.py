@@ -4,7 +4,7 @@ import time
 import pytest
 from django.db.models import QuerySet
 
-from cbir_site.supervisor import _tidy
+from cbir_site.scheduler import _tidy
 from judging.judgments.models import Judgment
 from judging.snapshots.services import freeze
 from judging.studies.models import Query, Study
