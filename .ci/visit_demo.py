@@ -31,6 +31,7 @@ link = re.findall(r"http\S+/join/\S+", log.read_text())[0]
 token = re.findall(r'name="csrfmiddlewaretoken" value="(\w+)"', fetch(link))[0]
 fetch(link, csrfmiddlewaretoken=token, username="first", password1=token, password2=token)
 wait_for("the demo's scores", lambda: re.search(r"MAP.{0,20} 0\.\d{3}", fetch(f"{site}/studies/1/")))
+fetch(f"{site}/api/openapi.json")
 for page in ("/studies/1/", "/api/docs"):
     for asset in re.findall(r'(?:src|href)="(/static/[^"]+)"', fetch(site + page)):
         fetch(site + asset)
