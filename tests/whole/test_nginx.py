@@ -9,7 +9,7 @@ from http.client import HTTPSConnection
 
 from benchmarks.harness import ROOT
 from benchmarks.site import Site, eventually, free_port
-from retrieval.feedback.services import MAX_MARKS
+from retrieval.search.refining.marks import MAX_MARKS
 from tests.builders import picture_folder
 from tests.requirements import program
 
