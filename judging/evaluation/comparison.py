@@ -10,6 +10,7 @@ from judging.evaluation import significance
 from judging.evaluation.measures import Measure
 
 TUKEY_CELLS = 200_000_000
+TUKEY_CELLS_WITHIN_TOPICS = 20_000_000
 FEWEST_TUKEY_TRIALS = 1000
 
 
@@ -153,7 +154,8 @@ class Comparison:
 
     @property
     def tukey_trials(self) -> int:
-        return int(np.clip(TUKEY_CELLS // self.totals.size, FEWEST_TUKEY_TRIALS, significance.TRIALS))
+        cells = TUKEY_CELLS_WITHIN_TOPICS if self.units > len(self.topic_sizes) > 1 else TUKEY_CELLS
+        return int(np.clip(cells // self.totals.size, FEWEST_TUKEY_TRIALS, significance.TRIALS))
 
     def tukey(self) -> np.ndarray:
         p = _tukey(self.totals.tobytes(), self.units, self.tukey_trials)

@@ -22,10 +22,11 @@ def randomisation(differences: np.ndarray, trials: int = TRIALS, seed: int = 0) 
     """Two-sided p for each row of differences: exact up to 16 units, else (count + 1) / (trials + 1)."""
     differences = np.atleast_2d(differences)
     units = differences.shape[1]
-    observed = np.abs(differences.sum(axis=1)) - TOLERANCE * np.abs(differences).sum(axis=1)
+    sums = differences.sum(axis=1)
+    observed = np.abs(sums) - TOLERANCE * np.abs(differences).sum(axis=1)
 
     def as_extreme(flips: np.ndarray) -> np.ndarray:
-        return np.count_nonzero(np.abs((1.0 - 2.0 * flips) @ differences.T) >= observed, axis=0)
+        return np.count_nonzero(np.abs(sums - 2 * (flips.astype(float) @ differences.T)) >= observed, axis=0)
 
     if 2**units <= EXACT_UP_TO:
         # Flipping every sign gives the same sum, so the last unit's sign can stay as it is.

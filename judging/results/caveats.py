@@ -13,9 +13,10 @@ from retrieval.wording import counted, some
 
 
 def of(scope: Scope) -> list[str]:
-    """All of them, for what leaves the site."""
-    unjudged = provisional(scope)
-    return list(filter(None, [unjudged and f"Provisional. {unjudged}", *notices(scope), copies(scope)]))
+    """For what leaves the site. Leaving out a query's very own picture is routine, and no caveat."""
+    unjudged, (_, near) = provisional(scope), scope.standing.copies
+    said = [unjudged and f"Provisional. {unjudged}", *notices(scope), copies(scope) if near else ""]
+    return list(filter(None, said))
 
 
 def provisional(scope: Scope) -> str:
@@ -33,13 +34,13 @@ def provisional(scope: Scope) -> str:
 
 def copies(scope: Scope) -> str:
     exact, near = scope.standing.copies
-    if not exact + near:
-        return ""
+    counts = {"": exact, "near ": near}
     kinds = [
-        f"{counted(exact, 'image')} as the same picture" if exact else "",
-        f"{counted(near, 'image')} as {'a near copy' if near == 1 else 'near copies'}" if near else "",
+        f"{count:,} {kind}{'copy' if count == 1 else 'copies'}" for kind, count in counts.items() if count
     ]
-    return f"Left out of their own query's results: {' and '.join(filter(None, kinds))}."
+    if exact + near == 1:
+        return f"{kinds[0]} of a query is left out of that query's results."
+    return f"{some(kinds)} of queries are left out of those queries' results." if kinds else ""
 
 
 def notices(scope: Scope) -> list[str]:

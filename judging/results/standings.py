@@ -44,14 +44,17 @@ class Standing:
         """Only MAP is estimated."""
         asked = self.measure
         is_map = asked.family is MAP.family and asked.depth is None and asked.level in (None, 1)
-        return self.edition.outlook if is_map and self._incomplete else None
+        outlook = self.edition.outlook if is_map and self._incomplete else None
+        # A large study's kept estimates may be from when a label that is now gone made it complete.
+        return outlook if outlook and self._part_of(outlook).kind != "exact" else None
 
-    @cached_property
+    def _part_of(self, outlook: Outlook) -> estimates.Scores:
+        return outlook.by_topic[self.board.topics[0].pk][0] if self.board.whole else outlook.estimates.mean
+
+    @property
     def limits(self) -> estimates.Scores | None:
         """Where each value will end once the pool is judged."""
-        if self.outlook and self.board.whole:
-            return self.outlook.by_topic[self.board.topics[0].pk][0]
-        return self.outlook.estimates.mean if self.outlook else None
+        return self._part_of(self.outlook) if self.outlook else None
 
     @property
     def kind(self) -> Kind:
@@ -99,7 +102,9 @@ class Standing:
     @cached_property
     def comparison(self) -> Comparison | None:
         """Who is best, and the tests. None while there are no scores."""
-        return Comparison.of(self.measure, self.per_query, self._doubt()) if self.board.runs else None
+        comparison = Comparison.of(self.measure, self.per_query, self._doubt()) if self.board.runs else None
+        # Summed in another order, 0.2875 could be rounded another way.
+        return comparison and replace(comparison, values=self.values)
 
     def _doubt(self) -> Scores | None:
         if self.kind == "exact" or self.edition.as_labelled:

@@ -78,13 +78,14 @@ def leaderboard(scope: Scope, comparison: Comparison) -> Listing:
     if not comparison.decided:
         rows = _ranked(scope, comparison, judged)
         return Listing("leaderboard", "Scores so far", ["Run", scope.heading, "Judged"], rows)
-    tests = {"p against the best": comparison}
-    note = f"Paired randomisation test with Holm's correction. {sentences.unit_note(comparison)}"
+    tests, note = {"p against the best": comparison}, sentences.unit_note(comparison)
     if within := comparison.on_these_topics:
-        tests["p on these topics"] = within
-        note += (
-            f" The last column takes the topics as given, and their {within.units:,} queries as the units."
+        tests = {"p, these topics": within, "p, other topics": comparison}
+        note = (
+            f"For these topics the unit is the query ({within.units:,}). "
+            f"For other topics like these, and for the intervals, it is the topic ({comparison.units:,})."
         )
+    note = f"Each run against the best, by a paired randomisation test with Holm's correction. {note}"
     url = scope.page_url("results-significance")
     ends = [[scope.shown(end) for end in side] for side in comparison.interval]
     rows = _ranked(

@@ -13,10 +13,11 @@ from tests.results.made_up import add_run, fetch, judged_study, page
 @pytest.mark.parametrize("extension", ["csv", "tex", "md"])
 def test_every_download_keeps_its_caveats(owner_client, collection, owner, extension):
     study = builders.bare_study(collection, owner, depth=10)
+    query = active_queries(study).first()
+    active_queries(study).filter(pk=query.pk).update(near_copies=[study.images.get(name="blue/5.jpg").pk])
     add_run(study, "good")
     builders.label_by_folder(study)
     silent, partial = add_run(study, "silent", 9), add_run(study, "partial")
-    query = active_queries(study).first()
     Ranking.objects.filter(run=silent, query=query).update(images=b"")
     Ranking.objects.filter(run=partial, query=query).delete()
     with transaction.atomic():
@@ -32,7 +33,7 @@ def test_every_download_keeps_its_caveats(owner_client, collection, owner, exten
     for name, keys in downloads.items():
         for key in keys:
             text = fetch(owner_client, name, study, download=f"{key}.{extension}").decode()
-            for caveat in ("Provisional.", "left out: partial", "silent for 1 query", "6 images as the same"):
+            for caveat in ("Provisional.", "left out: partial", "silent for 1 query", "1 near copy"):
                 assert caveat in text, (key, caveat)
 
 
@@ -54,7 +55,7 @@ def test_results_counts_the_copies_that_are_left_out_and_leads_to_them(owner_cli
     add_run(study, "good")
     builders.label_by_folder(study)
     text = page(owner_client, "results", study)
-    assert "3 images as the same picture and 1 image as a near copy." in text
+    assert "3 copies and 1 near copy of queries are left out" in text
     assert f'href="{reverse("results-copies", args=[study.pk])}"' in text
     first = page(owner_client, "results-copies", study).split("<section")[1]
     assert query.name in first and f'{near.name}</span><span class="remark">Near copy' in first

@@ -14,7 +14,7 @@ from django.utils import timezone
 from judging.commands.evaluate import main as evaluate
 from judging.evaluation.measures import FAMILIES, measure, measures
 from judging.judgments import queue
-from judging.judgments.recording import Mark, import_labels, record_blind
+from judging.judgments.recording import Mark, import_labels, record, record_blind
 from judging.pooling import estimating
 from judging.results.listings import number
 from judging.results.report import MEASURES
@@ -124,8 +124,10 @@ def test_without_an_estimate_no_winner_is_named(study, owner, owner_client, name
         assert re.search("can be named (best|better) yet", lead(text)), view
         assert not re.search(r"<b>\d", text.partition("<script>")[0]), view
     assert {row["Best"] for row in table(owner_client, "results", study, "topics", measure=name)} == {""}
-    tests = table(owner_client, "results-significance", study, "baseline", measure=name)
-    assert [(row["Run"], row["Randomisation"]) for row in tests] == [(run, "") for run in SKILLS]
+    assert [row["Run"] for row in table(owner_client, "results", study, "leaderboard", measure=name)] == [
+        *SKILLS
+    ]
+    assert "Nothing to test yet" in page(owner_client, "results-significance", study, measure=name)
 
 
 def test_a_winner_that_is_named_without_an_estimate_stays_the_winner(study):
@@ -207,3 +209,14 @@ def test_every_listed_measure_is_the_same_on_the_page_in_the_api_the_report_and_
         for run, means in zip(SKILLS, commanded, strict=True):
             cells = re.findall(r">([\d.]+)</td>", re.search(f"{run}</th>(.*?)</tr>", listed)[1])
             assert cells == [number(means[measure(one).name]) for one in (name, *MEASURES)]
+
+
+def test_a_topic_that_loses_a_label_after_a_large_study_was_estimated_is_provisional(
+    sampled, owner, owner_client, monkeypatch
+):
+    monkeypatch.setattr(estimating, "MOST_RESULTS_WHILE_WAITING", 0)
+    topic = sampled.topics.first()
+    record(topic, [(item.image_id, Mark("relevant")) for item in topic.items.filter(label=None)], owner)
+    builders.run_jobs()
+    record(topic, [(topic.items.first().image_id, Mark("undone"))], owner)
+    assert "Provisional AP by query" in page(owner_client, "results-topic", sampled, topic.pk)
