@@ -51,7 +51,13 @@ def curves(scope: Scope) -> list[Curve]:
     by_recall = "Recall", f"Interpolated precision{so_far}"
     return [
         Curve(
-            scope, "interpolated", "Precision at each recall", "IPrec", list(RECALL_LEVELS), by_recall, note
+            scope,
+            "interpolated",
+            "Precision at each recall",
+            "iprec_at_recall",
+            list(RECALL_LEVELS),
+            by_recall,
+            note,
         ),
         Curve(scope, "precision", "Precision at each rank", "P", ranks, ("Rank", f"Precision{so_far}")),
         Curve(scope, "recall", "Recall at each rank", "R", ranks, ("Rank", f"Recall{so_far}")),

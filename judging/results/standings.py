@@ -42,8 +42,7 @@ class Standing:
     @cached_property
     def outlook(self) -> Outlook | None:
         """Only MAP is estimated."""
-        asked = self.measure
-        is_map = asked.family is MAP.family and asked.depth is None and asked.level in (None, 1)
+        is_map = self.measure.family is MAP.family and self.measure.plain
         outlook = self.edition.outlook if is_map and self._incomplete else None
         # A large study's kept estimates may be from when a label that is now gone made it complete.
         return outlook if outlook and self._part_of(outlook).kind != "exact" else None
