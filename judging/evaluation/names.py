@@ -76,12 +76,17 @@ class Names:
             if name in self._exact:
                 return {self._exact[name]}
         for path in map(_loose, dict.fromkeys(spellings)):
-            if (core := _core(path)) in self._by_core:
-                if core not in self._namesakes:
-                    self._namesakes[core] = _Namesakes(self._by_core[core], self._folders, self._converted)
-                if found := self._namesakes[core].find(path):
-                    return found
+            if (core := _core(path)) in self._by_core and (found := self._namesakes_of(core).find(path)):
+                return found
         return set()
+
+    def _namesakes_of(self, core: str) -> "_Namesakes":
+        paths = self._by_core[core]
+        namesakes = self._namesakes.get(core) or _Namesakes(paths, self._folders, self._converted)
+        # Most names have none, and are asked for once.
+        if len(paths) > 1:
+            self._namesakes[core] = namesakes
+        return namesakes
 
     @cached_property
     def _names(self) -> dict[int, str]:

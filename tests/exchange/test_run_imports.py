@@ -59,7 +59,7 @@ def test_the_api_refuses_distances_without_the_choice(owner, bare):
         return client_for(owner).post(f"/api/studies/{bare.pk}/runs/trec", form).json()
 
     assert "contradict its scores" in send()["error"]
-    assert send(preview=True)["matched"][0]["conflict"]["reversed"]
+    assert "rank 1 has the score 0.1" in send(preview=True)["matched"][0]["conflict"]["example"]
     assert rankings(bare) == []
     send(order="rank")
     assert rankings(bare) == [NEAREST_FIRST]
