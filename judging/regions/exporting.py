@@ -27,9 +27,14 @@ def export_truth(study: Study, kind: str, author: str = "") -> tuple[str, bytes]
     )
 
 
-def export_run(run: Run, kind: str, confidence: float) -> tuple[str, bytes]:
-    """`confidence` applies to PNG alone, the one format that cannot carry it."""
-    layout = layout_of(run.study)
+def export_run(run: Run, kind: str, confidence: float, everywhere: bool = False) -> tuple[str, bytes]:
+    """`confidence` applies to PNG alone, the one format that cannot carry it.
+
+    It covers the images of the truth's export, so that the two score as the study does.
+    """
+    layout, outlines = layout_of(run.study), truth.counting(truth.outlines_of(run.study))
+    if outlines and not everywhere:
+        layout = layout.only(outlines)
     found = layout.place(stored_detections(run.pk, run.finished))
     found = found[found.score >= confidence] if kind == "png" else found
     return _as_file(f"{run.study.name} {run.name}", kind, Dataset(layout.catalogue, found), scored=True)

@@ -101,6 +101,11 @@ class ExportForm(forms.Form):
         widget=_any_step(),
         help_text="Only for a run as PNG, which cannot hold confidences: weaker detections are left out.",
     )
+    everywhere = forms.BooleanField(
+        label="With a run, also the images that have no truth yet",
+        required=False,
+        help_text="Other tools cannot score such a file against the truth's export.",
+    )
 
     def __init__(self, study: Study, query: QueryDict | None = None) -> None:
         super().__init__(query)
@@ -150,7 +155,9 @@ class AuditForm(forms.Form):
         super().__init__(data)
         auditor = self.fields["auditor"]
         assert isinstance(auditor, forms.ModelChoiceField)
-        auditor.queryset = User.objects.filter(memberships__study=study).exclude(pk__in=study.set_aside)
+        auditor.queryset = User.objects.filter(memberships__study=study).exclude(
+            pk__in=study.judges.filter(counts=False, origin="").values("user")
+        )
 
 
 class ClassesForm(forms.Form):

@@ -1,89 +1,124 @@
-"""Truth and detections from files. The files are read by a job, which stores all of them or nothing."""
+"""Storing truth and detections from files. A job stores all of an import or nothing."""
 
-import uuid
-import zipfile
-from dataclasses import astuple, replace
-from pathlib import Path
+from dataclasses import replace
 
-from django.conf import settings
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.db.models import OuterRef
 from django.utils import timezone
 
-from judging.evaluation.regions import formats
-from judging.evaluation.regions.data import Catalogue, Ints, Picture
-from judging.evaluation.regions.formats import files
+from judging.evaluation.regions.formats import coco_documents, files, lists
 from judging.evaluation.regions.formats.names import Finder, UnknownName
-from judging.regions import runs, shapes, truth
-from judging.regions.layout import Layout, layout_of, numbering_of
-from judging.regions.models import Drawing, Sheet, author_name
+from judging.evaluation.regions.formats.reading import QUESTIONS, Reading
+from judging.evaluation.regions.loading_truth import Truth
+from judging.regions import numbering, runs, shapes, truth
+from judging.regions.layout import Layout, layout_of
+from judging.regions.models import Drawing, Numbering, Sheet, author_name
+from judging.regions.prepared import Prepared, prepare
 from judging.regions.revisions import changed
+from judging.regions.uploads import Upload
+from judging.studies.locks import lock
 from judging.studies.models import Study
 from judging.studies.topics import create_topic
 from retrieval.errors import InputError
-from retrieval.files import replacing
 from retrieval.jobs import services as jobs
 from retrieval.jobs.models import Job
 from retrieval.jobs.work import Work
 from retrieval.wording import counted
 
-
-def _upload_path(study_id: int, upload: str) -> Path:
-    return settings.DATA_DIR / "studies" / str(study_id) / "uploads" / f"{upload}.zip"
+UNNAMED = "truth"
 
 
 def queue_import(study: Study, given: files.Files, name: str, scored: bool, user: User | None) -> Job:
-    """`name` is that of the new run if `scored`, and otherwise says whose outlines these are."""
-    upload = uuid.uuid4().hex
-    with replacing(_upload_path(study.pk, upload)) as file, zipfile.ZipFile(file, "w") as archive:
-        for member, data in given.items():
-            archive.writestr(member, data)
+    """Without a preview. `name` is the new run's if `scored`, and otherwise whose outlines these are."""
+    return confirm(study, Upload.save(study.pk, given), name, scored, user, {}, "")
+
+
+def job_of(study: Study, upload: Upload) -> Job | None:
+    own = Job.objects.filter(scope=study.scope, kind=jobs.kind_of(import_files))
+    return own.filter(params__upload=upload.token).first()
+
+
+def confirm(
+    study: Study,
+    upload: Upload,
+    name: str,
+    scored: bool,
+    user: User | None,
+    stated: dict[str, str],
+    seen: str,
+) -> Job:
+    """An upload is imported once, however often it is confirmed. `seen` is the digest of its preview."""
     title = f"Import {'detections' if scored else 'truth'}: {name}"
-    params = {"study_id": study.pk, "upload": upload, "name": name, "scored": scored}
-    return jobs.enqueue(import_files, title, params, queue="bulk", scope=study.scope, owner=user)
+    params = {"study_id": study.pk, "upload": upload.token, "name": name, "scored": scored}
+    with transaction.atomic():
+        lock(study)
+        job = job_of(study, upload) or jobs.enqueue(
+            import_files,
+            title,
+            params | {"stated": stated, "seen": seen},
+            queue="bulk",
+            scope=study.scope,
+            owner=user,
+        )
+    upload.release()
+    return job
 
 
-def import_files(work: Work, study_id: int, upload: str, name: str, scored: bool) -> None:
-    path, study = _upload_path(study_id, upload), Study.objects.get(pk=study_id)
-    (_import_detections if scored else _import_truth)(work, study, files.from_path(path), name)
-    path.unlink()
+def import_files(
+    work: Work,
+    study_id: int,
+    upload: str,
+    name: str,
+    scored: bool,
+    stated: dict[str, str] | None = None,
+    seen: str = "",
+) -> None:
+    study, waiting = Study.objects.get(pk=study_id), Upload(study_id, upload)
+    prepared = prepare(study, given := waiting.read(), scored, Reading(stated or {}))
+    if seen and seen != prepared.digest:
+        raise InputError(
+            "The study's truth or classes have changed since the preview. Import the files again."
+        )
+    for question, guess in prepared.mapping.reading.guesses.items():
+        if not guess.answer:
+            raise InputError(
+                f"{QUESTIONS[question].title}: {guess.reason} Import the files again, and choose."
+            )
+    if prepared.truth:
+        _import_truth(work, study, given, prepared, prepared.truth, name)
+    else:
+        _import_detections(work, study, given, prepared, name)
+    waiting.path.unlink()
 
 
-def _import_detections(work: Work, study: Study, given: files.Files, name: str) -> None:
-    layout = layout_of(study, study.all_images)
-    if not layout.topic_ids:
-        raise InputError("The study has no classes yet. Import the truth first, or add them under Classes.")
-    # Results for the rest of an imported COCO file's images are no mistake, and are left out.
-    absent = [Picture(*fields) for fields in numbering_of(study).absent]
-    known = replace(layout.catalogue, images=[*layout.catalogue.images, *absent])
-    everything = formats.align(formats.read(given, known, scored=True), known).regions
-    found = everything[everything.image < len(layout.image_ids)]
-    rows = runs.packed(layout, found)
-    summary = counted(len(found), "detection")
-    if len(found) < len(everything):
-        summary += f"; {len(everything) - len(found):,} on images that are not in the study were left out"
+def _import_detections(work: Work, study: Study, given: files.Files, prepared: Prepared, name: str) -> None:
+    rows = runs.packed(prepared.layout, prepared.dataset.regions)
+    summary = counted(len(prepared.dataset.regions), "detection")
+    if prepared.dropped:
+        summary += f"; {prepared.dropped:,} on images that are not in the study were left out"
     with work.transaction():
+        lock(study)
+        _require_classes(study, prepared.layout)
         runs.store_run(study, name, work.job.owner, {"imported": sorted(given)[:3]}, rows)
         work.finish({"summary": summary})
 
 
-def _import_truth(work: Work, study: Study, given: files.Files, origin: str) -> None:
-    dataset = formats.read(given, layout_of(study, study.all_images).catalogue)
+def _import_truth(
+    work: Work, study: Study, given: files.Files, prepared: Prepared, found: Truth, origin: str
+) -> None:
+    regions, absent = found.dataset.regions, found.mapping.left_out
     with work.transaction():
-        _add_classes(study, dataset.catalogue, work.job.owner)
+        lock(study)
+        _require_classes(study, prepared.layout)
+        added = _add_classes(study, prepared, work.job.owner)
         changed(study)
-        layout = layout_of(study, study.all_images)
-        regions, positions = formats.align(dataset, layout.catalogue, leave_out_unknown_images=True)
-        absent = [
-            each for each, position in zip(dataset.catalogue.images, positions, strict=True) if position < 0
-        ]
-        if len(absent) == len(positions):
-            raise InputError(f"None of its images is in the study. The first is named {absent[0].name}.")
-        drawn = {layout.image_ids[position]: "[]" for position in positions[positions >= 0]}
-        drawn |= runs.packed(layout, regions)
+        layout = replace(prepared.layout, topic_ids=prepared.layout.topic_ids + added)
+        _take_numbering(study, given, found, layout, origin)
+        drawn = {layout.image_ids[at]: "[]" for at in found.covered} | runs.packed(layout, regions)
         stored, outranked = _store(study, origin, drawn)
-        if formats.coco_documents(given) and not files.with_suffix(given, ".xml"):
-            _keep_numbering(study, layout, dataset.catalogue, positions, absent)
+        if found.mapping.format == "VOC XML" and stored > outranked:
+            Numbering.objects.update_or_create(study=study, defaults={"one_based": found.source.one_based})
         notes = [f"{counted(len(regions), 'region')} on {counted(len(drawn), 'image')}"]
         if stored < len(drawn):
             notes.append(f"{counted(len(drawn) - stored, 'image')} unchanged")
@@ -92,35 +127,52 @@ def _import_truth(work: Work, study: Study, given: files.Files, origin: str) -> 
                 f"on {counted(outranked, 'image')} an earlier outline still counts (see Whose truth)"
             )
         if absent:
-            notes.append(
-                f"{counted(len(absent), 'image')} left out as not in the study, such as {absent[0].name}"
-            )
+            notes.append(f"{counted(len(absent), 'image')} left out as not in the study, such as {absent[0]}")
         work.finish({"summary": "; ".join(notes)})
 
 
-def _add_classes(study: Study, source: Catalogue, author: User | None) -> None:
-    present = Finder(layout_of(study, study.images.none()).catalogue.classes, "class")
-    for name in {category.name.casefold(): category.name for category in source.classes}.values():
+def _require_classes(study: Study, layout: Layout) -> None:
+    if not set(layout.topic_ids) <= set(study.topics.values_list("pk", flat=True)):
+        raise InputError("A class was deleted while the files were being read. Try again.")
+
+
+def _add_classes(study: Study, prepared: Prepared, author: User | None) -> list[int]:
+    """The topic of each new class. Another import may have added it meanwhile."""
+    present, added = layout_of(study, study.images.none()), []
+    finder = Finder(present.catalogue.classes, "class")
+    for name in prepared.new_classes:
         try:
-            present.by_name(name)
+            added.append(present.topic_ids[finder.by_name(name)])
         except UnknownName:
             with files.naming(f"class “{name}”"):
-                create_topic(study, name, author=author)
+                added.append(create_topic(study, name, author=author).pk)
+    return added
+
+
+def _take_numbering(study: Study, given: files.Files, found: Truth, read: Layout, origin: str) -> None:
+    present = layout_of(study, study.all_images)
+    if found.mapping.format == "COCO JSON":
+        now = {pk: at for at, pk in enumerate(present.image_ids)}
+        positions = [now[read.image_ids[at]] if at >= 0 else -1 for at in found.positions.tolist()]
+        source = f"{min(coco_documents(given))} (“{origin}”)"
+        numbering.take_coco_ids(study, present, found.source, positions, source)
+    elif lists.class_list(given):
+        numbering.take_class_order(study, present, found.source, f"“{origin}”")
 
 
 def _store(study: Study, origin: str, drawn: dict[int, str]) -> tuple[int, int]:
     """How many images got a new drawing, and on how many of those another author's is still the truth."""
-    outlines, author, now = truth.outlines_of(study), author_name(None, origin), timezone.now()
-    counting, own = truth.counting(outlines), truth.counting(outlines, author)
-    fresh = {
-        image_id: packed
-        for image_id, packed in drawn.items()
-        if not (earlier := own.get(image_id) or counting.get(image_id))
-        or shapes.unpack(earlier.shapes) != shapes.unpack(packed)
-    }
+    counting, author = truth.counting(truth.outlines_of(study)), author_name(None, origin)
+    sheets = study.sheets.filter(assessor=None, origin=origin)
+    own = dict(sheets.exclude(drawing=None).values_list("image", "drawing__shapes"))
+    fresh = {pk: packed for pk, packed in drawn.items() if not _alike(own.get(pk), packed)}
+    # The study's own export, brought back under no name, is no second opinion.
+    if origin == UNNAMED and all(pk in counting and _alike(counting[pk].shapes, fresh[pk]) for pk in fresh):
+        return 0, 0
+    study.judges.get_or_create(origin=origin)
+    now = timezone.now()
     new_sheets = (Sheet(study=study, image_id=image_id, origin=origin, finished=now) for image_id in fresh)
     Sheet.objects.bulk_create(new_sheets, ignore_conflicts=True)
-    sheets = study.sheets.filter(assessor=None, origin=origin)
     Drawing.objects.bulk_create(
         Drawing(sheet_id=pk, shapes=fresh[image_id], done=True)
         for pk, image_id in sheets.values_list("pk", "image")
@@ -130,22 +182,5 @@ def _store(study: Study, origin: str, drawn: dict[int, str]) -> tuple[int, int]:
     return len(fresh), sum(counting[key].author != author for key in fresh.keys() & counting.keys())
 
 
-def _keep_numbering(
-    study: Study, layout: Layout, source: Catalogue, positions: Ints, absent: list[Picture]
-) -> None:
-    """The file's ids take over, and earlier ones stay where it has no use for them."""
-    images = {position: each.id for each, position in zip(source.images, positions.tolist(), strict=True)}
-    images.pop(-1, None)
-    finder = Finder(layout.catalogue.classes, "class")
-    classes = {finder.by_name(each.name): each.id for each in source.classes}
-    numbering = numbering_of(study)
-    if absent or any(layout.catalogue.images[at].id != key for at, key in images.items()):
-        taken = {str(each.id) for each in source.images}
-        numbering.images = {pk: key for pk, key in numbering.images.items() if str(key) not in taken}
-        numbering.images |= {str(layout.image_ids[at]): key for at, key in images.items()}
-        numbering.absent = [fields for fields in numbering.absent if str(fields[0]) not in taken]
-        numbering.absent += [astuple(each) for each in absent]
-    taken = {str(each.id) for each in source.classes}
-    kept = {at: each.id for at, each in enumerate(layout.catalogue.classes) if str(each.id) not in taken}
-    numbering.classes = {str(layout.topic_ids[at]): key for at, key in (kept | classes).items()}
-    numbering.save()
+def _alike(earlier: str | None, packed: str) -> bool:
+    return earlier is not None and shapes.unpack(earlier) == shapes.unpack(packed)

@@ -36,7 +36,7 @@ class Layout:
             for pk, each in zip(self.image_ids, self.catalogue.images, strict=True)
             if pk in image_ids
         }
-        return Layout(Catalogue(list(kept.values()), self.catalogue.classes), list(kept), self.topic_ids)
+        return Layout(replace(self.catalogue, images=list(kept.values())), list(kept), self.topic_ids)
 
     def shapes(self, regions: Regions) -> Iterator[tuple[int, list[Shape]]]:
         """By image id."""
@@ -57,12 +57,14 @@ def picture_of(image: Image) -> Picture:
 
 
 def numbering_of(study: Study) -> Numbering:
-    return Numbering.objects.filter(study=study).first() or Numbering(study=study)
+    return Numbering.objects.filter(study=study).defer("earlier").first() or Numbering(study=study)
 
 
-def layout_of(study: Study, images: QuerySet[Image] | None = None) -> Layout:
+def layout_of(
+    study: Study, images: QuerySet[Image] | None = None, numbering: Numbering | None = None
+) -> Layout:
     """Ids are those of imported COCO truth. What it does not list is numbered on from its last id."""
-    images, numbering = study.images if images is None else images, numbering_of(study)
+    images, numbering = study.images if images is None else images, numbering or numbering_of(study)
     rows = study.scales.filter(image__in=images).values_list("image", "per_pixel", "unit")
     scales = {image_id: scale for image_id, *scale in rows}
     last_image = _highest([*numbering.images.values(), *(absent[0] for absent in numbering.absent)])
@@ -75,7 +77,7 @@ def layout_of(study: Study, images: QuerySet[Image] | None = None) -> Layout:
         Category(numbering.classes.get(str(pk), last_class + number), title): pk
         for number, (pk, title) in enumerate(study.topics.values_list("pk", "title"), 1)
     }
-    catalogue = Catalogue(in_id_order(pictures), in_id_order(classes))
+    catalogue = Catalogue(in_id_order(pictures), in_id_order(classes), numbering.one_based)
     return Layout(
         catalogue,
         [pictures[each] for each in catalogue.images],

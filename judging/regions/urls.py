@@ -1,6 +1,6 @@
 from django.urls import path
 
-from judging.regions.views import bring, classes, draw, look, score, whose
+from judging.regions.views import bring, classes, draw, look, preview, score, whose
 
 STUDY = "studies/<int:study_id>/regions"
 IMAGE = f"{STUDY}/images/<int:image_id>"
@@ -23,7 +23,7 @@ urlpatterns = [
     path(f"{IMAGE}/draw", whose.draw_on, name="regions-draw-on"),
     path(f"{STUDY}/runs/", bring.run_list, name="regions-runs"),
     path(f"{STUDY}/files/", bring.files_page, name="regions-files"),
-    path(f"{STUDY}/import", bring.import_files, name="regions-import"),
+    path(f"{STUDY}/import", preview.import_files, name="regions-import"),
     path(f"{STUDY}/export", bring.export, name="regions-export"),
     path(f"{STUDY}/classes/", classes.class_list, name="regions-classes"),
     path(f"{STUDY}/classes/<int:topic_id>", classes.change_class, name="regions-class"),

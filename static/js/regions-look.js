@@ -21,7 +21,7 @@ function drawScenes() {
     const { layer } = new Viewport(element, scene, "closeUp" in element.dataset ? closeUp(scene) : undefined);
     for (const shape of scene.shapes.toReversed()) {
       const caption = [shape.name, shape.flag].filter(Boolean).join(" · ");
-      layer.append(shape.outcome ? judged(shape) : render(shape, shape.flag && "flagged", caption, classColour(shape.position)));
+      layer.append(shape.outcome ? judged(shape) : render(shape, shape.side ?? (shape.flag && "flagged"), caption, classColour(shape.position)));
     }
   }
 }

@@ -1,5 +1,7 @@
+import io
 import json
 import uuid
+import zipfile
 
 import pytest
 from django.contrib.auth.models import User
@@ -43,18 +45,38 @@ class Person:
         }
         return self.client.post(reverse("regions-drawings", args=[sheet.token]), body, "application/json")
 
-    def bring(self, holds, content, file_name="file.json", name=""):
-        """Returns the import's job, once it has run."""
+    def upload(self, holds, content, file_name="file.json", name=""):
+        """Returns the preview. `content` is bytes, JSON, or for a zip the bytes or text of each file."""
+        if file_name.endswith(".zip") and isinstance(content, dict):
+            with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+                for member, data in content.items():
+                    archive.writestr(member, data)
+            content = packed.getvalue()
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
-        assert (
-            self.post("import", holds=holds, name=name, files=SimpleUploadedFile(file_name, data)).status_code
-            == 302
-        )
+        sent = self.post("import", holds=holds, name=name, files=SimpleUploadedFile(file_name, data))
+        return self.client.get(sent.url)
+
+    def answer(self, preview, **changes):
+        """Sends the preview's form as a browser would."""
+        shown, fields = preview.context, {"stated": []}
+        for each in shown["questions"]:
+            fields[each["key"]] = fields[f"shown-{each['key']}"] = each["guess"].answer
+            fields["stated"] += [each["key"]] * each["stated"]
+        fields |= {"name": shown["name"], "seen": shown.get("seen", "")}
+        return self.client.post(preview.wsgi_request.get_full_path(), fields | changes)
+
+    def accept(self, preview):
+        """Returns the import's job, once it has run."""
+        assert preview.status_code == 200, preview.context["error"]
+        assert self.answer(preview).status_code == 302
         execute(Job.objects.latest("pk").pk)
         return Job.objects.latest("pk")
 
-    def export(self, source="truth:", kind="coco"):
-        return b"".join(self.get("export", source=source, format=kind).streaming_content)
+    def bring(self, *what, **options):
+        return self.accept(self.upload(*what, **options))
+
+    def export(self, source="truth:", kind="coco", **more):
+        return b"".join(self.get("export", source=source, format=kind, **more).streaming_content)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 import io
 import json
 import shutil
-import zipfile
 
 import pytest
 from django.db import connection
@@ -105,13 +104,13 @@ def unzipped(content):
 
 
 def test_a_file_with_a_wrong_size_is_refused_by_name_and_leaves_nothing(region_study, lead):
-    job = lead.bring("truth", data_set(width=192))
-    assert "red/2.jpg is stated as 192 × 72 pixels, but the picture is 96 × 72" in job.error
+    refused = lead.upload("truth", data_set(width=192))
+    assert "red/2.jpg is stated as 192 × 72 pixels, but the picture is 96 × 72" in refused.text
     assert (region_study.topics.count(), Drawing.objects.count()) == (2, 0)
 
 
 def test_a_detection_on_an_unknown_image_makes_no_run(region_study, scored):
-    assert "unknown image 897" in scored.bring("detections", detections(4)).error
+    assert "unknown image 897" in scored.upload("detections", detections(4)).text
     assert region_study.runs.count() == 1
 
 
@@ -182,7 +181,9 @@ def test_detr_finds_the_cats_of_a_real_photo_and_outlines_them(owner, tmp_path):
 def test_a_drawers_work_can_be_set_aside_and_stays_in_the_admin_history(lead, assessors, admin_client):
     drawer = assessors[0]
     drawer.save(drawer.next_sheet(), [10, 10, 20, 20])
-    assert "Set work aside" in lead.client.get(f"/studies/{lead.study.pk}/team/").text
+    assert (
+        "Set aside the work of assessor-1" in lead.client.get(f"/studies/{lead.study.pk}/team/judges/").text
+    )
     lead.client.post(f"/studies/{lead.study.pk}/team/{drawer.user.pk}/set-aside")
     lead.study.refresh_from_db()
     assert outlines_of(lead.study) == []
@@ -199,9 +200,9 @@ def test_a_class_keeps_its_id_when_later_truth_does_not_list_it(lead):
 
 
 def test_yolo_truth_for_images_outside_the_study_is_left_out_and_counted(lead):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        for name in ("red/0.txt", "elsewhere.txt"):
-            archive.writestr(name, "0 .5 .5 .5 .5")
-    assert lead.bring("truth", packed.getvalue(), "labels.zip").result["summary"] == (
+    preview = lead.upload(
+        "truth", dict.fromkeys(("red/0.txt", "elsewhere.txt"), "0 .5 .5 .5 .5"), "labels.zip"
+    )
+    assert lead.accept(lead.answer(preview, backgrounds="undrawn")).result["summary"] == (
         "1 region on 1 image; 1 image left out as not in the study, such as elsewhere"
     )

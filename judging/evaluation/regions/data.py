@@ -45,10 +45,14 @@ class Category:
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Detections of equal confidence rank in the order of `images`."""
+    """Detections of equal confidence rank in the order of `images`.
+
+    With `one_based`, the truth came as VOC's pixel numbers, and its boxes already take in both end pixels.
+    """
 
     images: Sequence[Picture]
     classes: Sequence[Category]
+    one_based: bool = False
 
 
 class Region(NamedTuple):

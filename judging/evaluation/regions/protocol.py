@@ -60,4 +60,4 @@ class Protocol:
         """What is overlapped. VOC's corners are pixels that belong to the box, so it is one pixel larger."""
         if self.masks:
             return masks.filled(regions, catalogue).mask
-        return regions.box + ([0, 0, 1, 1] if self.name == "voc" else 0)
+        return regions.box + ([0, 0, 1, 1] if self.name == "voc" and not catalogue.one_based else 0)

@@ -3,17 +3,12 @@ from io import BytesIO
 from django.http import FileResponse, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
 
-from judging.evaluation.regions.formats import files
-from judging.evaluation.regions.formats.names import stem
-from judging.regions import detection, exporting, importing
+from judging.regions import detection, exporting
 from judging.regions.forms import CONFIDENCE, DetectForm, ExportForm, ImportForm
 from judging.regions.views import region_study
 from judging.studies.revisions import study_revision
-from retrieval.collections.views import named_files
 from retrieval.engine.descriptors import neural
-from retrieval.errors import InputError
 from retrieval.web import Request, cleaned
 
 
@@ -42,25 +37,15 @@ def files_page(request: Request, study_id: int) -> HttpResponse:
     return render(request, "regions/files.html", context | {"export_form": ExportForm(study)})
 
 
-@require_POST
-def import_files(request: Request, study_id: int) -> HttpResponse:
-    study = region_study(request, study_id)
-    given, uploads = cleaned(ImportForm(request.POST)), named_files(request)
-    if not uploads:
-        raise InputError("Choose the files to import.")
-    scored = given["holds"] == "detections"
-    name = given["name"] or (stem(uploads[0][0])[:100] if scored and len(uploads) == 1 else given["holds"])
-    importing.queue_import(study, files.from_streams(uploads), name, scored, request.user)
-    return redirect("regions-files", study_id)
-
-
 def export(request: Request, study_id: int) -> HttpResponseBase:
     study = region_study(request, study_id)
     given = cleaned(ExportForm(study, request.GET))
     side, _, key = given["source"].partition(":")
     if side == "run":
         confidence = CONFIDENCE if given["confidence"] is None else given["confidence"]
-        name, content = exporting.export_run(study.runs.get(pk=key), given["format"], confidence)
+        name, content = exporting.export_run(
+            study.runs.get(pk=key), given["format"], confidence, given["everywhere"]
+        )
     else:
         name, content = exporting.export_truth(study, given["format"], key)
     return FileResponse(BytesIO(content), as_attachment=True, filename=name)

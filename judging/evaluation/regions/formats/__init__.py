@@ -9,9 +9,11 @@ import numpy as np
 
 from judging.evaluation.regions import masks
 from judging.evaluation.regions.data import Catalogue, Dataset, Ints, Picture, Regions
-from judging.evaluation.regions.formats import coco, names, png, voc, yolo
-from judging.evaluation.regions.formats.files import Files, lines, naming, with_suffix
+from judging.evaluation.regions.formats import coco, coco_export, lists, names, png, voc, yolo
+from judging.evaluation.regions.formats.files import Files, naming, with_suffix
+from judging.evaluation.regions.formats.reading import Reading
 from retrieval.errors import InputError
+from retrieval.wording import some
 
 
 class Writer(NamedTuple):
@@ -20,12 +22,8 @@ class Writer(NamedTuple):
     write: Callable[[Dataset, bool], Files]
 
 
-def _write_coco(dataset: Dataset, scored: bool) -> Files:
-    return {"detections.json" if scored else "truth.json": coco.write(dataset, scored)}
-
-
 WRITERS = {
-    "coco": Writer("COCO JSON", "boxes, polygons, brush masks, crowds and flags", _write_coco),
+    "coco": Writer("COCO JSON", "boxes, polygons, brush masks, crowds and flags", coco_export.write),
     "voc": Writer("VOC", "boxes and the difficult flag; a crowd is written as difficult", voc.write),
     "yolo": Writer("YOLO boxes", "boxes, with no flags and no crowds", yolo.write),
     "yolo-outlines": Writer(
@@ -37,56 +35,51 @@ WRITERS = {
 }
 
 
-def label_texts(files: Files) -> Files:
-    """The text files that hold regions, and not class names or Darknet's lists of images."""
-    return {
-        name: data
-        for name, data in with_suffix(files, ".txt").items()
-        if not names.is_class_list(name) and not _lists_images(name, data)
-    }
-
-
-def _lists_images(name: str, data: bytes) -> bool:
-    """`test.txt` may just as well hold the regions of `test.jpg`, and then its lines end in a number."""
-    if name.rpartition("/")[2] not in {"train.txt", "val.txt", "valid.txt", "test.txt"}:
-        return False
-    words = next((line.split() for _, line in lines(name, data)), [])
-    return len(words) < 5 or not words[-1][-1].isdecimal()
-
-
 def coco_documents(files: Files) -> Files:
     """Label Studio puts a `notes.json` beside the YOLO files that it exports."""
     documents = with_suffix(files, ".json")
-    notes = [name.rpartition("/")[2] for name in documents] == ["notes.json"] and label_texts(files)
+    notes = [names.bare(name) for name in documents] == ["notes.json"] and lists.label_texts(files)
     return {} if notes else documents
 
 
-def needs_pictures(files: Files) -> bool:
-    """YOLO truth is the one format that does not state its images' sizes."""
-    return bool(label_texts(files)) and not (coco_documents(files) or with_suffix(files, ".xml"))
-
-
-def read(files: Files, against: Catalogue | None = None, scored: bool = False) -> Dataset:
-    """Truth or, if `scored`, detections. `against` supplies what a format leaves unsaid."""
-    documents, texts = coco_documents(files), label_texts(files)
+def format_of(files: Files, scored: bool) -> str:
     if with_suffix(files, ".xml"):
+        return "VOC XML"
+    if coco_documents(files):
+        return "COCO JSON"
+    if texts := lists.label_texts(files):
+        return "VOC text" if scored and not yolo.recognises(texts) else "YOLO text"
+    if with_suffix(files, ".png"):
+        return "semantic PNG"
+    raise InputError("found no COCO .json, VOC .xml, YOLO .txt or semantic .png files")
+
+
+def read(
+    files: Files, against: Catalogue | None = None, scored: bool = False, reading: Reading | None = None
+) -> Dataset:
+    """Truth or, if `scored`, detections. `against` supplies what a format leaves unsaid."""
+    kind, reading = format_of(files, scored), reading or Reading()
+    if kind == "COCO JSON":
+        (name, data), *others = sorted(coco_documents(files).items())
+        if others:
+            given = some([name, *(other for other, _ in others)])
+            raise InputError(f"give one COCO file, not {len(others) + 1}: {given}")
+        listed = lists.class_list(files) if scored else None
+        with naming(name):
+            return coco.read(data, listed, against, scored, reading)
+    if kind == "semantic PNG":
+        return png.read(files, against, scored, reading)
+    if kind == "VOC XML":
         if scored:
             raise InputError(
                 "VOC XML has no confidences: give detections as `class score left top right bottom`"
             )
-        return voc.read_truth(files)
-    if len(documents) > 1:
-        raise InputError(f"give one COCO file, not {len(documents)}: {', '.join(sorted(documents)[:3])}")
-    for name, data in documents.items():
-        with naming(name):
-            return coco.read(data, against, scored)
-    if texts and against:
-        if scored and not yolo.recognises(texts):
-            return Dataset(against, voc.read_detections(texts, against))
-        return yolo.read(texts, names.class_list(files), against, scored)
-    if with_suffix(files, ".png"):
-        return png.read(files, against, scored)
-    raise InputError("found no COCO .json, VOC .xml, YOLO .txt or semantic .png files")
+        return voc.read_truth(files, reading)
+    if not against:
+        raise InputError(f"{kind} does not state the sizes of its pictures")
+    if kind == "VOC text":
+        return Dataset(against, voc.read_detections(lists.label_texts(files), against, reading))
+    return yolo.read(files, against, scored, reading)
 
 
 class Aligned(NamedTuple):
@@ -95,12 +88,17 @@ class Aligned(NamedTuple):
     images: Ints
 
 
-def align(dataset: Dataset, target: Catalogue, leave_out_unknown_images: bool = False) -> Aligned:
+def align(
+    dataset: Dataset,
+    target: Catalogue,
+    leave_out_unknown_images: bool = False,
+    reading: Reading | None = None,
+) -> Aligned:
     """Point regions into another catalogue, by the names of their images and classes."""
     source, regions = dataset
     if source is target:
         return Aligned(regions, np.arange(len(target.images)))
-    images, classes = names.finders(target)
+    images, classes = names.finders(target, reading)
     used, claimed = set(regions.image.tolist()), dict[int, Picture]()
     image = np.full(len(source.images), -1)
     for row, picture in enumerate(source.images):

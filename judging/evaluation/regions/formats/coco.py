@@ -4,6 +4,7 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from itertools import chain, repeat
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -13,72 +14,80 @@ import numpy as np
 
 from judging.evaluation.regions import library, masks
 from judging.evaluation.regions.data import (
-    Box,
     Catalogue,
     Category,
     Dataset,
     Flags,
     Floats,
     Ints,
-    Mask,
     Picture,
-    Region,
     Regions,
 )
-from judging.evaluation.regions.formats.names import Finder, finders
+from judging.evaluation.regions.formats import coco_dialects as dialects
+from judging.evaluation.regions.formats import names
+from judging.evaluation.regions.formats.coco_dialects import DataSet, Entry, Id
+from judging.evaluation.regions.formats.reading import CLASSES, Reading
 from retrieval.errors import InputError
 
-Id = int | float | str
 Named = TypeVar("Named", Picture, Category)
 MAX_SIDE = 1 << 16
 _NO_BOX = (np.nan,) * 4
 
 
-class _Entry(msgspec.Struct, gc=False):
-    image_id: Id
-    category_id: Id
-    bbox: tuple[float, ...] | None = None
-    segmentation: Mask | None = None
-    area: float | None = None
-    score: float | None = None
-    iscrowd: bool | float | None = None
-    difficult: bool | float | None = None
-
-
-class _Image(msgspec.Struct):
-    id: int | str
-    file_name: str | None = None
-    width: int | None = None
-    height: int | None = None
-
-
-class _Class(msgspec.Struct):
-    id: int | str
-    name: str | int | None = None
-
-
-class _DataSet(msgspec.Struct):
-    images: list[_Image] = []
-    categories: list[_Class] = []
-    annotations: list[_Entry] = []
-
-
-def read(data: bytes, against: Catalogue | None, scored: bool) -> Dataset:
+def read(
+    data: bytes, listed: list[str] | None, against: Catalogue | None, scored: bool, reading: Reading
+) -> Dataset:
     """A data set brings its own catalogue; the ids in a list of results are those of `against`."""
     document = _parse(data.removeprefix(codecs.BOM_UTF8))
-    if isinstance(document, _DataSet) and document.images and document.categories:
-        catalogue = _catalogue(document)
-    elif against and scored and (isinstance(document, list) or document.annotations):
-        catalogue = against
-    else:
-        raise InputError('it is not a COCO data set, which lists "images", "categories" and "annotations"')
     entries = document if isinstance(document, list) else document.annotations
-    return Dataset(catalogue, _regions(entries, catalogue, scored))
+    if isinstance(document, DataSet) and document.images and document.categories:
+        dialects.drop_roboflow_heading(document)
+        if not scored:
+            dialects.settle_crowds(document, reading)
+        catalogue = _catalogue(document)
+        keys = list(map(attrgetter("image_id"), entries))
+        return Dataset(
+            catalogue, _regions(entries, catalogue, scored, keys, names.finders(catalogue)[0].by_id)
+        )
+    if against and scored and (isinstance(document, list) or entries):
+        return _results(entries, listed, against, reading)
+    raise InputError('it is not a COCO data set, which lists "images", "categories" and "annotations"')
 
 
-def _parse(data: bytes) -> _DataSet | list[_Entry]:
+def _results(entries: list[Entry], listed: list[str] | None, against: Catalogue, reading: Reading) -> Dataset:
+    """A file name wins over the id beside it, which Ultralytics makes up from that name."""
+    likely = dialects.ultralytics_classes(entries, against.classes)
+    if likely or reading.stated.get(CLASSES):
+        first = 0 if any(entry.category_id == 0 for entry in entries) else 1
+        numbered = enumerate(reading.class_names(listed, likely or [], first), first)
+        against = replace(against, classes=[Category(*each) for each in numbered])
+    images, _ = names.finders(against, reading)
+    keys = [entry.file_name or entry.image_id for entry in entries]
+    named = {entry.file_name for entry in entries}
+    by_names = reading.decide("ids", "truth", "COCO results refer to their truth by id.") == "names"
+    if None in named and _could_be_names(dict.fromkeys(keys), images):
+        reading.allow("ids", "names")
+
+    def find(key: Id) -> int:
+        return images.by_name(names.id_text(key)) if by_names or key in named else images.by_id(key)
+
+    return Dataset(against, _regions(entries, against, True, keys, find))
+
+
+def _could_be_names(keys: Collection[Id], images: names.Finder) -> bool:
+    """Whether each id is also a picture's name, and some of them another picture's."""
+
+    def own(text: str) -> bool:
+        name = images.things[images.ids[text]].name if text in images.ids else "?"
+        return names.bare(name).rpartition(".")[0].lstrip("0") == text.lstrip("0")
+
+    texts = [text for text in map(names.id_text, keys) if not own(text)]
+    return bool(texts) and all(text.isdecimal() and len(images.names.find(text)) == 1 for text in texts)
+
+
+def _parse(data: bytes) -> DataSet | list[Entry]:
     try:
-        return msgspec.json.decode(data, type=_DataSet | list[_Entry], strict=False)
+        return msgspec.json.decode(data, type=DataSet | list[Entry], strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"it is not COCO JSON: {error}") from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -87,7 +96,7 @@ def _parse(data: bytes) -> _DataSet | list[_Entry]:
         raise InputError(f"line {line}: it is not valid UTF-8 JSON: {error}") from error
 
 
-def _catalogue(document: _DataSet) -> Catalogue:
+def _catalogue(document: DataSet) -> Catalogue:
     images = [
         Picture(image.id, image.file_name or str(image.id), image.width or 0, image.height or 0)
         for image in document.images
@@ -115,7 +124,13 @@ def in_id_order(things: Collection[Named]) -> list[Named]:
     return sorted(things, key=lambda thing: int(thing.id) if numeric else str(thing.id))
 
 
-def _regions(entries: list[_Entry], catalogue: Catalogue, scored: bool) -> Regions:
+def _regions(
+    entries: list[Entry],
+    catalogue: Catalogue,
+    scored: bool,
+    image_keys: list[Id],
+    find_image: Callable[[Id], int],
+) -> Regions:
     def column(field: str, kind: type) -> Any:
         return np.fromiter(map(attrgetter(field), entries), kind, len(entries))
 
@@ -123,26 +138,27 @@ def _regions(entries: list[_Entry], catalogue: Catalogue, scored: bool) -> Regio
         entry, kind = entries[row], "detection" if scored else "annotation"
         return InputError(f"{kind} {row + 1} (image {entry.image_id}, class {entry.category_id}): {cause}")
 
-    def require(sound: Flags, cause: Callable[[_Entry], str]) -> None:
+    def require(sound: Flags, cause: Callable[[Entry], str]) -> None:
         if not sound.all():
             raise refuse(row := int(np.argmin(sound)), cause(entries[row]))
 
-    def positions(field: str, finder: Finder) -> Ints:
-        keys = list(map(attrgetter(field), entries))
+    def positions(keys: list[Id], find: Callable[[Id], int]) -> Ints:
         found = {}
         for key in dict.fromkeys(keys):
             try:
-                found[key] = finder.by_id(key)
+                found[key] = find(key)
             except InputError as error:
                 raise refuse(keys.index(key), error) from error
         return np.fromiter(map(found.__getitem__, keys), np.int64, len(keys))
 
-    images, classes = finders(catalogue)
-    image, category = positions("image_id", images), positions("category_id", classes)
+    image = positions(image_keys, find_image)
+    category = positions(list(map(attrgetter("category_id"), entries)), names.finders(catalogue)[1].by_id)
     stated = [entry.bbox or _NO_BOX for entry in entries]
     require(np.fromiter(map(len, stated), int) == 4, lambda entry: "its bbox must have four numbers")
     box = np.fromiter(chain.from_iterable(stated), float, 4 * len(stated)).reshape(-1, 4)
     mask = column("segmentation", object)
+    if not scored:
+        mask[column("box_only", bool)] = None
     unsound = (np.abs(box) > 1e9).any(axis=1) | (np.isnan(box) != np.isnan(box[:, :1])).any(axis=1)
     require(~unsound, lambda entry: f"its box {entry.bbox} is out of range")
     require(~(box[:, 2] < 0), lambda entry: f"its box {entry.bbox} has a negative width")
@@ -203,39 +219,3 @@ def _measure_masks(
             raise refuse(row, error) from error
         box[row] = around if np.isnan(box[row, 0]) else box[row]
         area[row] = pixels if np.isnan(area[row]) else area[row]
-
-
-def write(dataset: Dataset, scored: bool) -> bytes:
-    """Detections as a list of results, and truth as a data set."""
-    catalogue, regions = dataset
-
-    def entry(region: Region) -> dict[str, object]:
-        picture = catalogue.images[region.image]
-        fields: dict[str, object] = {
-            "image_id": picture.id,
-            "category_id": catalogue.classes[region.category].id,
-        }
-        if not (scored and _sized_by_mask(region.box, region.area)):
-            fields["bbox"] = region.box
-        if region.mask:
-            fields["segmentation"] = region.mask
-        if scored:
-            return fields | {"score": region.score}
-        fields |= {"area": region.area, "iscrowd": int(region.crowd)}
-        return fields | ({"difficult": 1} if region.difficult else {})
-
-    if scored:
-        return msgspec.json.encode([entry(region) for region in regions])
-    return msgspec.json.encode(
-        {
-            "info": {},
-            "images": [_Image(image.id, image.name, image.width, image.height) for image in catalogue.images],
-            "categories": catalogue.classes,
-            "annotations": [{"id": number} | entry(region) for number, region in enumerate(regions, 1)],
-        }
-    )
-
-
-def _sized_by_mask(box: Box, area: float) -> bool:
-    """Writing the box of such a detection would move it to another size class."""
-    return area != box[2] * box[3]

@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from retrieval.encodings import member_name
 from retrieval.errors import InputError
 
 Files = dict[str, bytes]
 
-SUFFIXES = {".json", ".xml", ".txt", ".names", ".yaml", ".yml", ".png"}
+SUFFIXES = {".json", ".xml", ".txt", ".names", ".labels", ".yaml", ".yml", ".png"}
 MAX_BYTES = 2 << 30
 MAX_FILES = 500_000
 
@@ -64,7 +65,7 @@ def _members(name: str, stream: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes]
         return
     with zipfile.ZipFile(stream) as archive:
         for member in archive.infolist():
-            if _wanted(path := member.filename.replace("\\", "/")):
+            if _wanted(path := member_name(member)):
                 with archive.open(member) as content:
                     yield path, member.file_size, content
 

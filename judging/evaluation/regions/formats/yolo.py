@@ -1,9 +1,7 @@
-"""YOLO text: a file per image, a line per box or polygon, in fractions of the picture.
-
-A detection's confidence ends its line, as Ultralytics writes it.
-"""
+"""YOLO text: a file per image, a line per box or polygon, in fractions of the picture."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -17,11 +15,13 @@ from judging.evaluation.regions.data import (
     Regions,
     from_corners,
 )
-from judging.evaluation.regions.formats import names
+from judging.evaluation.regions.formats import lists, names
+from judging.evaluation.regions.formats.coco_dialects import MAX_CLASSES
 from judging.evaluation.regions.formats.files import Files, lines, naming, number, written
+from judging.evaluation.regions.formats.reading import CLASSES, Reading
+from judging.evaluation.regions.formats.yolo_rows import Columns
 from retrieval.errors import InputError
 
-MAX_CLASSES = 100_000
 # Detectors overshoot the edge a little. Anything beyond this is in pixels, or in another column order.
 SLACK = 0.25
 
@@ -29,22 +29,23 @@ SLACK = 0.25
 def recognises(texts: Files) -> bool:
     """Whether the lines are a class number and fractions, where VOC's have a name and pixels."""
     rows = (line.split() for name, data in texts.items() for _, line in lines(name, data))
-    first = next(rows, None)
-    if first is None or not first[0].isdecimal():
+    try:
+        starts = [[float(word) for word in row[:5]] for row in islice(rows, 20)]
+    except ValueError:
         return False
-    return all(
-        word.lstrip("-").startswith(("0", "1.", ".")) or word == "1" or "e-" in word for word in first[1:]
-    )
+    return any(all(abs(value) < 2 for value in start[1:]) for start in starts)
 
 
-def read(texts: Files, listed: list[str] | None, against: Catalogue, scored: bool) -> Dataset:
-    """Class numbers count from 0 in `listed`, else in `against`; with neither, a number is its own name."""
-    images, _ = names.finders(against)
-    classes = names.categories(listed) if listed else list(against.classes)
-    if any(category.id == category.name and not category.name.isdecimal() for category in classes):
-        raise InputError(f"YOLO numbers its classes: add a {names.CLASS_LIST} that names them in order")
-    rows, seen = [], dict[Picture, None]()
-    for name, data in texts.items():
+def read(files: Files, against: Catalogue, scored: bool, reading: Reading) -> Dataset:
+    """Class numbers count from 0. Where nothing names them, a number is its own name."""
+    images, _ = names.finders(against, reading)
+    listed = lists.class_list(files)
+    unordered = any(each.id == each.name and not each.name.isdecimal() for each in against.classes)
+    if unordered and not (listed or reading.stated.get(CLASSES)):
+        raise InputError(f"YOLO numbers its classes: add a {lists.CLASS_LIST} that names them in order")
+    classes = names.categories(reading.class_names(listed, [each.name for each in against.classes], 0))
+    parsed, seen = [], dict[Picture, None]()
+    for name, data in lists.label_texts(files).items():
         with naming(name):
             picture = _picture(names.stem(name), images, against)
             if not (picture.width and picture.height):
@@ -54,12 +55,34 @@ def read(texts: Files, listed: list[str] | None, against: Catalogue, scored: boo
         seen[picture] = None
         for place, line in lines(name, data):
             with naming(place):
-                rows.append(_region(line.split(), len(seen) - 1, picture, len(classes), scored))
+                first, *values = (number(word, "each value") for word in line.split())
+                parsed.append((place, len(seen) - 1, picture, _class(first, len(classes)), values))
+    columns = Columns([values for *_, values in parsed], scored, _keypoints(files), reading)
+    rows = []
+    for place, image, picture, category, values in parsed:
+        with naming(place):
+            rows.append(_region(image, picture, category, *columns.split(values)))
     if not classes:
         classes = [
             Category(each, str(each)) for each in range(max((r.category for r in rows), default=0) + 1)
         ]
     return Dataset(Catalogue(list(seen), classes), Regions.of(rows))
+
+
+def _keypoints(files: Files) -> int | None:
+    match lists.setting(files, "kpt_shape"):
+        case [str(points), str(each)] if points.isdecimal() and each in ("2", "3"):
+            return int(points[:6]) * int(each)
+    return None
+
+
+def _class(value: float, count: int) -> int:
+    if not (value.is_integer() and 0 <= value < (count or MAX_CLASSES)):
+        raise InputError(
+            f"unknown class {value:g}: class numbers run from 0 to {(count or MAX_CLASSES) - 1}. "
+            f"If there are more classes, give the class list: a {lists.CLASS_LIST} or data.yaml"
+        )
+    return int(value)
 
 
 def _picture(key: str, images: names.Finder, against: Catalogue) -> Picture:
@@ -70,16 +93,7 @@ def _picture(key: str, images: names.Finder, against: Catalogue) -> Picture:
         return Picture(key, key, 1, 1)
 
 
-def _region(words: list[str], image: int, picture: Picture, classes: int, scored: bool) -> Region:
-    category, *values = (number(word, "each value") for word in words)
-    if not (category.is_integer() and 0 <= category < (classes or MAX_CLASSES)):
-        raise InputError(
-            f"unknown class {words[0]}: class numbers run from 0 to {(classes or MAX_CLASSES) - 1}"
-        )
-    score = values.pop() if scored and values else 1.0
-    if len(values) % 2 or len(values) < 4:
-        layout = "`class x y width height` or `class x1 y1 x2 y2 x3 y3 ...`"
-        raise InputError(f"expected {layout}, {'then the confidence' if scored else 'with no confidence'}")
+def _region(image: int, picture: Picture, category: int, values: list[float], score: float) -> Region:
     if len(values) == 4:
         x, y, width, height = values
         if min(width, height) < 0:
@@ -90,16 +104,19 @@ def _region(words: list[str], image: int, picture: Picture, classes: int, scored
     points = [value * (picture.width, picture.height)[axis % 2] for axis, value in enumerate(values)]
     if len(points) == 4:
         box = from_corners(*points)
-        return Region(image, int(category), box, box[2] * box[3], score=score)
+        return Region(image, category, box, box[2] * box[3], score=score)
     polygons = [[round(value, 6) for value in points]]
-    return Region(image, int(category), *masks.extent(polygons, picture), polygons, score)
+    return Region(image, category, *masks.extent(polygons, picture), polygons, score)
 
 
 def write(dataset: Dataset, scored: bool, outlines: bool = False) -> Files:
     """YOLO has no flags: a crowd is left out, and a difficult object is written like any other."""
     catalogue, regions = dataset
     by_image = regions[~regions.crowd].by_image()
-    files = names.write_class_list(category.name for category in catalogue.classes)
+    labels = [category.name for category in catalogue.classes]
+    files = lists.write_class_list(labels)
+    if not scored:
+        files |= lists.write_settings(labels, [picture.name for picture in catalogue.images])
     for position, name in enumerate(names.file_names(catalogue.images, ".txt")):
         picture, text = catalogue.images[position], ""
         for region in by_image.get(position, []):
