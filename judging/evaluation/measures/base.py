@@ -90,10 +90,6 @@ class Measure:
     options: Options = Options()
 
     @property
-    def level(self) -> int | None:
-        return self.options.level
-
-    @property
     def plain(self) -> bool:
         """Whether it takes a study's rankings and labels as they are."""
         return self.depth is None and self.options in (Options(), Options(level=1))
