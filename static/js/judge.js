@@ -59,15 +59,16 @@ async function checkIn() {
     if (renewing) renewedAt = asked;
     if (leaveIfRevised(answer)) return;
     if (settled && markedAt < asked) judged = answer.judged;
+    showClosed(false);
     showProgress();
   } catch (error) {
-    if (error.considered) shutOut();
+    if (error.considered) showClosed(true);
   }
 }
 
-function shutOut() {
-  clearInterval(checking);
-  notify("This topic is no longer open to you.");
+function showClosed(closed) {
+  element("closed").hidden = !closed;
+  element("counts").hidden = element("progress").hidden = closed;
 }
 
 async function fetchAhead() {
@@ -84,8 +85,8 @@ async function fetchAhead() {
     if (pages.length === at + 1) showPage();
     showProgress();
   } catch (error) {
-    if (error.considered) return shutOut();
-    await new Promise((resume) => setTimeout(resume, RETRY_MILLISECONDS));
+    if (error.considered) showClosed(true);
+    await new Promise((resume) => setTimeout(resume, error.considered ? CHECK_MILLISECONDS : RETRY_MILLISECONDS));
   }
   fetching = false;
   fetchAhead();
@@ -159,9 +160,9 @@ document.addEventListener("keydown", (event) => {
   if (event.shiftKey || isTooSoon()) event.preventDefault();
   if (event.shiftKey && !event.repeat) confirmRest();
 });
-document.addEventListener("outbox:saved", ({ detail: { answer } }) => answer.outdated && checkIn());
+document.addEventListener("outbox:saved", ({ detail: { answer } }) => (answer.outdated || answer.overtaken || Object.keys(answer.refused).length) && checkIn());
 document.addEventListener("visibilitychange", checkIn);
-const checking = setInterval(checkIn, CHECK_MILLISECONDS);
+setInterval(checkIn, CHECK_MILLISECONDS);
 
 await caughtUp;
 fetchAhead();

@@ -7,14 +7,14 @@ const button = (textContent, onclick) => element("button", { type: "button", cla
 function problems({ waiting, trouble, reasons, fragile, overtaken, outdated }, actions) {
   const parts = [];
   if (waiting && trouble) {
-    const kept = fragile ? "Keep this page open: the browser has no room for them" : "They are kept in this browser";
-    parts.push(`${count(waiting)} not saved yet. ${kept}. `, trouble.signedOut ? signInLink() : trouble.message, " ");
+    const kept = fragile ? "and the browser's storage is full: keep this page open" : "and kept in this browser";
+    parts.push(`${count(waiting)} not saved yet, ${kept}. `, trouble.signedOut ? signInLink() : trouble.message, " ");
   }
   if (reasons.length) {
     const discard = () => confirm(`Discard ${count(reasons.length)} for good?`) && actions.discard();
     parts.push(`${count(reasons.length)} could not be saved. ${reasons[0]} `, button("Try again", actions.retry), " ", button("Discard", discard), " ");
   }
-  if (overtaken) parts.push(`${count(overtaken)} not used: what was marked elsewhere in the meantime stands. `);
+  if (overtaken) parts.push(`${count(overtaken)} not used: a verdict given in another tab or browser stands. `);
   if (outdated) parts.push(`${count(outdated)} not counted: the topic has been sent back for judging. Reload to read its criteria. `);
   if (overtaken || outdated) parts.push(button("OK", actions.dismiss));
   return parts;

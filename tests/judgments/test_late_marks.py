@@ -1,6 +1,7 @@
 """Which of two marks on an image stands, whatever the order in which they arrive."""
 
 import pytest
+from django.urls import reverse
 
 from judging.judgments.models import Assignment, Judgment
 from judging.studies import topics
@@ -28,10 +29,12 @@ def label_of(tile):
     return Assignment.objects.get(token=tile["tile"]).item.label
 
 
-def send_open(person, topic, ending, tile, verdict, **fields):
+def send_open(person, topic, url_name, tile, verdict, **fields):
     one = mark(tile, verdict, image=Assignment.objects.get(token=tile["tile"]).item.image_id, **fields)
     body = {"user": person.user.pk, "marks": [one]}
-    answer = person.client.post(topic.get_absolute_url() + ending, body, "application/json").json()
+    answer = person.client.post(
+        reverse(url_name, args=[topic.study_id, topic.pk]), body, "application/json"
+    ).json()
     return answer.get("overtaken", {}).get(one["key"])
 
 
@@ -59,18 +62,18 @@ def test_one_browsers_marks_keep_their_order_however_slow_the_requests(assessor,
 
 def test_the_rest_leaves_a_verdict_from_a_ranking_but_not_a_colleagues(study, topic, assessor, tile):
     other = assessor.page(topic)["tiles"][1]
-    send_open(assessor, topic, "marks", tile, "relevant")
-    send_open(Assessor(study, "colleague", "researcher"), topic, "marks", other, "relevant")
+    send_open(assessor, topic, "topic-marks", tile, "relevant")
+    send_open(Assessor(study, "colleague", "researcher"), topic, "topic-marks", other, "relevant")
     rest = [mark(one, "not_relevant", waited=0, only_over="undone") for one in (tile, other)]
     assert assessor.send(rest).json()["overtaken"] == {rest[0]["key"]: "relevant"}
 
 
-@pytest.mark.parametrize("ending", ["rulings"])
-def test_an_old_ruling_yields_to_a_colleagues_later_one(study, topic, assessor, tile, ending):
-    send_open(Assessor(study, "colleague", "researcher"), topic, ending, tile, "relevant", waited=0)
-    assert send_open(assessor, topic, ending, tile, "not_relevant", waited=HOUR) == "relevant"
+@pytest.mark.parametrize("url_name", ["topic-rulings", "team-gold-marks"])
+def test_an_old_ruling_yields_to_a_colleagues_later_one(study, topic, assessor, tile, url_name):
+    send_open(Assessor(study, "colleague", "researcher"), topic, url_name, tile, "relevant", waited=0)
+    assert send_open(assessor, topic, url_name, tile, "not_relevant", waited=HOUR) == "relevant"
     assert label_of(tile) is True
-    assert send_open(assessor, topic, ending, tile, "not_relevant", waited=0) is None
+    assert send_open(assessor, topic, url_name, tile, "not_relevant", waited=0) is None
     assert label_of(tile) is False
 
 

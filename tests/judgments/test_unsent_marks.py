@@ -95,6 +95,7 @@ def test_marks_outlast_a_proxy_and_a_refusal(grid, new_tab, proxy, study):
         set_role(study, grid.assessor.user, None)
     choose(tab, 1, "not_relevant")
     wait_for_status(tab, "1 mark could not be saved. This image is not in your queue.")
+    eventually(lambda: tab.evaluate("!document.querySelector('#closed').hidden"))
     with grid.turn:
         set_role(study, grid.assessor.user, "assessor")
     tab.click("[data-save-state] button")
