@@ -15,17 +15,22 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
-def chromium():
-    path = program("chromium", "install it, for example with `apt-get install chromium`")
+def requests_ended():
+    """A live server must end the requests that it still has before the database is emptied."""
     earlier = set(threading.enumerate())
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
-        yield browser
-        browser.close()
-    # A live server goes on with the requests that it has, and must end them before the database is emptied.
+    yield
     for thread in set(threading.enumerate()) - earlier:
         if "process_request_thread" in thread.name:
             thread.join()
+
+
+@contextmanager
+def chromium():
+    path = program("chromium", "install it, for example with `apt-get install chromium`")
+    with requests_ended(), sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield browser
+        browser.close()
 
 
 def until(page, check):

@@ -9,21 +9,24 @@ from itertools import count
 from websockets.sync.client import connect
 
 from benchmarks.site import eventually
+from tests.browser import requests_ended
 from tests.requirements import program
 
-# The remote agent turns off most of Firefox's own traffic. These are the rest.
+# Firefox would look up its makers' services. It knows localhost without asking.
 QUIET = {"network.dns.disabled": True, "network.proxy.type": 0}
 
 
 @contextmanager
 def firefox(profile):
     path = program("firefox-esr", "install it, for example with `apt-get install firefox-esr`")
+    profile.mkdir()
     (profile / "user.js").write_text(
         "".join(f'user_pref("{name}", {json.dumps(to)});\n' for name, to in QUIET.items())
     )
     command = [path, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0"]
     announcement = profile / "WebDriverBiDiServer.json"
     with (
+        requests_ended(),
         (profile / "log").open("w") as log,
         subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | {"HOME": str(profile)}) as process,
     ):
@@ -46,30 +49,20 @@ class Firefox:
         assert answer["type"] == "success", answer
         return answer["result"]
 
-    @contextmanager
-    def tabs(self, site, session):
-        """Gives a function that opens a tab. The tabs share their cookies and storage, which start empty."""
-        context = self.call("browser.createUserContext")["userContext"]
-        cookie = {
-            "name": "sessionid",
-            "value": {"type": "string", "value": session},
-            "domain": site.thread.host,
-        }
-        self.call(
-            "storage.setCookie", cookie=cookie, partition={"type": "storageKey", "userContext": context}
-        )
-        try:
-            yield lambda: Tab(self, context)
-        finally:
-            self.call("browser.removeUserContext", userContext=context)
+    def set_cookie(self, name, value, domain):
+        cookie = {"name": name, "value": {"type": "string", "value": value}, "domain": domain}
+        self.call("storage.setCookie", cookie=cookie)
+
+    def new_page(self):
+        return Tab(self)
 
 
 class Tab:
     """The few methods of Playwright's page that a test for both browsers needs."""
 
-    def __init__(self, browser, user_context):
+    def __init__(self, browser):
         self.call = browser.call
-        self.id = self.call("browsingContext.create", type="tab", userContext=user_context)["context"]
+        self.id = self.call("browsingContext.create", type="tab")["context"]
         self.call("browsingContext.setViewport", context=self.id, viewport={"width": 1366, "height": 850})
 
     def goto(self, url):

@@ -1,7 +1,7 @@
 """Marks as a browser's outbox sends them, and the answer that it gets."""
 
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -51,12 +51,6 @@ class Receipt:
     """Not stored. With the verdict that stands instead."""
     outdated: list[uuid.UUID] = field(default_factory=list)
     """Stored, but made under the criteria from before a send-back."""
-
-    def __iter__(self) -> Iterator[tuple[int, Mark]]:
-        return iter(self.stored)
-
-    def __len__(self) -> int:
-        return len(self.stored)
 
     def answer(self) -> dict[str, Any]:
         unused = {

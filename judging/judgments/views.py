@@ -149,9 +149,6 @@ def save_open(request: Request, study_id: int, topic_id: int, source: Source) ->
     return saved_labels(topic, sent, recording.record(topic, sent, request.user, source))
 
 
-def saved_labels(topic: Topic, sent: marks.Marks, receipt: marks.Receipt | None = None) -> HttpResponse:
+def saved_labels(topic: Topic, sent: marks.Marks, receipt: marks.Receipt) -> HttpResponse:
     items = topic.items.filter(image__in=[image_id for image_id, _ in sent])
-    return JsonResponse(
-        (marks.Receipt() if receipt is None else receipt).answer()
-        | {"labels": {item.image_id: item.verdict for item in items}}
-    )
+    return JsonResponse(receipt.answer() | {"labels": {item.image_id: item.verdict for item in items}})

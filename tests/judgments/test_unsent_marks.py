@@ -20,17 +20,12 @@ OTHER_PROXIES = [
 TILES = "[...document.querySelectorAll('#grid .tile')]"
 
 
-@pytest.fixture(scope="module")
-def running_firefox(tmp_path_factory):
-    with firefox(tmp_path_factory.mktemp("firefox")) as browser:
-        yield browser
-
-
 @pytest.fixture(params=["chromium", "firefox"])
-def new_tab(request, grid, live_server):
+def new_tab(request, grid, live_server, tmp_path):
     if request.param == "firefox":
-        with request.getfixturevalue("running_firefox").tabs(live_server, grid.session) as opener:
-            yield opener
+        with firefox(tmp_path / "firefox") as browser:
+            browser.set_cookie("sessionid", grid.session, live_server.thread.host)
+            yield browser.new_page
         return
     with chromium() as browser:
         context = browser.new_context(viewport={"width": 1366, "height": 850})
