@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from playwright.sync_api import expect
 
 from judging.evaluation.regions.formats import files
 from judging.regions.classes import add_classes
@@ -13,6 +14,7 @@ from judging.regions.models import Drawing
 from judging.studies.services import create_study
 from retrieval.jobs.models import Job
 from tests import builders
+from tests.browser import chromium, click_through, open_page
 from tests.regions.conftest import Person
 from tests.regions.scenes import by_pycocotools
 from tests.regions.test_other_tools import (
@@ -152,3 +154,27 @@ def test_a_partly_drawn_yolo_export_leaves_the_other_pictures_undrawn(person):
     assert (
         "6 images unchanged" in person.bring("truth", person.export(kind="yolo"), "a.zip").result["summary"]
     )
+
+
+def test_the_preview_draws_the_regions_and_shows_a_changed_answer_before_it_counts(
+    live_server, person, tmp_path
+):
+    person.bring("truth", coco())
+    found = Path(saved(tmp_path / "run", yolo(DETECTED, order=(1, 0, 2))))
+    session = person.client.cookies["sessionid"].value
+    with chromium() as browser, open_page(browser, live_server, session) as page:
+        page.goto(person.url("files"))
+        page.get_by_label("Files", exact=True).set_input_files(sorted(found.iterdir()))
+        page.get_by_label("Detections", exact=True).check()
+        click_through(page.get_by_role("button", name="Preview"))
+        expect(page.locator(".scene .region")).to_have_count(12)
+        order = page.get_by_label("The classes in the order")
+        expect(order).to_have_value("buoy\nboat\ngull")
+        order.fill("gull\nboat\nbuoy")
+        click_through(page.get_by_role("button", name="Import", exact=True))
+        expect(page.get_by_text("mostly lie on objects of another class")).to_be_visible()
+        order.fill("buoy\nboat\ngull")
+        click_through(page.get_by_role("button", name="Preview with these answers"))
+        click_through(page.get_by_role("button", name="Import", exact=True))
+    builders.run_jobs()
+    assert ap(person) == PERFECT

@@ -242,3 +242,10 @@ def test_the_command_says_when_nothing_matches(evaluate):
         "Nothing matches" in evaluate(coco(), [each | {"bbox": [0, 0, 2, 2]} for each in results()])["told"]
     )
     assert "Nothing matches" not in evaluate(coco(), results())["told"]
+
+
+def test_a_detectors_own_mistakes_change_no_class_order(evaluate):
+    found = yolo(DETECTED)
+    for name in ("1.txt", "10.txt"):
+        found[name] = "2" + found[name][1:]
+    assert evaluate(coco(), found)["AR100"] == pytest.approx(10 / 12)

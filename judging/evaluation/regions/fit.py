@@ -1,12 +1,14 @@
 """How detections lie on the truth whatever their class, which shows when files have been misread."""
 
+from collections import Counter
+
 import numpy as np
 
 from judging.evaluation.regions import library
 from judging.evaluation.regions.data import Ints, Regions
 
 OVERLAP = 0.5
-SAMPLE = 2000
+SAMPLE = 1000
 
 
 def overlaps(truth: Regions, found: Regions, sample: int | None = SAMPLE) -> Ints:
@@ -36,20 +38,26 @@ def agreeing(pairs: Ints) -> int:
 
 def strays(pairs: Ints) -> dict[int, int]:
     """The classes that mostly lie on another, if they are too many for a detector's own mistakes."""
-    distinct, counts = np.unique(pairs, axis=0, return_counts=True)
-    tally = dict(zip(map(tuple, distinct.tolist()), counts.tolist(), strict=True))
-    moves: dict[int, int] = {}
-    for (said, real), count in sorted(tally.items(), key=lambda item: -item[1]):
-        if count > 2 * tally.get((said, said), 0) and said not in moves and real not in moves.values():
-            moves[said] = real
+    tally = Counter((said, real) for said, real in pairs.tolist())
+    # One detection says little about its class, unless most of them are astray.
+    least = 1 if agreeing(pairs) < len(pairs) / 2 else 2
+    places: dict[int, int] = {}
+    for said, real in sorted(tally, key=lambda pair: -tally[pair] * (2.5 if pair[0] == pair[1] else 1)):
+        if (
+            said not in places
+            and real not in places.values()
+            and (said == real or tally[said, real] >= least)
+        ):
+            places[said] = real
+    moves = {said: real for said, real in places.items() if said != real}
     return moves if sum(tally[move] for move in moves.items()) >= max(2, len(pairs) / 20) else {}
 
 
-def reordered(moves: dict[int, int], count: int) -> list[int]:
+def reordered(moves: dict[int, int], pairs: Ints, count: int) -> list[int]:
     """For each of `count` classes, the one that it should be: all moved on alike, or else exchanged."""
-    steps = {real - said for said, real in moves.items()}
-    if steps in ({1}, {-1}):
-        return [(position + min(steps)) % count for position in range(count)]
+    for step in (1, -1):
+        if np.mean(pairs[:, 1] - pairs[:, 0] == step) > 0.75:
+            return [(position + step) % count for position in range(count)]
     left = iter(sorted(moves.keys() - set(moves.values())))
     ousted = set(moves.values()) - moves.keys()
     return [moves[at] if at in moves else next(left) if at in ousted else at for at in range(count)]

@@ -78,7 +78,9 @@ class Loader:
         kind = formats.format_of(self.files, True)
         classes = class_rows(source, placed, kind, reading)
         left_out = [known.images[at].name for at in np.unique(every.image[~present])]
-        mapping = Mapping(kind, len(regions), len(np.unique(regions.image)), reading, classes, left_out)
+        mapping = Mapping(
+            kind, len(regions), int(np.count_nonzero(np.bincount(regions.image))), reading, classes, left_out
+        )
         return Found(regions, mapping, len(every) - len(regions), fit.overlaps(self.truth.regions, regions))
 
     def _best(self, reading: Reading) -> Found:
@@ -92,6 +94,8 @@ class Loader:
         # Reading every line again is worth it only where most detections lie on nothing.
         sound = len(first.overlaps) >= min(len(first.regions), len(self.truth.regions), fit.SAMPLE) / 2
         if sound and "ids" not in reading.guesses:
+            if len(first.overlaps) and "rows" in reading.guesses:
+                reading.guesses["rows"] = reading.guesses["rows"]._replace(doubtful=False)
             return first
         rivals = [each for each in self._rivals(reading) if not each[1].same(first)]
         if not rivals and not reading.stated.get("ids"):
@@ -135,7 +139,7 @@ class Loader:
         if self.ordered or CLASSES not in reading.guesses or reading.stated.get(CLASSES):
             found.mapping.warnings.append(f"Detections mostly lie on objects of another class: {seen}.")
             return found
-        order = fit.reordered(moves, len(classes))
+        order = fit.reordered(moves, found.overlaps, len(classes))
         renamed = {
             names.class_key(each.name): classes[at].name for each, at in zip(classes, order, strict=True)
         }

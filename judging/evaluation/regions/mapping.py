@@ -28,7 +28,9 @@ class Mapping:
 
     @property
     def spellings(self) -> list[str]:
-        return [f"{given} → {name}" for given, name in self.reading.spellings.items() if given != name]
+        """Those that differ by more than the picture's extension."""
+        found = self.reading.spellings.items()
+        return [f"{given} → {name}" for given, name in found if given not in (name, name.rpartition(".")[0])]
 
     def lines(self) -> list[str]:
         lines = [f"{self.format}, {counted(self.regions, 'region')} on {counted(self.images, 'image')}"]

@@ -20,6 +20,7 @@ from judging.studies.models import Study
 from retrieval.collections.views import named_files
 from retrieval.errors import InputError
 from retrieval.web import Request, cleaned
+from retrieval.wording import some
 
 PICTURES = 6
 REGIONS_DRAWN = 20
@@ -113,7 +114,7 @@ def _shown(study: Study, prepared: Prepared, name: str) -> dict[str, Any]:
         "seen": prepared.digest if settled else "",
         "spellings": _some(mapping.spellings),
         "left_out": _some(mapping.left_out),
-        "new_classes": prepared.new_classes,
+        "new_classes": some(prepared.new_classes, 12),
         "tiles": _tiles(prepared),
     }
     if prepared.truth:
