@@ -1,20 +1,20 @@
 """TIFF files whose samples are not plain bytes, which Pillow misreads or does not know."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT, TiffFile, TiffPage
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT, TiffFile, TiffFrame, TiffPage
 
 from retrieval.engine.formats import depth, raw
 from retrieval.errors import InputError
 
 MAX_SAMPLE_BYTES = 3 << 30
-MODES = {
+MODES: dict[int, str] = {
     PHOTOMETRIC.MINISWHITE: "L",
     PHOTOMETRIC.MINISBLACK: "L",
     PHOTOMETRIC.PALETTE: "P",
@@ -22,7 +22,7 @@ MODES = {
     PHOTOMETRIC.SEPARATED: "CMYK",
 }
 ALPHAS = {EXTRASAMPLE.ASSOCALPHA: "a", EXTRASAMPLE.UNASSALPHA: "A"}
-SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
+SENSOR_DATA: tuple[int, ...] = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 
 # It logs each odd tag, and broken metadata is ignored here.
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
@@ -42,12 +42,16 @@ def first_page(file: BinaryIO) -> Iterator[TiffPage | None]:
 
 def refuse_preview(page: TiffPage) -> None:
     """Most raw formats are TIFF files that begin with a small copy of the photo."""
-    beneath = [other.keyframe for other in page.pages or ()]
+    beneath = _described(page.pages or ())
     if page.is_dng or any(one.photometric in SENSOR_DATA for one in (page, *beneath)):
         raise raw.refusal("DNG" if page.is_dng else "")
-    following = [other.keyframe for other in page.parent.pages[1:2]] if page.is_reduced else []
+    following = _described(page.parent.pages[1:2]) if page.is_reduced else []
     if page.is_reduced and any(other.imagewidth > page.imagewidth for other in (*beneath, *following)):
         raise InputError("a TIFF that begins with a small preview of its picture: save it without one")
+
+
+def _described(pages: Iterable[TiffPage | TiffFrame]) -> list[TiffPage]:
+    return [page.keyframe for page in pages if page.keyframe is not None]
 
 
 def is_deep(page: TiffPage) -> bool:
