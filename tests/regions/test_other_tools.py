@@ -249,3 +249,17 @@ def test_a_detectors_own_mistakes_change_no_class_order(evaluate):
     for name in ("1.txt", "10.txt"):
         found[name] = "2" + found[name][1:]
     assert evaluate(coco(), found)["AR100"] == pytest.approx(10 / 12)
+
+
+def test_cvats_darknet_export_is_read_with_its_lists(evaluate):
+    darknet = {name.replace("images", "obj_Train_data"): data for name, data in pictures().items()}
+    listed = "".join(f"data/{name}\n" for name in darknet)
+    darknet |= yolo(name="obj_Train_data/{}.txt") | {"Train.txt": listed, "obj.names": "\n".join(CLASSES)}
+    assert evaluate(darknet, yolo(DETECTED))["AP"] == PERFECT
+
+
+def test_cvats_voc_export_numbers_its_classes_without_the_background(evaluate):
+    xml = {f"Annotations/{name}": text for name, text in voc("Unknown", 0).items() if name != "classes.txt"}
+    xml["labelmap.txt"] = "".join(f"{name}:::\n" for name in ["background", *CLASSES])
+    xml["ImageSets/Main/default.txt"] = "\n".join(STEMS)
+    assert evaluate(xml, yolo(DETECTED))["AP"] == PERFECT
