@@ -28,7 +28,7 @@ from numpy.typing import NDArray
 from benchmarks.harness import publish, table
 from benchmarks.labelled_sets import labels, vectors
 from judging.evaluation.significance import ALPHA, randomisation
-from judging.feedback.rounds import mean_of, score_rounds
+from judging.learning.rounds import mean_of, score_rounds
 from retrieval.engine import methods
 from retrieval.engine.feedback import holdout, relevance, strategies, weights
 from retrieval.engine.feedback.evidence import Evidence

@@ -33,7 +33,7 @@ CASES = {
 
 STUDY = f"""
 from django.contrib.auth.models import User
-from judging.studies.services import change_settings
+from judging.setup.services import change_settings
 from retrieval.collections.models import Collection
 from tests import builders
 folders = [f"group-{{number:03}}" for number in range({TOPICS})]
@@ -45,7 +45,8 @@ change_settings(study, assessors_per_image=2)
 """
 RELEARN = """
 import time
-from judging.feedback.following import DEBOUNCE_SECONDS, follow
+from judging.learning.profile_jobs import DEBOUNCE_SECONDS
+from judging.learning.profile_jobs import follow
 from judging.studies.models import Topic
 for topic in Topic.objects.all():
     follow(topic)

@@ -41,7 +41,7 @@ def build(count: int, name: str, stored_features: bool) -> int:
     """Runs inside the site, and returns the collection's id."""
     from django.db import transaction
 
-    from retrieval.batches import batched
+    from cbir_common.batches import batched
     from retrieval.collections import blobs
     from retrieval.collections.models import Blob, Collection, Image, blob_path
     from retrieval.engine import descriptors, methods, picture, storage

@@ -16,12 +16,13 @@ from judging.judgments import labels, queue
 from judging.judgments.recording import Mark, record
 from judging.runs import pools
 from judging.runs.services import new_run, store_rankings
+from judging.setup.members import set_role
+from judging.setup.services import create_study
+from judging.setup.topics import create_topic
 from judging.studies.models import Query, Study
-from judging.studies.services import create_study, set_role
-from judging.studies.topics import create_topic
 from retrieval.collections.models import Collection
 from tests.builders import run_jobs
-from tests.whole.rules import routes
+from tests.cbir_site.rules import routes
 
 RUNS, QUERIES, CANDIDATES, ASSESSORS = 40, 4, 7000, 30
 

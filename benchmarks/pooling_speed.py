@@ -21,13 +21,13 @@ def measure() -> None:
     from django.urls import reverse
 
     from benchmarks.results_study import make_collection, make_study, milliseconds
+    from cbir_common.jobs.models import Job
+    from cbir_common.jobs.work import execute
     from judging.judgments.models import PoolItem
     from judging.judgments.recording import Mark, record
     from judging.pooling import planning, services
-    from judging.results.scores import board_of
+    from judging.scoring.run_sets import run_set_of
     from judging.studies.revisions import raise_revision
-    from retrieval.jobs.models import Job
-    from retrieval.jobs.work import execute
 
     owner, collection = make_collection()
     (client := Client(SERVER_NAME="localhost")).force_login(owner)
@@ -62,7 +62,7 @@ def measure() -> None:
 
         fetch()
         page = milliseconds(fetch, judge, 5)
-        sizes = [f"{runs} × {topics}", f"{board_of(study).pool_size:,}"]
+        sizes = [f"{runs} × {topics}", f"{run_set_of(study).pool_size:,}"]
         return [
             *sizes,
             f"{page:.0f} ms",

@@ -16,19 +16,19 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from cbir_common.jobs.models import Job
+from cbir_common.jobs.work import execute
 from judging.evaluation.measures import measure
 from judging.judgments.models import PoolItem
 from judging.judgments.recording import Mark, record
 from judging.pooling.planning import queue_planning
-from judging.results.scores import Board, board_of
 from judging.runs import pools
 from judging.runs.services import new_run, store_rankings
+from judging.scoring.run_sets import RunSet, run_set_of
+from judging.setup.services import create_study
+from judging.setup.topics import create_topic
 from judging.studies.models import Query, Study
-from judging.studies.services import create_study
-from judging.studies.topics import create_topic
 from retrieval.collections.models import Blob, Collection, Image
-from retrieval.jobs.models import Job
-from retrieval.jobs.work import execute
 
 IMAGES, QUERIES, CANDIDATES = 20_000, 12, 2500
 MAP = measure("MAP")
@@ -68,8 +68,8 @@ def milliseconds(work: Callable[[], object], before: Callable[[], object] = list
     return 1000 * statistics.median(times)
 
 
-def rescoring(board: Board) -> dict[str, float]:
-    table = board.tables[0]
+def rescoring(run_set: RunSet) -> dict[str, float]:
+    table = run_set.tables[0]
     labels = dict(zip(map(str, table.labelled), table.relevant.astype(int).tolist(), strict=True))
     qrels = {str(query): labels for query in table.query_ids}
     runs = [
@@ -82,7 +82,7 @@ def rescoring(board: Board) -> dict[str, float]:
 
     def ours() -> np.ndarray:
         # A copy of the table remembers nothing.
-        return Board(board.runs, [], board.topics[:1], [replace(table)]).per_query(MAP)[0]
+        return RunSet(run_set.runs, [], run_set.topics[:1], [replace(table)]).per_query(MAP)[0]
 
     def theirs() -> list[dict[str, dict[str, float]]]:
         evaluator = pytrec_eval.RelevanceEvaluator(qrels, {"map"})
@@ -131,10 +131,10 @@ def main() -> None:
         "Two runs": milliseconds(lambda: get(large, "results-compare"), judge, 5),
         "Significance": milliseconds(lambda: get(large, "results-significance"), judge, 3),
     }
-    board = board_of(large)
+    run_set = run_set_of(large)
     figures = {"cold": cold, "pages": pages, "queries": [query_count(small), query_count(large)]}
-    figures["reloading"] = milliseconds(lambda: board_of(large).per_query(MAP), judge)
-    figures |= rescoring(board) | {"labels": board.pool_judged}
+    figures["reloading"] = milliseconds(lambda: run_set_of(large).per_query(MAP), judge)
+    figures |= rescoring(run_set) | {"labels": run_set.pool_judged}
     PoolItem.objects.filter(topic__study=large, priority__gt=0.5).update(label=None, needed=1)
     large.topics.update(revision=F("revision") + 1)
     get(large)

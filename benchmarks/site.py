@@ -62,7 +62,10 @@ class Site:
     def python(self, code: str) -> str:
         """Runs code inside the site, with the checkout importable, and returns what it printed."""
         return self.run(
-            "shell", "--no-imports", "-c", f"from retrieval.schema import migrate\nmigrate()\n{code}"
+            "shell",
+            "--no-imports",
+            "-c",
+            f"from cbir_common.database.schema import migrate\nmigrate()\n{code}",
         )
 
     def session(self, name: str = "administrator", admin: bool = True) -> str:

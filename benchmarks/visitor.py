@@ -15,7 +15,7 @@ import json
 from django.contrib.auth.models import User
 from django.test import Client
 from judging.studies.models import Study
-from judging.studies.services import set_role
+from judging.setup.members import set_role
 people = []
 for number in range({count}):
     user = User.objects.get_or_create(username=f"{role}-{{number}}")[0]

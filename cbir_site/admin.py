@@ -3,7 +3,7 @@ from django.contrib import admin
 from django.contrib.auth import admin as _registers_users_and_groups  # noqa: F401
 from django.contrib.auth.models import Group, User
 
-from retrieval.admin import ReadOnly
+from cbir_common.admin import ReadOnly
 
 admin.site.index_title = "Admin panel"
 admin.site.enable_nav_sidebar = False

@@ -1,13 +1,18 @@
 """The Celery app. Its one task takes a job's id; everything else about the job is in its row."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Sequence
 from typing import Any
 
 from celery import Celery, bootsteps
 from django.conf import settings
+from django.db import close_old_connections
 from kombu.transport import TRANSPORT_ALIASES
 
+from cbir_common.jobs.signals import queued
 from cbir_site import health
+
+logger = logging.getLogger(__name__)
 
 TRANSPORT_ALIASES["embedded"] = "cbir_site.broker:Transport"
 
@@ -27,20 +32,24 @@ app.conf.update(
 
 @app.task(name="relevue.job")
 def run_job(job_id: int, queue: str) -> None:
-    from django.db import close_old_connections
+    from cbir_common.jobs.work import execute_fairly
 
-    from cbir_site.dispatch import send_jobs_to_workers
-    from retrieval.jobs.work import execute_fairly
-
-    send_jobs_to_workers()
+    queued.connect(send)
     close_old_connections()
     execute_fairly(job_id, queue)
 
 
-def send(jobs: Iterable[tuple[int, str]]) -> None:
-    with app.producer_or_acquire() as producer:
-        for job_id, queue in jobs:
-            run_job.apply_async((job_id, queue), queue=queue, producer=producer)
+def send(jobs: Sequence[Any], **_: object) -> None:
+    """Tells the workers. A process that wants this for its new jobs connects it to the signal `queued`."""
+    from cbir_common.jobs.services import mark_sent
+
+    try:
+        with app.producer_or_acquire() as producer:
+            for job in jobs:
+                run_job.apply_async((job.pk, job.queue), queue=job.queue, producer=producer)
+        mark_sent(jobs)
+    except Exception as error:
+        logger.warning("The broker is not answering (%s). The jobs will be sent when it does.", error)
 
 
 def is_empty(queue: str) -> bool:

@@ -6,8 +6,8 @@ import os
 import sys
 from importlib import import_module
 
+from cbir_common.errors import InputError
 from cbir_site import __version__
-from retrieval.errors import InputError
 
 # These work on files alone, and loading Django would take longer than they do.
 FILE_COMMANDS = ("evaluate", "evaluate_regions", "replay")

@@ -8,22 +8,22 @@ from typing import Any
 
 from PIL import Image, ImageEnhance, ImageOps
 
+from cbir_common.files import replacing
+from cbir_common.jobs.models import Job, JobState
+from cbir_common.jobs.services import enqueue, kind_of
+from cbir_common.jobs.work import Work
 from cbir_site.packages import package_folder
 from judging.judgments.recording import import_labels
 from judging.runs.services import queue_runs
+from judging.setup.queries import add_queries
+from judging.setup.services import create_study
+from judging.setup.topics import create_topic
 from judging.studies.models import Kind, Query, Study
-from judging.studies.queries import add_queries
-from judging.studies.services import create_study
-from judging.studies.topics import create_topic
 from retrieval.collections import blobs, uploads
-from retrieval.collections.ingest import ingest_paths
 from retrieval.collections.models import Collection
 from retrieval.collections.services import create_collection
 from retrieval.engine.picture import decode
-from retrieval.files import replacing
-from retrieval.jobs.models import Job, State
-from retrieval.jobs.services import enqueue, kind_of
-from retrieval.jobs.work import Work
+from retrieval.ingest.ingest import ingest_paths
 
 NAME = "Demo"
 ABOUT = (
@@ -99,7 +99,7 @@ def build(work: Work) -> dict[str, Any]:
 
 
 def _wait_for_all(work: Work, scope: str) -> None:
-    if job := Job.objects.filter(scope=scope).exclude(state=State.DONE).first():
+    if job := Job.objects.filter(scope=scope).exclude(state=JobState.DONE).first():
         work.wait(job)
 
 

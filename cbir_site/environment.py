@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 import dj_database_url
 
-from retrieval.errors import InputError
+from cbir_common.errors import InputError
 
 T = TypeVar("T")
 
@@ -29,5 +29,5 @@ def data_folder(text: str) -> Path:
 
 def database(url: str) -> dict[str, Any]:
     config = dict(dj_database_url.parse(url, conn_max_age=None, conn_health_checks=True))
-    # Django turns prepared statements off; retrieval.compiled uses them.
+    # Django turns prepared statements off; cbir_common.database.statements uses them.
     return config | {"OPTIONS": {"prepare_threshold": 5, **cast(dict[str, Any], config.get("OPTIONS", {}))}}

@@ -8,8 +8,8 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import filesizeformat
 
-from retrieval.errors import InputError
-from retrieval.web import came_from
+from cbir_common.errors import InputError
+from cbir_common.web import came_from
 
 # Plotly writes inline styles, and draws its downloads through blob: and data: images.
 CONTENT_POLICY = (

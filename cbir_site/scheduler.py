@@ -8,27 +8,28 @@ from collections.abc import Callable
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection
 
+from cbir_common.jobs import recovery
+from cbir_common.jobs import services as jobs
+from cbir_common.jobs.signals import queued
 from cbir_site import celery
-from cbir_site.dispatch import send_jobs_to_workers
 from cbir_site.submissions.middleware import forget_old_submissions
-from judging.studies import revisions
-from retrieval.collections import deletion, uploads
-from retrieval.jobs import recovery
-from retrieval.jobs import services as jobs
+from judging import upkeep
+from retrieval.collections import uploads
+from retrieval.ingest import deletion
 
 logger = logging.getLogger(__name__)
 
 
 def start() -> None:
     """In threads that end with the process. Several schedulers may run side by side."""
-    send_jobs_to_workers()
+    queued.connect(celery.send)
     for chore, seconds in ((_tend_jobs, 1), (_tidy, 3600)):
         threading.Thread(target=_repeat, args=(chore, seconds), daemon=True).start()
 
 
 def _tend_jobs() -> None:
     recovery.reconcile(celery.is_empty)
-    revisions.notify_followers()
+    upkeep.follow_changed_topics()
 
 
 def _tidy() -> None:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from platformdirs import user_data_dir
 
 from cbir_site.environment import data_folder, database, variable
+from cbir_site.job_handlers import JOB_HANDLERS  # noqa: F401
 from cbir_site.packages import package_folder
 from cbir_site.secret import secret_key
 
@@ -54,7 +55,6 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 JOB_LEASE = timedelta(seconds=variable("RELEVUE_LEASE_SECONDS", "20", float))
 BULK_NICENESS = variable("RELEVUE_BULK_NICENESS", "15", int)
 COLLECTION_GRANTS = ["judging.studies.access.researched_collections"]
-PICTURE_HOLDERS = ["judging.snapshots.pictures.frozen_pictures"]
 APPROXIMATE_FROM = variable("RELEVUE_APPROXIMATE_FROM", "200000", int)
 
 INSTALLED_APPS = [
@@ -99,7 +99,8 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
-                "retrieval.templatetags.pages",
+                "cbir_common.template_tags",
+                "retrieval.templatetags.collections",
                 "judging.templatetags.studies",
             ],
             "context_processors": [

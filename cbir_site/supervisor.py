@@ -14,8 +14,8 @@ from importlib.util import find_spec
 
 from django.conf import settings
 
+from cbir_common.jobs.local import ONE_THREAD
 from cbir_site import scheduler
-from retrieval.jobs.local import ONE_THREAD
 
 logger = logging.getLogger(__name__)
 

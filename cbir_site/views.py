@@ -6,11 +6,11 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 
+from cbir_common.database.outages import is_outage
+from cbir_common.web import Request
 from cbir_site import health
 from cbir_site.middleware import from_script
 from judging.templatetags.studies import researches
-from retrieval.outages import is_outage
-from retrieval.web import Request
 
 
 def home(request: Request) -> HttpResponse:

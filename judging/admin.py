@@ -1,11 +1,11 @@
 from django.contrib import admin
 from django.urls import reverse
 
+from cbir_common.admin import ReadOnly, thumbnail
 from judging.judgments.models import Judgment
 from judging.regions.models import Drawing
 from judging.runs.models import Run
 from judging.studies.models import Judge, Membership, Query, Study, Topic
-from retrieval.admin import ReadOnly, thumbnail
 
 
 @admin.register(Study)

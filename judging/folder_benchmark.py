@@ -7,11 +7,11 @@ import numpy as np
 from django.conf import settings
 from threadpoolctl import threadpool_limits
 
+from cbir_common.errors import InputError
 from judging.evaluation.measures import Measure
 from judging.evaluation.rankings import NOT_RELEVANT, NOTHING, RELEVANT, Rankings
 from retrieval.collections.models import Collection
 from retrieval.engine.methods import Method
-from retrieval.errors import InputError
 from retrieval.search.services import open_search
 
 RANKS_AT_ONCE = 1 << 21

@@ -1,8 +1,8 @@
 """Django looks for models here. Each feature keeps its own beside its services."""
 
+import cbir_common.jobs.models
+import retrieval.collections.keywords.models
 import retrieval.collections.models
-import retrieval.distances.models
+import retrieval.indexes.distances.models
 import retrieval.indexes.models
-import retrieval.jobs.models
-import retrieval.keywords.models
 import retrieval.search.inputs.models

@@ -5,18 +5,18 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
+from cbir_common.jobs.local import run_here
+from cbir_common.jobs.models import Job
+from cbir_common.jobs.work import execute
 from judging.judgments.recording import import_labels
 from judging.runs.services import queue_runs
+from judging.setup.queries import add_queries
+from judging.setup.services import create_study
+from judging.setup.topics import create_topic
 from judging.studies.models import Query
-from judging.studies.queries import add_queries
-from judging.studies.revisions import notify_followers
-from judging.studies.services import create_study
-from judging.studies.topics import create_topic
-from retrieval.collections.ingest import ingest_paths
+from judging.upkeep import follow_changed_topics
 from retrieval.collections.services import create_collection
-from retrieval.jobs.local import run_here
-from retrieval.jobs.models import Job
-from retrieval.jobs.work import execute
+from retrieval.ingest.ingest import ingest_paths
 
 HUES = {"red": (200, 40, 40), "green": (40, 170, 60), "blue": (40, 70, 200)}
 
@@ -48,7 +48,7 @@ def make_collection(folder, owner=None, name="hues"):
 def run_jobs():
     """Does what the workers would, delayed jobs included, and fails on a failed job."""
     ran = []
-    notify_followers()
+    follow_changed_topics()
     while job := Job.objects.filter(state="queued").order_by("pk").first():
         execute(job.pk)
         ran.append(job.pk)

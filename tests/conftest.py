@@ -1,13 +1,17 @@
 import threading
 from contextlib import closing, nullcontext
+from dataclasses import replace
 
 import pytest
 from django.contrib.auth.models import Permission, User
 from hypothesis import settings as hypothesis_settings
+from PIL import Image
 
 from benchmarks.servers import Redis, new_database
 from benchmarks.site import Site
+from retrieval.engine.descriptors import siglip, tone
 from tests import builders
+from tests.builders import HUES
 from tests.requirements import POSTGRES
 
 hypothesis_settings.register_profile(
@@ -86,3 +90,15 @@ def browser():
 
     with chromium() as launched:
         yield launched
+
+
+@pytest.fixture
+def hue_words(monkeypatch):
+    """Stands in for the neural model, which has tests of its own: `tone`, taught the names of three hues."""
+
+    def encode_text(texts, fitted):
+        return tone.encode([tone.describe(Image.new("RGB", (1, 1), HUES[text])) for text in texts], fitted)
+
+    monkeypatch.setattr(
+        siglip, "DESCRIPTOR", replace(tone.DESCRIPTOR, name="siglip", encode_text=encode_text)
+    )

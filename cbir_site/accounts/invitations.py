@@ -10,13 +10,13 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils import timezone
 
+from cbir_common.errors import InputError
 from cbir_site.accounts import people
 from cbir_site.accounts.models import Invitation, Purpose, fingerprint
+from judging.setup.members import set_role
 from judging.studies import access
 from judging.studies.models import Role
-from judging.studies.services import set_role
 from retrieval.collections.access import RESEARCH_PERMISSION, visible_to
-from retrieval.errors import InputError
 
 LIFETIME = timedelta(days=7)
 RESET_LIFETIME = timedelta(days=1)
@@ -94,7 +94,7 @@ def accept(invitation: Invitation, who: "User | UserCreationForm[User] | SetPass
         if not held.exists():
             set_role(invitation.study, user, invitation.role)
     elif not user.is_superuser:
-        people.set_standing(
+        people.set_site_role(
             user, "researcher" if invitation.purpose == Purpose.RESEARCHER else "administrator"
         )
     return user

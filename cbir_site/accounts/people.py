@@ -6,14 +6,14 @@ from django.contrib.auth.models import Permission, User
 from django.db import transaction
 from django.db.models import QuerySet
 
+from cbir_common.errors import InputError
 from cbir_site.accounts.models import Token, fingerprint
 from judging.regions.revisions import changed
+from judging.setup.members import set_role
 from judging.studies.models import Study
-from judging.studies.services import set_role
 from retrieval.collections.services import share
-from retrieval.errors import InputError
 
-STANDINGS = ("member", "researcher", "administrator")
+SITE_ROLES = ("member", "researcher", "administrator")
 MAX_TOKENS = 50
 
 
@@ -30,19 +30,19 @@ def researchers() -> QuerySet[User]:
 
 
 @transaction.atomic
-def set_standing(user: User, standing: str) -> None:
+def set_site_role(user: User, site_role: str) -> None:
     """Researchers make collections and studies. A member has only the roles that studies give them."""
-    if standing != "administrator" and list(administrators().select_for_update(no_key=True)) == [user]:
+    if site_role != "administrator" and list(administrators().select_for_update(no_key=True)) == [user]:
         raise InputError("The site needs an administrator. Make somebody else one first.")
-    user.is_superuser = user.is_staff = standing == "administrator"
+    user.is_superuser = user.is_staff = site_role == "administrator"
     user.save(update_fields=["is_superuser", "is_staff"])
-    user.user_permissions.set([_research_permission()] if standing == "researcher" else [])
+    user.user_permissions.set([_research_permission()] if site_role == "researcher" else [])
 
 
 @transaction.atomic
 def remove(user: User) -> None:
     """The row stays, without a name or a way in, because judgments point to it and still count."""
-    set_standing(user, "member")
+    set_site_role(user, "member")
     for membership in user.memberships.select_related("study").order_by("study"):
         set_role(membership.study, user, None)
     for collection in user.owned_collections.all():

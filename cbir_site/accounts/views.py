@@ -16,13 +16,13 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from cbir_common.errors import InputError
+from cbir_common.web import Request, back, cleaned, page_of
 from cbir_site.accounts import invitations, people
 from cbir_site.accounts.models import Invitation, Purpose
 from judging.studies import access
 from judging.studies.models import Role
 from retrieval.collections.access import require_administrator
-from retrieval.errors import InputError
-from retrieval.web import Request, back, cleaned, page_of
 
 BACKEND = "cbir_site.accounts.sessions.ModelBackend"
 PASSWORD_HINT = "At least 8 characters, and not a common password."
@@ -33,8 +33,8 @@ class StudyInvitation(forms.Form):
     count = forms.IntegerField(min_value=1, max_value=200)
 
 
-class Standing(forms.Form):
-    standing = forms.ChoiceField(choices=[(name, name) for name in people.STANDINGS])
+class SiteRole(forms.Form):
+    site_role = forms.ChoiceField(choices=[(name, name) for name in people.SITE_ROLES])
 
 
 class NewToken(forms.Form):
@@ -166,9 +166,9 @@ def change_person(request: Request, user_id: int) -> HttpResponse:
         people.remove(user)
         messages.success(request, f"The account is closed. Its judgments are kept, as those of “{user}”.")
     else:
-        people.set_standing(user, cleaned(Standing(request.POST))["standing"])
+        people.set_site_role(user, cleaned(SiteRole(request.POST))["site_role"])
         messages.success(
-            request, f"{user} is now {'an' if user.is_superuser else 'a'} {request.POST['standing']}."
+            request, f"{user} is now {'an' if user.is_superuser else 'a'} {request.POST['site_role']}."
         )
     return redirect("home" if user == request.user else "people")
 

@@ -5,19 +5,20 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
+from cbir_common.jobs.models import Job
+from cbir_common.web import Request
 from cbir_site.api.schemas import JobOut, Line, Name, Text, paged
-from retrieval.collections import access, ingest, services, uploads, views
+from retrieval.collections import access, services, uploads
 from retrieval.collections.models import Collection, Image
 from retrieval.engine.feedback import strategies
 from retrieval.indexes.services import update_indexes
-from retrieval.jobs.models import Job
+from retrieval.ingest import ingest, views
 from retrieval.search import services as searching
-from retrieval.search.asks import MAX_EXAMPLES, Ask, Example, Unstored
 from retrieval.search.inputs.crops import region_of
+from retrieval.search.inputs.query_inputs import MAX_EXAMPLES, Example, QueryInput, Unstored
 from retrieval.search.output import plain
 from retrieval.search.refining.marks import MAX_MARKS
 from retrieval.search.request import MAX_TOP, SearchRequest
-from retrieval.web import Request
 
 router = Router(tags=["collections"])
 
@@ -144,7 +145,7 @@ def search(
         *(image.blob for image in services.images_named(collection, given.images).values()),
         *(Unstored.of(file) for file in files),
     ]
-    ask = Ask(examples, given.text, region_of(given.region))
+    ask = QueryInput(examples, given.text, region_of(given.region))
     wanted = SearchRequest.from_options(collection, given.dict(), has_query=bool(ask))
     found = wanted.answer([ask])[0] if ask else wanted.listing()
     results = [fields | {"id": hit.image.pk} for fields, hit in zip(plain(found), found.hits, strict=True)]

@@ -2,13 +2,13 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from ninja import Router
 
+from cbir_common.jobs import services
+from cbir_common.jobs.models import Job
+from cbir_common.jobs.views import controlled_job
+from cbir_common.web import Request
 from cbir_site.api.schemas import JobOut, paged
 from retrieval.collections.access import visible_to
-from retrieval.collections.ingest import report_of
-from retrieval.jobs import services
-from retrieval.jobs.models import Job
-from retrieval.jobs.views import controlled_job
-from retrieval.web import Request
+from retrieval.ingest.ingest import report_of
 
 router = Router(tags=["jobs"])
 

@@ -6,6 +6,7 @@ from django.db.models import Max, QuerySet
 from django.http import HttpResponse
 from ninja import Field, Router, Schema
 
+from cbir_common.web import Request
 from cbir_site.api.collections import Size
 from cbir_site.api.schemas import Id, Note, paged
 from judging.judgments import queue, recording, views
@@ -14,7 +15,6 @@ from judging.judgments.models import Judgment, Verdict, history
 from judging.studies import access
 from judging.studies.locks import wait_for_saves
 from judging.studies.models import Role
-from retrieval.web import Request
 
 router = Router(tags=["judgments"])
 

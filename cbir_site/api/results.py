@@ -5,16 +5,16 @@ from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 
+from cbir_common.web import Request
 from cbir_site.api.schemas import Id, Line, defined
 from judging.evaluation import measures
 from judging.exchange import views as exchange
 from judging.exchange.exports import FILES
 from judging.results import caveats
 from judging.results.scope import Scope
-from judging.results.standings import Standing
-from judging.snapshots.services import edition_of, snapshots_of
+from judging.scoring.scorecards import Scorecard
+from judging.scoring.snapshots import snapshots_of, study_state_of
 from judging.studies import access
-from retrieval.web import Request
 
 router = Router(tags=["results"])
 
@@ -34,7 +34,7 @@ class RunScores(Schema):
     judged: float | None = Field(description="The mean share of its rankings that has labels.")
 
 
-class Scores(Schema):
+class ScoresOut(Schema):
     measure: str
     pool: int
     judged: int
@@ -53,21 +53,23 @@ class Scores(Schema):
     left_out: list[str] = Field(description="Runs that cannot be compared, each with the reason.")
 
 
-@router.get("/studies/{int:study_id}/scores", response=Scores)
+@router.get("/studies/{int:study_id}/scores", response=ScoresOut)
 def get_scores(
     request: Request, study_id: int, measure: Line = "map", snapshot: Id | None = None
 ) -> dict[str, Any]:
     study = access.study_for(request.user, study_id)
-    edition = edition_of(study, get_object_or_404(snapshots_of(study), pk=snapshot) if snapshot else None)
-    scope = Scope(edition, measures.measure(measure))
-    standing, board, limits = scope.standing, scope.board, scope.standing.limits
-    unknown = np.full(len(board.runs), np.nan)
+    study_state = study_state_of(
+        study, get_object_or_404(snapshots_of(study), pk=snapshot) if snapshot else None
+    )
+    scope = Scope(study_state, measures.measure(measure))
+    scorecard, run_set, limits = scope.scorecard, scope.run_set, scope.scorecard.limits
+    unknown = np.full(len(run_set.runs), np.nan)
     columns = {
-        "score": standing.values,
+        "score": scorecard.values,
         "low": limits.low if limits else unknown,
         "high": limits.high if limits else unknown,
-        "on_labels": standing.on_labels,
-        "judged": standing.judged if standing.comparison else unknown,
+        "on_labels": scorecard.on_labels,
+        "judged": scorecard.judged if scorecard.comparison else unknown,
     }
     runs = [
         {
@@ -76,34 +78,34 @@ def get_scores(
             **{name: defined(column[at]) for name, column in columns.items()},
             "topics": {
                 topic.pk: defined(value)
-                for topic, value in zip(board.topics, standing.per_topic[at], strict=True)
+                for topic, value in zip(run_set.topics, scorecard.per_topic[at], strict=True)
             },
             "queries": {
                 query_id: defined(value)
-                for table, scores in zip(board.tables, standing.per_query, strict=True)
+                for table, scores in zip(run_set.tables, scorecard.per_query, strict=True)
                 for query_id, value in zip(table.query_ids, scores[at].tolist(), strict=True)
             },
         }
-        for at, run in enumerate(board.runs)
+        for at, run in enumerate(run_set.runs)
     ]
     return {
         "measure": scope.measure.name,
-        "pool": board.pool_size,
-        "judged": board.pool_judged,
-        "provisional": board.provisional,
+        "pool": run_set.pool_size,
+        "judged": run_set.pool_judged,
+        "provisional": run_set.provisional,
         "limits": limits and limits.kind,
-        "best": _best(standing),
-        "best_by_topic": {one.board.topics[0].pk: _best(one) for one in standing.topics},
+        "best": _best(scorecard),
+        "best_by_topic": {one.run_set.topics[0].pk: _best(one) for one in scorecard.topics},
         "caveats": caveats.of(scope),
-        "statement": edition.statement,
-        "left_out": edition.left_out,
+        "statement": study_state.statement,
+        "left_out": study_state.left_out,
         "runs": runs,
     }
 
 
-def _best(standing: Standing) -> int | None:
-    winner = standing.comparison.winner if standing.comparison else None
-    return None if winner is None else standing.board.runs[winner].pk
+def _best(scorecard: Scorecard) -> int | None:
+    winner = scorecard.comparison.winner if scorecard.comparison else None
+    return None if winner is None else scorecard.run_set.runs[winner].pk
 
 
 @router.get("/studies/{int:study_id}/exports/{name}", description=f"`name` is one of: {', '.join(FILES)}.")

@@ -11,9 +11,9 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 from ninja.security import HttpBearer
 
+from cbir_common.errors import InputError
 from cbir_site.accounts.people import user_of_token
 from cbir_site.api import collections, jobs, judgments, results, studies
-from retrieval.errors import InputError
 
 
 class PersonalToken(HttpBearer):

@@ -4,15 +4,16 @@ from typing import Any, Literal
 from django.db.models import QuerySet
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
+from cbir_common.errors import InputError
+from cbir_common.web import Request
 from cbir_site.api.schemas import Id, JobOut, Line, Name, Text, paged
 from judging.runs import services as runs
 from judging.runs.models import Run
-from judging.studies import access, queries, services, topics
+from judging.setup import queries, services, topics
+from judging.studies import access
 from judging.studies.models import MAX_DEPTH, Query, Role, Study, Topic
 from retrieval.collections import blobs
 from retrieval.collections.access import owned_collection, require_researcher
-from retrieval.errors import InputError
-from retrieval.web import Request
 
 router = Router(tags=["studies"])
 

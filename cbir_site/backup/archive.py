@@ -16,11 +16,11 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from tqdm import tqdm
 
+from cbir_common.database.schema import applied_migrations
+from cbir_common.errors import InputError
+from cbir_common.files import replacing
 from cbir_site.backup import database
 from retrieval.collections.models import Collection, Image
-from retrieval.errors import InputError
-from retrieval.files import replacing
-from retrieval.schema import applied_migrations
 
 T = TypeVar("T")
 

@@ -18,8 +18,8 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
-from retrieval.errors import InputError
-from retrieval.schema import applied_migrations
+from cbir_common.database.schema import applied_migrations
+from cbir_common.errors import InputError
 
 FILE = "backup"
 ROWS_AT_ONCE = 2000

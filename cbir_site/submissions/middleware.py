@@ -10,9 +10,9 @@ from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from cbir_common.web import came_from
 from cbir_site.middleware import Middleware, from_script
 from cbir_site.submissions.models import Submission
-from retrieval.web import came_from
 
 PATIENCE_SECONDS = 10
 KEEP = timedelta(days=7)

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from cbir_common.errors import InputError
+from cbir_common.tables import FORMATS, Table
 from judging.evaluation.conditions import Conditions
 from judging.evaluation.measures import FAMILIES
 from judging.evaluation.measures.mpeg7 import cut_short
@@ -18,14 +20,12 @@ from judging.evaluation.rankings import UNJUDGED, Rankings
 from judging.evaluation.run_order import ORDERS
 from judging.evaluation.trec import Qrels, Run, read_qrels, read_run
 from judging.evaluation.trec_output import NICKNAMES, Scored, Selection, line
-from retrieval.errors import InputError
-from retrieval.tables import FORMATS, Table
 
 RUNS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ScoredRun:
     tag: str
     scored: Scored
     notices: list[str]
@@ -91,7 +91,7 @@ def file_names(paths: list[Path]) -> list[str]:
     return [path.name if names.count(path.name) == 1 else str(path) for path in paths]
 
 
-def _score(qrels: Qrels, path: Path, selection: Selection, options: argparse.Namespace) -> Outcome:
+def _score(qrels: Qrels, path: Path, selection: Selection, options: argparse.Namespace) -> ScoredRun:
     file, source = (sys.stdin.buffer, "standard input") if str(path) == "-" else (path, "")
     run = read_run(file, source, order=options.order)
     rankings = qrels.rankings(run, options.level)
@@ -107,7 +107,7 @@ def _score(qrels: Qrels, path: Path, selection: Selection, options: argparse.Nam
     if options.judged_only:
         rankings = rankings.condensed()
     scored = Scored.of(selection, qrels.queries, rankings)
-    return Outcome(run.tag, scored, [*notices, *_notices(qrels, run, scored)])
+    return ScoredRun(run.tag, scored, [*notices, *_notices(qrels, run, scored)])
 
 
 def _study_notices(rankings: Rankings, depth: int | None) -> Iterator[str]:
@@ -141,7 +141,7 @@ def _notices(qrels: Qrels, run: Run, scored: Scored) -> Iterator[str]:
 
 
 def _trec_lines(
-    outcomes: dict[str, Outcome], selection: Selection, options: argparse.Namespace
+    outcomes: dict[str, ScoredRun], selection: Selection, options: argparse.Namespace
 ) -> Iterator[str]:
     several = len(outcomes) > 1
     tags_differ = len({outcome.tag for outcome in outcomes.values()}) == len(outcomes)
@@ -157,7 +157,7 @@ def _trec_lines(
             yield from outcome.scored.summary_lines()
 
 
-def _table(outcomes: dict[str, Outcome], selection: Selection, per_query: bool) -> Table:
+def _table(outcomes: dict[str, ScoredRun], selection: Selection, per_query: bool) -> Table:
     names = [one.name for one in selection.measures]
     if not per_query:
         return Table(

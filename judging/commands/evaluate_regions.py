@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from cbir_common.errors import InputError
 from judging.evaluation.names import PICTURE_EXTENSION, SPLITS
 from judging.evaluation.regions import formats
 from judging.evaluation.regions.data import Catalogue, Dataset, Picture
@@ -21,7 +22,6 @@ from judging.evaluation.regions.mapping import Mapping, told
 from judging.evaluation.regions.matching import Comparison
 from judging.evaluation.regions.protocol import PROTOCOLS, Protocol
 from judging.evaluation.regions.report import as_text, report
-from retrieval.errors import InputError
 
 
 def main(argv: list[str]) -> None:

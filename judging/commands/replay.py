@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cbir_common.errors import InputError
+from cbir_common.tables import Table
 from judging.commands.evaluate import file_names
 from judging.evaluation.pooling import strategies
 from judging.evaluation.pooling.files import topics_of
@@ -14,8 +16,6 @@ from judging.evaluation.pooling.pool import Floats
 from judging.evaluation.pooling.replay import full_scores, kendall_tau, replay
 from judging.evaluation.run_order import ORDERS
 from judging.evaluation.trec import read_qrels, read_run
-from retrieval.errors import InputError
-from retrieval.tables import Table
 
 LIMITS = {"exact": "the pool is fully judged", "interval": "a 95% interval", "bounds": "bounds"}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from retrieval.errors import InputError
+from cbir_common.errors import InputError
 
 # Best first. PyTerrier writes `qid` beside the query's text, and `docno` beside its index's own `docid`.
 QUERY_HEADINGS = ("query id", "qid", "query", "query text")

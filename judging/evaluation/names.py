@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Set
 from functools import cached_property
 
-from retrieval.errors import InputError
+from cbir_common.errors import InputError
 
 PICTURE_EXTENSION = re.compile(r"\.(jpe?g|jfif|png|gif|webp|tiff?|bmp|avif|hei[cf])$", re.IGNORECASE)
 # Label Studio puts eight random hex digits before an upload's name. A date or a counter is not that.

@@ -5,10 +5,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from judging.evaluation.layouts import COLBERT_RUN, SHORT_RUN, TREC_RUN
 from judging.evaluation.rankings import positions
 from judging.evaluation.trec_lines import Lines
-from retrieval.errors import InputError
 
 Order = Literal["score", "rank"]
 ORDERS = get_args(Order)

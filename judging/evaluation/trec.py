@@ -9,12 +9,12 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from cbir_common.errors import InputError
+from cbir_common.tables import quoted
 from judging.evaluation.layouts import QRELS, RUN
 from judging.evaluation.rankings import UNJUDGED, Rankings
 from judging.evaluation.run_order import Conflict, Order, by_stated_rank, interpreted, ranked
 from judging.evaluation.trec_lines import Lines, read_lines
-from retrieval.errors import InputError
-from retrieval.tables import quoted
 
 DEFAULT_DEPTH = 1000
 HIGHEST_LABEL = 1000

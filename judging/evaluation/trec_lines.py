@@ -12,10 +12,10 @@ from typing import IO, cast
 import numpy as np
 import polars as pl
 
+from cbir_common.errors import InputError
 from judging.evaluation import trec_text
 from judging.evaluation.layouts import Layout, Origin, Part
 from judging.evaluation.trec_tables import JSON_OPENING, read_json, read_spreadsheet
-from retrieval.errors import InputError
 
 BLOCK_BYTES = 4 << 20
 LINE_BYTES = 1 << 16

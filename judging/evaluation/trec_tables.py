@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from cbir_common.errors import InputError
+from cbir_common.tables import SEPARATORS, NoHeaderError, Row, decode_text, places_of, quoted, read_table
+from cbir_common.trec_ids import as_id
 from judging.evaluation.layouts import HEADINGS, Fields, Layout, Origin, Part, not_a_number
-from retrieval.errors import InputError
-from retrieval.tables import SEPARATORS, NoHeaderError, Row, decode_text, places_of, quoted, read_table
-from retrieval.trec_ids import as_id
 
 JSON_OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[{\["\]])')
 WORDS = dict.fromkeys(("relevant", "yes", "y", "true", "x"), "1") | dict.fromkeys(

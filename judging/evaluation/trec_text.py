@@ -8,9 +8,9 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from cbir_common.tables import decode_text
+from cbir_common.trec_ids import as_id
 from judging.evaluation.layouts import Fields, Layout, Origin, Part, not_a_number
-from retrieval.tables import decode_text
-from retrieval.trec_ids import as_id
 
 OPENING_BYTES = 1 << 16
 NUMBER = re.compile(rb"[-+]?[\d.][-+\deE.]*")

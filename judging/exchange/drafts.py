@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from django.conf import settings
 
-from retrieval.errors import InputError
-from retrieval.files import replacing
+from cbir_common.errors import InputError
+from cbir_common.files import replacing
 
 KEEP_SECONDS = 24 * 3600
 

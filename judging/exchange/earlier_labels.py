@@ -8,23 +8,22 @@ import polars as pl
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from cbir_common.errors import InputError
+from cbir_common.jobs.models import STOPPED, Job
+from cbir_common.jobs.services import enqueue
+from cbir_common.jobs.work import Work
+from cbir_common.wording import counted
 from judging.evaluation.rankings import UNJUDGED
 from judging.evaluation.trec import Qrels, read_qrels
 from judging.exchange.drafts import Draft
 from judging.exchange.label_drafts import ARRAYS, LabelImport
 from judging.exchange.matching import UNKNOWN, match, nothing_matches
-from judging.exchange.names import image_names, query_names
 from judging.judgments.recording import import_labels
-from judging.results.tables import tables_of
-from judging.studies import copies
+from judging.scoring.tables import tables_of
+from judging.setup import copies, judges
+from judging.setup.outside_ids import image_names, query_names
 from judging.studies.locks import lock
 from judging.studies.models import Study, Topic
-from judging.team import judges
-from retrieval.errors import InputError
-from retrieval.jobs.models import STOPPED, Job
-from retrieval.jobs.services import enqueue
-from retrieval.jobs.work import Work
-from retrieval.wording import counted
 
 MAX_BYTES = 256 << 20
 MAX_LABELS = 1_000_000

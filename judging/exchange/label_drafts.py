@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from judging.exchange.drafts import Draft
 from judging.judgments import labels
 from judging.judgments.models import Judgment, Source, verdict_of
 from judging.studies.models import Judge, Study, Topic
-from retrieval.errors import InputError
 
 ARRAYS = ("topic", "image", "relevant")
 """`relevant` holds a grade or a truth value."""
@@ -84,22 +84,22 @@ class LabelImport:
 
     def _fates(self, topic: Topic, given: dict[int, bool], withdrawn: set[int]) -> Counter[str]:
         rules, replaced = labels.Rules.of(topic.pk), self.replaces.origin if self.replaces else ""
-        standings = labels.standings(Judgment.objects.filter(item__topic=topic), rules)
+        tallies = labels.tallies(Judgment.objects.filter(item__topic=topic), rules)
         judged = {
-            image: (standings[pk], label)
+            image: (tallies[pk], label)
             for pk, image, label in topic.items.values_list("pk", "image", "label")
-            if pk in standings and image not in withdrawn
+            if pk in tallies and image not in withdrawn
         }
         fates = Counter(map(verdict_of, given.values()))
         fates["withdrawn"] = len(given.keys() & withdrawn)
         fates["new"] = len(given.keys() - judged.keys() - withdrawn)
-        for image, (standing, before) in judged.items():
-            dropped = standing.verdicts.pop(replaced, "")
+        for image, (tally, before) in judged.items():
+            dropped = tally.verdicts.pop(replaced, "")
             if image in given:
-                standing.add("", verdict_of(given[image]), Source.IMPORT)
+                tally.add("", verdict_of(given[image]), Source.IMPORT)
             elif not dropped:
                 continue
-            after, _, _ = standing.outcome(rules.label_rule, wanted=1)
+            after, _, _ = tally.outcome(rules.label_rule, wanted=1)
             fates[_fate(before, after)] += 1
             fates["overruled"] += after is not None and given.get(image, after) != after
             fates["dropped"] += image not in given

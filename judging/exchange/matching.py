@@ -4,8 +4,8 @@ from typing import Any
 
 import polars as pl
 
+from cbir_common.trec_ids import decode_id
 from judging.evaluation.names import Names
-from retrieval.trec_ids import decode_id
 
 EXAMPLES = 5
 UNKNOWN = 0

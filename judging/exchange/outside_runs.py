@@ -10,24 +10,24 @@ import polars as pl
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from cbir_common.errors import InputError
+from cbir_common.jobs.models import ACTIVE, Job, JobState
+from cbir_common.jobs.services import enqueue
+from cbir_common.jobs.work import Work
+from cbir_common.tables import quoted
+from cbir_common.trec_ids import decode_id
+from cbir_common.wording import counted
 from judging.evaluation.names import Names
 from judging.evaluation.run_order import ORDERS
 from judging.evaluation.trec import Run, read_run
 from judging.exchange.drafts import Draft
 from judging.exchange.matching import EXAMPLES, UNKNOWN, match, nothing_matches
-from judging.exchange.names import image_names, query_names
 from judging.runs import pools
 from judging.runs import services as runs
 from judging.runs.models import RUN_LENGTH
+from judging.setup.outside_ids import image_names, query_names
 from judging.studies.locks import lock
 from judging.studies.models import Study
-from retrieval.errors import InputError
-from retrieval.jobs.models import ACTIVE, Job, State
-from retrieval.jobs.services import enqueue
-from retrieval.jobs.work import Work
-from retrieval.tables import quoted
-from retrieval.trec_ids import decode_id
-from retrieval.wording import counted
 
 MAX_FILES = 100
 MAX_BYTES = 512 << 20
@@ -125,7 +125,7 @@ def accept_runs(
 
     `order` says which decides in the files whose ranks contradict their scores.
     """
-    if job := Job.objects.filter(key=_key(draft), state__in=[*ACTIVE, State.DONE]).first():
+    if job := Job.objects.filter(key=_key(draft), state__in=[*ACTIVE, JobState.DONE]).first():
         return job
     preview = draft.preview()
     for about in preview["runs"]:
@@ -168,7 +168,7 @@ def add_runs(
         study = Study.objects.get(pk=study_id)
         lock(study)
         # Two confirmations can pass each other, and a stopped job can be retried after a second one.
-        if done := Job.objects.filter(key=_key(draft), state=State.DONE).first():
+        if done := Job.objects.filter(key=_key(draft), state=JobState.DONE).first():
             return work.finish(done.result)
         preview = draft.preview()
         if study.last_image_id != preview["last_image_id"]:

@@ -12,13 +12,13 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from cbir_common.web import Request, cleaned
 from judging.exchange import exports
 from judging.exchange.drafts import Draft
 from judging.exchange.label_drafts import LabelImport
 from judging.results.scope import id_field, scope_for
 from judging.studies import access
 from judging.studies.models import Study
-from retrieval.web import Request, cleaned
 
 
 class LabelFile(forms.Form):
@@ -39,19 +39,19 @@ def exchange(request: Request, study_id: int) -> HttpResponse:
 
 
 def export(request: Request, study_id: int, name: str) -> HttpResponseBase:
-    edition = scope_for(request, study_id).edition
-    if name not in exports.FILES or (edition.snapshot and name in exports.NOT_FROZEN):
+    study_state = scope_for(request, study_id).study_state
+    if name not in exports.FILES or (study_state.snapshot and name in exports.NOT_FROZEN):
         raise Http404
-    file = exports.FILES[name](exports.Exports(edition))
-    return FileResponse(file, as_attachment=True, filename=f"{edition.file_name}-{name}")
+    file = exports.FILES[name](exports.Exports(study_state))
+    return FileResponse(file, as_attachment=True, filename=f"{study_state.file_name}-{name}")
 
 
 def export_run(request: Request, study_id: int, run_id: int) -> HttpResponseBase:
     scope = scope_for(request, study_id)
     if (place := scope.place_of(run_id)) is None:
         raise Http404
-    run = scope.board.runs[place]
-    file = exports.text_file(exports.Exports(scope.edition).run(run))
+    run = scope.run_set.runs[place]
+    file = exports.text_file(exports.Exports(scope.study_state).run(run))
     return FileResponse(file, as_attachment=True, filename=exports.run_file_name(run))
 
 

@@ -31,14 +31,14 @@ def overtaken(
     """
     checked = sorted({item_id for item_id, mark in marks if mark.waited is not None or mark.only_over})
     last_words = _last_words(checked, user_id, source, rules)
-    standing = {item_id: last.verdict for item_id, last in last_words.items()}
+    tally = {item_id: last.verdict for item_id, last in last_words.items()}
     yielding = {}
     for item_id, mark in marks:
-        verdict, last = standing.get(item_id, Verdict.UNDONE), last_words.get(item_id)
+        verdict, last = tally.get(item_id, Verdict.UNDONE), last_words.get(item_id)
         if mark.only_over not in (None, verdict) or (last and last.key not in sent and _is_older(mark, last)):
             yielding[mark.key] = verdict
         else:
-            standing[item_id] = mark.verdict
+            tally[item_id] = mark.verdict
     return yielding
 
 

@@ -36,7 +36,7 @@ class Rules(NamedTuple):
 
 
 @dataclass
-class Standing:
+class Tally:
     """What counts of one image's judgments: each judge's last word, and the last ruling."""
 
     verdicts: dict[JudgeKey, str] = field(default_factory=dict)
@@ -59,7 +59,7 @@ class Standing:
             self.verdicts.pop(judge, None)
 
     @property
-    def tally(self) -> tuple[int, int]:
+    def yes_and_no(self) -> tuple[int, int]:
         verdicts = list(self.verdicts.values())
         return verdicts.count(Verdict.RELEVANT), verdicts.count(Verdict.NOT_RELEVANT)
 
@@ -67,7 +67,7 @@ class Standing:
         """The item's label, assessors still needed, and whether it awaits an adjudicator."""
         if ruling := self.gold or self.ruling:
             return None if ruling == Verdict.CANNOT_JUDGE else ruling == Verdict.RELEVANT, 0, False
-        yes, no = self.tally
+        yes, no = self.yes_and_no
         needed = max(0, wanted - len(self.verdicts))
         label = by_rule(rule, yes, no)
         overruled = self.audit in (Verdict.RELEVANT, Verdict.NOT_RELEVANT) and self.audit != verdict_of(label)
@@ -84,14 +84,14 @@ def by_rule(rule: str, yes: int, no: int) -> bool | None:
     return None if yes == no else yes > no
 
 
-def standings(judgments: QuerySet[Judgment], rules: Rules) -> defaultdict[int, Standing]:
+def tallies(judgments: QuerySet[Judgment], rules: Rules) -> defaultdict[int, Tally]:
     """By item id."""
     columns = "item", "assessor", "origin", "verdict", "source", "criteria_version"
-    return _standings(judgments.order_by("pk").values_list(*columns), rules)
+    return _tallies(judgments.order_by("pk").values_list(*columns), rules)
 
 
-def _standings(rows: Iterable[statements.Row], rules: Rules) -> defaultdict[int, Standing]:
-    found: defaultdict[int, Standing] = defaultdict(Standing)
+def _tallies(rows: Iterable[statements.Row], rules: Rules) -> defaultdict[int, Tally]:
+    found: defaultdict[int, Tally] = defaultdict(Tally)
     for item_id, assessor, origin, verdict, source, version in rows:
         if version >= rules.counts_from and rules.counts(origin or assessor, source):
             found[item_id].add(origin or assessor, verdict, source)
@@ -101,10 +101,10 @@ def _standings(rows: Iterable[statements.Row], rules: Rules) -> defaultdict[int,
 def relabel_items(item_ids: Sequence[int], rules: Rules) -> None:
     """The caller holds the topic's lock."""
     items, judgments = statements.judged_items(item_ids)
-    standing = _standings(judgments, rules)
+    tally = _tallies(judgments, rules)
     changed = defaultdict(list)
     for item_id, draw, *stored in items:
-        if (outcome := standing[item_id].outcome(rules.label_rule, rules.wanted(draw))) != tuple(stored):
+        if (outcome := tally[item_id].outcome(rules.label_rule, rules.wanted(draw))) != tuple(stored):
             changed[outcome].append(item_id)
     for outcome, ids in changed.items():
         statements.set_outcome(ids, outcome)
@@ -119,11 +119,11 @@ def relabel_topic(topic_id: int) -> None:
 
 
 def create_items(
-    topic_id: int, image_ids: Sequence[int], *, pooled: bool, standing: Standing | None = None
+    topic_id: int, image_ids: Sequence[int], *, pooled: bool, tally: Tally | None = None
 ) -> None:
-    """The caller holds the topic's lock, and goes on to store the judgments that give them `standing`."""
+    """The caller holds the topic's lock, and goes on to store the judgments that give them `tally`."""
     if image_ids:
         rules = Rules.of(topic_id)
-        outcome = cache(partial((standing or Standing()).outcome, rules.label_rule))
+        outcome = cache(partial((tally or Tally()).outcome, rules.label_rule))
         rows = ((image, uniform(), draw := uniform(), *outcome(rules.wanted(draw))) for image in image_ids)
         statements.add_items(topic_id, pooled, rows)

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from django.core.exceptions import PermissionDenied
 
+from cbir_common.errors import InputError
+from cbir_common.web import Request, json_body, whole_numbers
 from judging.judgments.models import MAX_NOTE_LENGTH, Verdict
-from retrieval.errors import InputError
-from retrieval.web import Request, json_body, whole_numbers
 
 T = TypeVar("T")
 

@@ -13,10 +13,10 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from judging.judgments import statements
+from judging.judgments.compiled import compiled
 from judging.judgments.models import RULINGS, Assignment, Judgment, PoolItem, Source, Verdict
 from judging.studies.locks import lock
 from judging.studies.models import Judge, Study, Topic
-from retrieval.compiled import compiled
 
 PAGE_SIZE = 24
 FRONT = slice(PAGE_SIZE)

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from cbir_common.errors import InputError
 from judging.judgments import conflicts, labels, queue, statements
 from judging.judgments.marks import Mark, Marks, Receipt
 from judging.judgments.models import RULINGS, Source, Verdict, verdict_of
 from judging.studies.models import Judge, Topic
 from judging.studies.revisions import raise_revision
-from retrieval.errors import InputError
 
 
 def _append(
@@ -85,14 +85,14 @@ def record(topic: Topic, marks: Marks, user: User, source: str = Source.OPEN) ->
 
 
 def _items_for(
-    topic_id: int, image_ids: Sequence[int], standing: labels.Standing | None = None
+    topic_id: int, image_ids: Sequence[int], tally: labels.Tally | None = None
 ) -> tuple[dict[int, int], list[int]]:
-    """Item ids by image id, and those that were there already. The others are made with `standing`."""
+    """Item ids by image id, and those that were there already. The others are made with `tally`."""
     known = statements.items(topic_id, image_ids)
     new = [image_id for image_id in image_ids if image_id not in known]
     if statements.count_in_study(topic_id, new) < len(new):
         raise InputError("One of these images is not in the study.")
-    labels.create_items(topic_id, new, pooled=False, standing=standing)
+    labels.create_items(topic_id, new, pooled=False, tally=tally)
     return known | statements.items(topic_id, new), list(known.values())
 
 
@@ -104,8 +104,8 @@ def import_labels(topic: Topic, relevant: Mapping[int, bool], origin: str, user:
     Judge.objects.get_or_create(study_id=topic.study_id, origin=origin)
     for yes in (True, False):
         verdict, image_ids = str(verdict_of(yes)), sorted(pk for pk, said in relevant.items() if said == yes)
-        standing = labels.Standing({origin: verdict} if rules.counts(origin, Source.IMPORT) else {})
-        item_ids, earlier = _items_for(topic.pk, image_ids, standing)
+        tally = labels.Tally({origin: verdict} if rules.counts(origin, Source.IMPORT) else {})
+        item_ids, earlier = _items_for(topic.pk, image_ids, tally)
         # Keys in sequence go into their index several times faster than random ones.
         series = uuid.uuid4().hex[:24]
         rows = (

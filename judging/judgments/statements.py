@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from django.db import connection
 from django.utils import timezone
 
-from retrieval.batches import SQL_LIST_SIZE, batched
-from retrieval.compiled import execute
+from cbir_common.batches import SQL_LIST_SIZE, batched
+from cbir_common.database.statements import execute
 
 Row = tuple[Any, ...]
 

@@ -6,7 +6,6 @@ from judging.judgments.models import Source
 TOPIC = "studies/<int:study_id>/topics/<int:topic_id>"
 
 urlpatterns = [
-    path("judge/", views.my_queue, name="judge-queue"),
     path("judge/marks", views.save_blind, name="judge-marks"),
     path("judge/tiles/<uuid:token>/<slug:size>.jpg", views.tile_file, name="judge-tile"),
     path("studies/<int:study_id>/judge/", views.next_topic, name="judge-study"),

@@ -1,50 +1,29 @@
 """The assessor's pages. Nothing here may tell an image's name, id, rank or run, or a colleague's verdict."""
 
 import uuid
-from collections import defaultdict
 from typing import Any
 
-from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
+from cbir_common.errors import InputError
+from cbir_common.paging import keyset_page
+from cbir_common.web import Request, json_body
 from judging.judgments import marks, queue, recording
 from judging.judgments.models import Assignment, Source, Verdict
-from judging.regions import queue as drawing_queue
-from judging.studies import access, topics
-from judging.studies.models import Kind, Query, Role, Topic
+from judging.studies import access, models
+from judging.studies.models import Role, Topic
 from retrieval.collections import blobs
 from retrieval.collections.models import Blob
-from retrieval.compiled import compiled
-from retrieval.errors import InputError
-from retrieval.paging import keyset_page
 from retrieval.search.inputs import crops
-from retrieval.web import Request, first_or_404, json_body
 
 HISTORY_PAGE = 48
 
 
 def _topic(request: Request, study_id: int, topic_id: int) -> Topic:
     return access.topic_for(request.user, study_id, topic_id, Role.ASSESSOR)
-
-
-def my_queue(request: Request) -> HttpResponse:
-    studies = list(access.studies_of(request.user, Role.ASSESSOR).order_by("-pk").prefetch_related("topics"))
-    listed = [topic for study in studies if study.kind == Kind.RELEVANCE for topic in study.topics.all()]
-    pictured = Query.objects.filter(withdrawn=False).exclude(blob=None)[:3]
-    prefetch_related_objects(listed, Prefetch("queries", pictured, "cover_queries"))
-    progress = queue.progress(request.user, listed)
-    work: dict[int, list[tuple[Topic | None, queue.Progress]]] = defaultdict(list)
-    for topic in listed:
-        if progress[topic.pk].total:
-            work[topic.study_id].append((topic, progress[topic.pk]))
-    for study in studies:
-        if study.kind == Kind.REGIONS and (drawn := drawing_queue.progress(study, request.user)).total:
-            work[study.pk].append((None, drawn))
-    shown = [(study, work[study.pk]) for study in studies if work[study.pk]]
-    return render(request, "judgments/queue.html", {"studies": shown})
 
 
 def next_topic(request: Request, study_id: int) -> HttpResponse:
@@ -56,7 +35,7 @@ def next_topic(request: Request, study_id: int) -> HttpResponse:
 
 
 def briefing(topic: Topic) -> dict[str, Any]:
-    criteria = topics.current_criteria(topic)
+    criteria = models.current_criteria(topic)
     return {
         "topic": topic,
         "study": topic.study,
@@ -109,14 +88,11 @@ def history(request: Request, study_id: int, topic_id: int) -> HttpResponse:
     return render(request, "judgments/history.html", briefing(topic) | context)
 
 
-@compiled
-def _pictured(user_id: int, token: uuid.UUID) -> QuerySet[Assignment, tuple[int, str]]:
-    mine = Assignment.objects.filter(assessor=user_id, token=token)
-    return mine.values_list("topic__study", "item__image__blob")
-
-
 def tile_file(request: Request, token: uuid.UUID, size: str) -> HttpResponse:
-    study_id, digest = first_or_404(_pictured(request.user.pk, token))
+    mine = Assignment.objects.filter(assessor=request.user, token=token)
+    if not (found := mine.values_list("topic__study", "item__image__blob").first()):
+        raise Http404
+    study_id, digest = found
     access.require(request.user, study_id, Role.ASSESSOR)
     return blobs.respond(digest, size)
 

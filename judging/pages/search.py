@@ -8,24 +8,24 @@ from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from judging.feedback.categories import Categories
-from judging.feedback.searching import markable_topics
+from cbir_common import charts
+from cbir_common.errors import InputError
+from cbir_common.web import Request
+from judging.learning.categories import Categories
+from judging.learning.searching import markable_topics
 from judging.pages.search_category import Category, sections
-from retrieval import charts
 from retrieval.collections import access
-from retrieval.collections.views import collection_revision
+from retrieval.collections.services import collection_revision
 from retrieval.engine import methods, rerankers
 from retrieval.engine.descriptors.sift import SIFT
 from retrieval.engine.feedback.strategies import STRATEGIES
 from retrieval.engine.methods import Method
-from retrieval.errors import InputError
 from retrieval.indexes.opening import NotIndexed, extractors_of
 from retrieval.search.address import QUERY_KEYS, Address, BadMethod
 from retrieval.search.choices import method_choices
 from retrieval.search.inputs import filters
 from retrieval.search.inputs.models import ImageHost
 from retrieval.search.request import SearchRequest
-from retrieval.web import Request
 
 STARTERS = 24
 

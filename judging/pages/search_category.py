@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from judging.feedback.categories import Categories, Group
-from judging.feedback.models import Profile
+from cbir_common.errors import InputError
+from judging.learning.categories import Categories, Group
+from judging.learning.models import Profile
 from retrieval.collections.models import Image
 from retrieval.engine import methods
-from retrieval.errors import InputError
 from retrieval.search.address import Address
 from retrieval.search.request import Ids, SearchRequest
 from retrieval.search.services import Hit

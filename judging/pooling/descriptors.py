@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from cbir_common.database.schema import migrate
+from cbir_common.errors import InputError
+from cbir_common.jobs.local import run_here
+from cbir_common.trec_ids import decode_id
 from judging.evaluation.pooling.looks import describe
 from judging.evaluation.pooling.pool import Floats, Integers
 from retrieval.collections.services import collection_named
-from retrieval.errors import InputError
 from retrieval.indexes import store
 from retrieval.indexes.models import Index
 from retrieval.indexes.services import ensure_indexes
-from retrieval.jobs.local import run_here
-from retrieval.schema import migrate
-from retrieval.trec_ids import decode_id
 
 
 def usable_indexes(collection_id: int) -> list[Index]:

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from cbir_common.charts import DASHES, SYMBOLS, Figure, colour, downwards, figure, plain
 from judging.evaluation.pooling.curves import GOOD_TAU, share_needed
 from judging.evaluation.pooling.strategies import STRATEGIES
 from judging.pooling.services import Reuse
-from judging.results.figures import DASHES, SYMBOLS, downwards, figure
-from retrieval.charts import Figure, colour, plain
 
 QUOTED_SHARE = 0.15
 

@@ -1,19 +1,8 @@
 from django.db import models
+from django.utils import timezone
 
 from judging.runs.models import Run
-from judging.studies.models import Study, Topic
-
-
-class Plan(models.Model):
-    """How a topic's judging order was drawn. The intervals rest on this record."""
-
-    topic = models.OneToOneField(Topic, models.CASCADE, primary_key=True)
-    version = models.PositiveIntegerField(default=0)
-    recipe = models.CharField(
-        max_length=12, help_text="A digest of the strategy, pool and top-ups it is for."
-    )
-    judged = models.PositiveIntegerField(help_text="Labels in the pool when it was made.")
-    arrays = models.BinaryField(help_text="Image ids, their order, their sample and their looks, as .npz.")
+from judging.studies.models import Study
 
 
 class TopUp(models.Model):
@@ -22,11 +11,9 @@ class TopUp(models.Model):
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="top_up")
 
 
-class KeptEstimates(models.Model):
-    """The latest estimates of a study that is too large to estimate while a page waits."""
+class Replay(models.Model):
+    """How each strategy did in the study's latest replay."""
 
     study = models.OneToOneField(Study, models.CASCADE, primary_key=True)
-    shape = models.CharField(max_length=12, help_text="A digest of the runs and pools they are about.")
-    labels = models.CharField(max_length=12, help_text="A digest of the labels they were made from.")
-    judged = models.PositiveIntegerField()
-    values = models.JSONField()
+    results = models.JSONField()
+    made = models.DateTimeField(default=timezone.now)

@@ -5,19 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from cbir_common.jobs import services as jobs
+from cbir_common.jobs.work import Work
 from judging.evaluation.pooling import planning, strategies
 from judging.evaluation.pooling.classifier import Guesses, guess
 from judging.evaluation.pooling.pool import UNJUDGED, Flags
 from judging.evaluation.pooling.strategies.base import Strategy
 from judging.judgments import statements
-from judging.pooling import descriptors, estimating
-from judging.pooling.models import Plan, TopUp
-from judging.pooling.state import Record, State, digest, states_of
-from judging.results.scores import Board, board_of
+from judging.pooling import descriptors
+from judging.pooling.models import TopUp
+from judging.scoring import estimating
+from judging.scoring.models import Plan
+from judging.scoring.pool_state import PlanRecord, PoolState, digest, states_of
+from judging.scoring.run_sets import RunSet, run_set_of
 from judging.studies.locks import lock
 from judging.studies.models import NO_CUTOFF, Kind, Study, Topic
-from retrieval.jobs import services as jobs
-from retrieval.jobs.work import Work
 
 AHEAD_OF_ALL = -1.0
 
@@ -39,10 +41,10 @@ def queue_planning(study: Study, listed: bool = False, delay: float = 0) -> None
 
 def plan_study(work: Work, study_id: int) -> None:
     study = Study.objects.filter(pk=study_id).first()
-    if not study or not (board := board_of(study)).runs:
+    if not study or not (run_set := run_set_of(study)).runs:
         return
-    states = states_of(board)
-    urgent = _urgent(study, board, states)
+    states = states_of(run_set)
+    urgent = _urgent(study, run_set, states)
     indexes = descriptors.usable_indexes(study.collection_id) if strategies.get(study.strategy).guided else []
     # The team is in it because a change there can leave labelled images wanting assessors, beyond the cutoff.
     team = study.assessors_per_image, study.overlap_percent, study.set_aside
@@ -57,15 +59,15 @@ def plan_study(work: Work, study_id: int) -> None:
             due[at] = recipe
     # A job that died between its plans and its cutoffs leaves nothing due.
     if due or work.job.attempt > 1:
-        _plan(work, study, board, states, urgent, due)
-    estimating.follow_if_large(study, board)
+        _plan(work, study, run_set, states, urgent, due)
+    estimating.follow_if_large(study, run_set)
 
 
 def _plan(
     work: Work,
     study: Study,
-    board: Board,
-    states: list[State],
+    run_set: RunSet,
+    states: list[PoolState],
     urgent: Sequence[Flags],
     due: Mapping[int, str],
 ) -> None:
@@ -74,26 +76,26 @@ def _plan(
     guesses = guess([state.progress for state in states]) if strategy.guided else [None] * len(states)
     for at, recipe in due.items():
         with work.transaction():
-            planned = _replan(board.topics[at], strategy, states[at], guesses[at], urgent[at], recipe)
+            planned = _replan(run_set.topics[at], strategy, states[at], guesses[at], urgent[at], recipe)
         if not planned:
             queue_planning(study)
             return
         states[at] = planned
     cutoffs = _cutoffs(study, states, guesses, urgent)
     with work.transaction():
-        for topic, cutoff in zip(board.topics, cutoffs, strict=True):
+        for topic, cutoff in zip(run_set.topics, cutoffs, strict=True):
             Topic.objects.filter(pk=topic.pk).exclude(cutoff=cutoff).update(cutoff=cutoff)
 
 
-def _urgent(study: Study, board: Board, states: Sequence[State]) -> list[Flags]:
+def _urgent(study: Study, run_set: RunSet, states: Sequence[PoolState]) -> list[Flags]:
     topped_up = set(TopUp.objects.filter(run__study=study).values_list("run", flat=True))
     return [
         np.isin(state.image_ids, table.images[[run_id in topped_up for run_id in table.run_ids]])
-        for state, table in zip(states, board.tables, strict=True)
+        for state, table in zip(states, run_set.tables, strict=True)
     ]
 
 
-def _has_moved_on(state: State) -> bool:
+def _has_moved_on(state: PoolState) -> bool:
     plan, record = state.plan, state.record
     assert plan and record
     unjudged = np.flatnonzero(state.progress.labels == UNJUDGED)
@@ -104,8 +106,8 @@ def _has_moved_on(state: State) -> bool:
 
 
 def _replan(
-    topic: Topic, strategy: Strategy, state: State, guesses: Guesses | None, urgent: Flags, recipe: str
-) -> State | None:
+    topic: Topic, strategy: Strategy, state: PoolState, guesses: Guesses | None, urgent: Flags, recipe: str
+) -> PoolState | None:
     """None if another job has planned the topic meanwhile."""
     # The queue takes the same lock, so no page is handed out between reading the leases and reordering.
     lock(topic)
@@ -119,18 +121,18 @@ def _replan(
     new = planning.plan(
         strategy, progress, guesses, np.random.default_rng(), int(np.cumprod(served).sum()), urgent
     )
-    record = Record(ids, new.order, new.sample, progress.pool.looks)
+    record = PlanRecord(ids, new.order, new.sample, progress.pool.looks)
     plan = Plan(topic=topic, version=version + 1, recipe=recipe, judged=state.judged, arrays=record.packed())
     plan.save()
 
     # Images that have a label and want more assessors come first, so that each page is finished.
     topic.items.filter(label__isnull=False, needed__gt=0).update(priority=AHEAD_OF_ALL)
     statements.set_order(topic.pk, ids[new.order].tolist())
-    return State(ids, replace(progress, sample=new.sample), plan, record)
+    return PoolState(ids, replace(progress, sample=new.sample), plan, record)
 
 
 def _cutoffs(
-    study: Study, states: Sequence[State], guesses: Sequence[Guesses | None], urgent: Sequence[Flags]
+    study: Study, states: Sequence[PoolState], guesses: Sequence[Guesses | None], urgent: Sequence[Flags]
 ) -> list[float]:
     """For each topic, the priority at which its share of the budget ends."""
     if study.budget_percent == 100:

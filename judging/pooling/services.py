@@ -2,28 +2,27 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from cbir_common.errors import InputError
+from cbir_common.jobs import services as jobs
+from cbir_common.jobs.models import Job
+from cbir_common.jobs.work import Work
 from judging.evaluation.pooling import curves, reusability
 from judging.evaluation.pooling.pool import UNJUDGED
 from judging.evaluation.pooling.strategies import STRATEGIES
 from judging.pooling import descriptors
-from judging.pooling.models import TopUp
+from judging.pooling.models import Replay, TopUp
 from judging.pooling.planning import queue_planning
-from judging.pooling.state import pool_of
-from judging.results.scores import Board, board_of
-from judging.results.tables import TopicTable
 from judging.runs.models import Run
+from judging.scoring.pool_state import pool_of
+from judging.scoring.run_sets import RunSet, run_set_of
+from judging.scoring.tables import TopicTable
+from judging.setup.services import change_settings
 from judging.studies.models import Study
-from judging.studies.services import change_settings
-from retrieval.errors import InputError
-from retrieval.jobs import services as jobs
-from retrieval.jobs.models import Job, State
-from retrieval.jobs.work import Work
 
 REPLAY_SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
 
@@ -59,22 +58,22 @@ class Reuse:
         return self.score - self.left_out
 
 
-def reuse_of(board: Board) -> list[Reuse]:
+def reuse_of(run_set: RunSet) -> list[Reuse]:
     """Each run's MAP on the labels so far, with and without those that it alone brought in."""
 
     def measure(table: TopicTable) -> np.ndarray:
-        pool, labels = pool_of(board, table), table.codes(table.pool)
+        pool, labels = pool_of(run_set, table), table.codes(table.pool)
         unjudged = ((pool.exposure > 0) & (labels == UNJUDGED)).sum(axis=1)
         return np.array([pool.scores(labels == 1), *reusability.left_out(pool, labels), unjudged])
 
-    queries = [len(table.query_ids) * bool(len(table.labelled)) for table in board.tables]
-    if not (board.runs and any(queries)):
+    queries = [len(table.query_ids) * bool(len(table.labelled)) for table in run_set.tables]
+    if not (run_set.runs and any(queries)):
         return []
-    key = "reuse", *(run.pk for run in board.runs)
-    measured = np.array([table.remember(key, partial(measure, table)) for table in board.tables])
+    key = "reuse", *(run.pk for run in run_set.runs)
+    measured = np.array([table.remember(key, partial(measure, table)) for table in run_set.tables])
     scores, left_out = np.average(measured[:, :2], axis=0, weights=queries)
     unique, unjudged = measured[:, 2:].sum(axis=0).astype(int)
-    topped_up = set(TopUp.objects.filter(run__in=board.runs).values_list("run", flat=True))
+    topped_up = set(TopUp.objects.filter(run__in=run_set.runs).values_list("run", flat=True))
 
     def place(at: int, score: float) -> int:
         return 1 + int((np.delete(scores, at) > score + 1e-12).sum())
@@ -90,27 +89,27 @@ def reuse_of(board: Board) -> list[Reuse]:
             place(at, left_out[at]),
             run.pk in topped_up,
         )
-        for at, run in enumerate(board.runs)
+        for at, run in enumerate(run_set.runs)
     ]
-    return rows if board.provisional else sorted(rows, key=lambda row: row.place)
+    return rows if run_set.provisional else sorted(rows, key=lambda row: row.place)
 
 
-def replayable(board: Board) -> list[TopicTable]:
+def replayable(run_set: RunSet) -> list[TopicTable]:
     """Topics whose labels are complete, but for a stray image that nobody could judge."""
-    tables = board.tables if len(board.runs) > 1 else []
+    tables = run_set.tables if len(run_set.runs) > 1 else []
     return [
         table for table in tables if table.relevant_count and table.pool_judged >= 0.98 * len(table.pool) > 0
     ]
 
 
-def _require_replayable(board: Board) -> list[TopicTable]:
-    if tables := replayable(board):
+def _require_replayable(run_set: RunSet) -> list[TopicTable]:
+    if tables := replayable(run_set):
         return tables
     raise InputError("A replay needs two runs, and a topic whose pool is fully judged.")
 
 
 def queue_replay(study: Study, repeats: int, user: User | None) -> Job:
-    _require_replayable(board_of(study))
+    _require_replayable(run_set_of(study))
     params, key = {"study_id": study.pk, "repeats": repeats}, f"replay:{study.pk}"
     return jobs.enqueue(
         replay_study,
@@ -123,11 +122,11 @@ def queue_replay(study: Study, repeats: int, user: User | None) -> Job:
     )
 
 
-def replay_study(work: Work, study_id: int, repeats: int) -> dict[str, Any]:
+def replay_study(work: Work, study_id: int, repeats: int) -> None:
     study = Study.objects.get(pk=study_id)
-    board, indexes = board_of(study), descriptors.usable_indexes(study.collection_id)
-    tables = _require_replayable(board)
-    blind = [pool_of(board, table) for table in tables]
+    run_set, indexes = run_set_of(study), descriptors.usable_indexes(study.collection_id)
+    tables = _require_replayable(run_set)
+    blind = [pool_of(run_set, table) for table in tables]
     seeing = [
         replace(pool, looks=descriptors.looks_of(indexes, table.pool))
         for pool, table in zip(blind, tables, strict=True)
@@ -144,10 +143,8 @@ def replay_study(work: Work, study_id: int, repeats: int) -> dict[str, Any]:
         found[strategy.name] = {
             name: values.tolist() for name, values in vars(curves.Curves.mean(traces)).items()
         }
-    sizes = {"topics": len(tables), "runs": len(board.runs), "pool": sum(pool.size for pool in blind)}
-    return {"shares": REPLAY_SHARES, "curves": found, "repeats": repeats, **sizes}
-
-
-def last_replay(study: Study) -> Job | None:
-    done = Job.objects.filter(scope=study.scope, kind=jobs.kind_of(replay_study), state=State.DONE)
-    return done.order_by("pk").last()
+    sizes = {"topics": len(tables), "runs": len(run_set.runs), "pool": sum(pool.size for pool in blind)}
+    with work.transaction():
+        Replay(
+            study=study, results={"shares": REPLAY_SHARES, "curves": found, "repeats": repeats, **sizes}
+        ).save()

@@ -5,16 +5,18 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from cbir_common.web import Request, cleaned
 from judging.evaluation.pooling import strategies
 from judging.judgments import queue
-from judging.pooling import descriptors, figures, results, services
-from judging.pooling.estimating import outlook_of
+from judging.pooling import descriptors, figures, services
 from judging.pooling.forms import ReplayForm, StrategyForm
-from judging.results.scores import board_of
+from judging.pooling.models import Replay
+from judging.scoring import stopping_advice
+from judging.scoring.estimating import outlook_of
+from judging.scoring.run_sets import run_set_of
 from judging.studies import access
 from judging.studies.models import Role
 from judging.studies.revisions import study_revision
-from retrieval.web import Request, cleaned
 
 
 def strategy(request: Request, study_id: int) -> HttpResponse:
@@ -26,8 +28,8 @@ def strategy(request: Request, study_id: int) -> HttpResponse:
         services.choose_strategy(study, **form.cleaned_data)
         messages.success(request, "Saved. Pages that are already handed out stay as they are.")
         return redirect("pooling", study.pk)
-    revision, board = study_revision(study), board_of(study)
-    outlook = outlook_of(board)
+    revision, run_set = study_revision(study), run_set_of(study)
+    outlook = outlook_of(run_set)
     waiting = dict(queue.wanting().filter(topic__study=study).values_list("topic").annotate(count=Count("*")))
     scores = dict(zip(outlook.topics, outlook.estimates.topics, strict=True)) if outlook else {}
     rows = [
@@ -39,32 +41,32 @@ def strategy(request: Request, study_id: int) -> HttpResponse:
             "kind": (one := scores.get(topic)) and one.kind,
             "width": one and (one.high - one.low).mean(),
         }
-        for topic, table in zip(board.topics, board.tables, strict=True)
+        for topic, table in zip(run_set.topics, run_set.tables, strict=True)
     ]
     chosen = strategies.get(study.strategy)
     context = {
         "study": study,
         "revision": revision,
-        "board": board,
+        "run_set": run_set,
         "form": form,
         "strategy": chosen,
         "indexes": descriptors.usable_indexes(study.collection_id) if chosen.guided else [],
         "rows": rows,
         "waiting": sum(waiting.values()),
         "outlook": outlook,
-        "verdict": outlook and results.verdict(outlook),
+        "verdict": outlook and stopping_advice.verdict(outlook),
     }
     return render(request, "pooling/strategy.html", context)
 
 
 def reusability(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
-    revision, board = study_revision(study), board_of(study)
-    rows = services.reuse_of(board) if len(board.runs) > 1 else []
+    revision, run_set = study_revision(study), run_set_of(study)
+    rows = services.reuse_of(run_set) if len(run_set.runs) > 1 else []
     context = {
         "study": study,
         "revision": revision,
-        "board": board,
+        "run_set": run_set,
         "rows": rows,
         "worst": max(rows, key=lambda row: row.fall, default=None),
         "chart": figures.falls(rows),
@@ -85,7 +87,7 @@ def replay(request: Request, study_id: int) -> HttpResponse:
         services.queue_replay(study, cleaned(ReplayForm(request.POST))["repeats"], request.user)
         return redirect("pooling-replay", study.pk)
     context = {"study": study, "revision": study_revision(study), "form": ReplayForm()}
-    context["replayable"] = len(services.replayable(board_of(study)))
-    if job := services.last_replay(study):
-        context |= {"job": job, **figures.of_replay(job.result)}
+    context["replayable"] = len(services.replayable(run_set_of(study)))
+    if last := Replay.objects.filter(study=study).first():
+        context |= {"replay": last, **figures.of_replay(last.results)}
     return render(request, "pooling/replay.html", context)

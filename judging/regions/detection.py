@@ -8,6 +8,10 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
+from cbir_common.batches import batched
+from cbir_common.errors import InputError
+from cbir_common.jobs import services as jobs
+from cbir_common.jobs.work import Work
 from judging.evaluation.regions.data import Category, from_corners
 from judging.evaluation.regions.formats.names import Finder, UnknownName
 from judging.regions import runs, shapes
@@ -15,14 +19,10 @@ from judging.regions.layout import picture_of
 from judging.runs.models import Run
 from judging.runs.services import new_run
 from judging.studies.models import Study
-from retrieval.batches import batched
 from retrieval.collections.models import Image
 from retrieval.engine import detector
 from retrieval.engine.descriptors import neural
 from retrieval.engine.picture import decode
-from retrieval.errors import InputError
-from retrieval.jobs import services as jobs
-from retrieval.jobs.work import Work
 
 BATCH = 8
 

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from django.db import transaction
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions import masks
 from judging.evaluation.regions.data import Picture
 from judging.judgments.queue import LEASE
@@ -18,7 +19,6 @@ from judging.regions.merging import merged
 from judging.regions.models import Drawing, Sheet
 from judging.regions.revisions import changed
 from judging.studies.locks import lock
-from retrieval.errors import InputError
 
 MAX_UNSENT_CHANGES = 20_000
 

@@ -5,14 +5,14 @@ import zipfile
 
 from django.utils.text import slugify
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions import formats
 from judging.evaluation.regions.data import Dataset
 from judging.regions import shapes, truth
-from judging.regions.board import stored_detections
 from judging.regions.layout import layout_of
+from judging.regions.region_sets import stored_detections
 from judging.runs.models import Run
 from judging.studies.models import Study
-from retrieval.errors import InputError
 
 
 def export_truth(study: Study, kind: str, author: str = "") -> tuple[str, bytes]:

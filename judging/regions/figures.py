@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from cbir_common.charts import Figure, colour, plain
 from judging.evaluation.regions.scores import RECALL_LEVELS
 from judging.evaluation.regions.suppression import Effect
 from judging.regions.results import Result
-from retrieval.charts import Figure, colour, plain
 
 CLASSES_CHARTED = 6
 DASHES = ("solid", "dash", "dot", "dashdot")

@@ -5,6 +5,7 @@ from django import forms
 from django.contrib.auth.models import User
 from django.http import QueryDict
 
+from cbir_common.web import cleaned
 from judging.evaluation.regions.formats import WRITERS
 from judging.evaluation.regions.protocol import PROTOCOLS, Protocol
 from judging.regions.models import author_name
@@ -12,7 +13,6 @@ from judging.regions.truth import finished_sheets
 from judging.runs.models import Run
 from judging.runs.pools import current_runs
 from judging.studies.models import Study
-from retrieval.web import cleaned
 
 CONFIDENCE = 0.5
 SHAPES = [("boxes", "Boxes"), ("masks", "Masks")]

@@ -7,6 +7,11 @@ from django.db import transaction
 from django.db.models import OuterRef
 from django.utils import timezone
 
+from cbir_common.errors import InputError
+from cbir_common.jobs import services as jobs
+from cbir_common.jobs.models import Job
+from cbir_common.jobs.work import Work
+from cbir_common.wording import counted
 from judging.evaluation.regions.formats import coco_documents, files, lists
 from judging.evaluation.regions.formats.names import Finder, UnknownName
 from judging.evaluation.regions.formats.reading import QUESTIONS, Reading
@@ -17,14 +22,9 @@ from judging.regions.models import Drawing, Numbering, Sheet, author_name
 from judging.regions.prepared import Prepared, prepare
 from judging.regions.revisions import changed
 from judging.regions.uploads import Upload
+from judging.setup.topics import create_topic
 from judging.studies.locks import lock
 from judging.studies.models import Study
-from judging.studies.topics import create_topic
-from retrieval.errors import InputError
-from retrieval.jobs import services as jobs
-from retrieval.jobs.models import Job
-from retrieval.jobs.work import Work
-from retrieval.wording import counted
 
 UNNAMED = "truth"
 

@@ -10,20 +10,20 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q
 
+from cbir_common.errors import InputError
+from cbir_common.jobs import services as jobs
+from cbir_common.jobs.models import Job
+from cbir_common.jobs.work import Work
+from cbir_common.tables import Table
 from judging.evaluation.regions import measurement
 from judging.evaluation.regions.matching import Outcome
 from judging.evaluation.regions.measurement import Amount
 from judging.evaluation.regions.protocol import Protocol
-from judging.regions.board import Board, board_of
 from judging.regions.models import Measurement, Scale
+from judging.regions.region_sets import RegionSet, region_set_of
 from judging.regions.revisions import changed
 from judging.runs.models import Run
 from judging.studies.models import Study
-from retrieval.errors import InputError
-from retrieval.jobs import services as jobs
-from retrieval.jobs.models import Job
-from retrieval.jobs.work import Work
-from retrieval.tables import Table
 
 
 @transaction.atomic
@@ -51,8 +51,8 @@ def queue_measuring(run: Run, confidence: float, user: User | None) -> Job:
 def measure(work: Work, run_id: int, confidence: float) -> None:
     """A job, because tracing centre lines takes milliseconds for each mask."""
     run = Run.objects.get(pk=run_id)
-    board = board_of(run.study)
-    comparison = board.comparison(run, Protocol())
+    region_set = region_set_of(run.study)
+    comparison = region_set.comparison(run, Protocol())
     catalogue, known, found = comparison.catalogue, comparison.truth, comparison.detections
     ignored = comparison.match(0.5, found.score >= confidence).detections.outcome == Outcome.IGNORED
     sides = [known[~known.ignored], found[~ignored]]
@@ -70,7 +70,7 @@ def measure(work: Work, run_id: int, confidence: float) -> None:
         for (image, category), pair in sorted(cells.items())
     ]
     with work.transaction():
-        Measurement(run=run, stamp=board.stamp, confidence=confidence, rows=rows).save()
+        Measurement(run=run, stamp=region_set.stamp, confidence=confidence, rows=rows).save()
 
 
 @dataclass(frozen=True)
@@ -118,11 +118,13 @@ def totals(rows: Iterable[list[Any]]) -> list[Total]:
     return sorted(found, key=lambda total: (-total.truth.count, total.name))
 
 
-def per_image(measured: Measurement, board: Board) -> Table:
+def per_image(measured: Measurement, region_set: RegionSet) -> Table:
     figures = ("count", "area by mask", "area by box", "length by mask", "length by box")
     header = ["image", "class", "unit", *(f"{side} {each}" for side in ("truth", "run") for each in figures)]
     caveat = (
-        board.caveat() if measured.stamp == board.stamp else "Out of date: the truth or a scale has changed."
+        region_set.caveat()
+        if measured.stamp == region_set.stamp
+        else "Out of date: the truth or a scale has changed."
     )
     note = f"Run {measured.run}, from confidence {measured.confidence:g}. {caveat}"
     return Table([*header, "note"], [[*row[:3], *row[3], *row[4], note] for row in measured.rows])

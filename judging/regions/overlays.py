@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from judging.evaluation.regions.data import Catalogue, Ints, Picture, Regions
 from judging.evaluation.regions.matching import Comparison, Matching, Outcome, Verdicts
-from judging.regions.board import Board
+from judging.regions.region_sets import RegionSet
 
 Overlay = dict[str, Any]
 
@@ -52,7 +52,7 @@ def gallery_rows(comparison: Comparison, matching: Matching, outcome: Outcome, c
 
 
 def worst_first(
-    board: Board, comparison: Comparison, matching: Matching, outcome: Outcome, rows: Ints
+    region_set: RegionSet, comparison: Comparison, matching: Matching, outcome: Outcome, rows: Ints
 ) -> tuple[list[int], Callable[[int], tuple[float, ...]]]:
     """Large objects missed, confident detections wrong, hits that barely overlap.
 
@@ -61,13 +61,13 @@ def worst_first(
     regions, side = _side(comparison, matching, outcome)
     badness = regions.area if outcome in OF_TRUTH else -side.iou if outcome == Outcome.HIT else regions.score
     _, firsts, image = np.unique(regions.image, return_index=True, return_inverse=True)
-    image_ids = np.array(board.layout.image_ids)[regions.image]
+    image_ids = np.array(region_set.layout.image_ids)[regions.image]
     keys = np.column_stack([-badness, image_ids, np.arange(len(regions)) - firsts[image]])
     return rows[np.lexsort(keys[rows].T[::-1])].tolist(), lambda row: tuple(keys[row].tolist())
 
 
 def gallery_tile(
-    board: Board, comparison: Comparison, matching: Matching, outcome: Outcome, row: int
+    region_set: RegionSet, comparison: Comparison, matching: Matching, outcome: Outcome, row: int
 ) -> Overlay:
     """One region, with the counterpart that gave it its IoU."""
     pairs = comparison.pairs
@@ -83,5 +83,5 @@ def gallery_tile(
         drawn = plain(comparison.catalogue, regions[rows], comparison.protocol.masks)
         shapes += [shape | verdict | {"side": name} for shape, verdict in zip(drawn, told, strict=True)]
     image = own[1].image[row]
-    image_id, picture = board.layout.image_ids[image], comparison.catalogue.images[image]
+    image_id, picture = region_set.layout.image_ids[image], comparison.catalogue.images[image]
     return {"image_id": image_id, "name": picture.name, "scene": scene(image_id, picture, "large", shapes)}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions.data import Dataset, Regions
 from judging.evaluation.regions.formats.files import Files
 from judging.evaluation.regions.formats.reading import Reading
@@ -15,7 +16,6 @@ from judging.evaluation.regions.mapping import Mapping
 from judging.regions import numbering, shapes, truth
 from judging.regions.layout import Layout, layout_of
 from judging.studies.models import Study
-from retrieval.errors import InputError
 
 
 @dataclass(frozen=True)

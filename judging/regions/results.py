@@ -8,16 +8,16 @@ import numpy as np
 from judging.evaluation.regions import scores, semantic
 from judging.evaluation.regions.matching import Comparison, Outcome
 from judging.evaluation.regions.report import SIZE_NAMES
-from judging.evaluation.regions.scores import SIZES, Scores, Tally
-from judging.regions.board import Board
+from judging.evaluation.regions.scores import SIZES, DetectionScores, Tally
 from judging.regions.forms import Lens
+from judging.regions.region_sets import RegionSet
 from judging.runs.models import Run
 
 
 @dataclass(frozen=True)
 class Result:
     run: Run
-    scores: Scores
+    scores: DetectionScores
     tally: Tally
     ignored: int
     boxes_as_masks: int
@@ -26,14 +26,14 @@ class Result:
     sizes: list[dict[str, Any]]
 
 
-def result_of(board: Board, run: Run, lens: Lens) -> Result:
+def result_of(region_set: RegionSet, run: Run, lens: Lens) -> Result:
     key = ("result", run.pk, lens.protocol, lens.confidence, lens.author)
-    return board.remember(key, lambda: _result(board, run, lens))
+    return region_set.remember(key, lambda: _result(region_set, run, lens))
 
 
-def _result(board: Board, run: Run, lens: Lens) -> Result:
-    comparison = board.comparison(run, lens.protocol, lens.author)
-    scored = board.scores(run, lens.protocol, lens.author)
+def _result(region_set: RegionSet, run: Run, lens: Lens) -> Result:
+    comparison = region_set.comparison(run, lens.protocol, lens.author)
+    scored = region_set.scores(run, lens.protocol, lens.author)
     truth, confident = comparison.truth, comparison.detections.score >= lens.confidence
     matching = comparison.match(lens.protocol.threshold, confident)
     overall, tallies = scores.tallies(comparison, matching)
@@ -42,7 +42,7 @@ def _result(board: Board, run: Run, lens: Lens) -> Result:
     classes = [
         {
             "name": comparison.catalogue.classes[at].name,
-            "topic": board.layout.topic_ids[at],
+            "topic": region_set.layout.topic_ids[at],
             "figures": scored.by_class[at],
             "curve": scored.curves[at],
             "tally": tallies[at],
@@ -57,7 +57,7 @@ def _result(board: Board, run: Run, lens: Lens) -> Result:
     return Result(run, scored, overall, int(ignored.sum()), plain, scores.mean(ious), classes, sizes)
 
 
-def _sizes(comparison: Comparison, outcome: np.ndarray, scored: Scores) -> list[dict[str, Any]]:
+def _sizes(comparison: Comparison, outcome: np.ndarray, scored: DetectionScores) -> list[dict[str, Any]]:
     rows, area = [], comparison.truth.area
     for key, (low, high) in SIZES.items():
         inside = outcome[(low <= area) & (area <= high) & (outcome != Outcome.IGNORED)]

@@ -6,19 +6,19 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from cbir_common.jobs import services as jobs
+from cbir_common.jobs.models import Job
+from cbir_common.jobs.work import Work
 from judging.evaluation.regions import suppression
 from judging.evaluation.regions.data import Regions
 from judging.regions import shapes
-from judging.regions.board import stored_detections
 from judging.regions.layout import Layout, layout_of
 from judging.regions.models import Detections
+from judging.regions.region_sets import stored_detections
 from judging.runs.models import Run
 from judging.runs.services import new_run, withdraw_run
 from judging.studies.locks import lock
 from judging.studies.models import Study
-from retrieval.jobs import services as jobs
-from retrieval.jobs.models import Job
-from retrieval.jobs.work import Work
 
 
 def packed(layout: Layout, regions: Regions) -> dict[int, str]:

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions import library, masks
 from judging.evaluation.regions.data import Box, Mask, Picture, Region, Regions
-from retrieval.errors import InputError
 
 MAX_SHAPES = 10_000
 

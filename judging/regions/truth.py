@@ -8,12 +8,12 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
+from cbir_common.batches import batched
+from cbir_common.errors import InputError
 from judging.regions.models import Sheet, author_name
 from judging.regions.revisions import changed
 from judging.studies.models import Study
-from retrieval.batches import batched
 from retrieval.collections.models import Image
-from retrieval.errors import InputError
 
 
 class Outline(NamedTuple):

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from django.conf import settings
 
+from cbir_common.errors import InputError
+from cbir_common.files import replacing
 from judging.evaluation.regions.formats import files
-from retrieval.errors import InputError
-from retrieval.files import replacing
 
 KEEP_SECONDS = 24 * 3600
 GONE = "This import is done, was discarded or has expired. Start it again."

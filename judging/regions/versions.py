@@ -6,13 +6,13 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
+from cbir_common.errors import InputError
 from judging.judgments.queue import LEASE
 from judging.regions.drawing import append
 from judging.regions.models import Drawing, Sheet
 from judging.regions.revisions import changed
 from judging.studies.models import Study
 from retrieval.collections.models import Image
-from retrieval.errors import InputError
 
 RECENT = 200
 

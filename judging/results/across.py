@@ -7,6 +7,9 @@ import numpy as np
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
+from cbir_common import charts
+from cbir_common.charts import Figure, plain
+from cbir_common.wording import counted, some
 from judging.evaluation.comparison import Comparison
 from judging.results import caveats, figures, sentences
 from judging.results.listings import Listing, Shown, named
@@ -15,15 +18,13 @@ from judging.results.summaries import Header, Row, share_cell
 from judging.runs.models import Run
 from judging.studies import access
 from judging.studies.models import Kind, Study
-from retrieval.charts import Figure, plain
-from retrieval.wording import counted, some
 
 MOST_STUDIES = 12
 
 
 def related_studies(user: User, scope: Scope) -> QuerySet[Study]:
     """The user's other studies with one of this study's methods. Outside runs are matched by name."""
-    names = [_method(run) for run in scope.board.runs]
+    names = [_method(run) for run in scope.run_set.runs]
     alike = Run.objects.filter(Q(method__in=names) | Q(method="", name__in=names), withdrawn=False)
     studies = access.studies_of(user).filter(pk__in=alike.values("study"), kind=Kind.RELEVANCE)
     return studies.exclude(pk=scope.study.pk).select_related("collection").order_by("-pk")
@@ -34,7 +35,7 @@ def _method(run: Run) -> str:
 
 
 def _latest(scope: Scope) -> dict[str, int]:
-    return {_method(run): place for place, run in enumerate(scope.board.runs)}
+    return {_method(run): place for place, run in enumerate(scope.run_set.runs)}
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Across:
         shared = [method for method in methods if all(method in latest for _, _, latest in scored)]
         return cls(
             [scope for scope, _, _ in scored],
-            [scored[0][0].board.runs[scored[0][2][method]] for method in shared],
+            [scored[0][0].run_set.runs[scored[0][2][method]] for method in shared],
             [comparison.among([latest[method] for method in shared]) for _, comparison, latest in scored],
             [method for method in methods if method not in shared],
         )
@@ -67,9 +68,9 @@ class Across:
         wins: dict[str, list[str]] = {}
         for scope, comparison in zip(self.scopes, self.comparisons, strict=True):
             for at in comparison.leaders:
-                wins.setdefault(_method(self.runs[at]), []).append(scope.edition.name)
+                wins.setdefault(_method(self.runs[at]), []).append(scope.study_state.name)
         label, count = self.scopes[0].label, len(self.scopes)
-        if any(scope.board.provisional for scope in self.scopes):
+        if any(scope.run_set.provisional for scope in self.scopes):
             label += " so far"
         among = f"Of the {len(self.runs)} methods that these studies share, " if self.unshared else ""
         if everywhere := [method for method, studies in wins.items() if len(studies) == count]:
@@ -78,7 +79,7 @@ class Across:
             return f"{among}{some(everywhere)} {verb} the best {label} in {every} studies."
         winners = "; ".join(f"{method} in {some(studies)}" for method, studies in wins.items())
         pairs = zip(self.scopes, self.comparisons, strict=True)
-        if undecided := [scope.edition.name for scope, one in pairs if not one.decided]:
+        if undecided := [scope.study_state.name for scope, one in pairs if not one.decided]:
             known = f" {among}{'the' if among else 'The'} best is {winners}." if wins else ""
             return f"Too little is judged to name the best in {some(undecided)}.{known}"
         none = f"{among}none" if among else "No method"
@@ -87,7 +88,7 @@ class Across:
     def _beaten(self) -> str:
         """Where a method that is not shared does better than all that are."""
         better = [
-            f"{_method(scope.board.runs[whole.leaders[0]])} in {scope.edition.name}"
+            f"{_method(scope.run_set.runs[whole.leaders[0]])} in {scope.study_state.name}"
             for scope, shared in zip(self.scopes, self.comparisons, strict=True)
             if (whole := scope.comparison) and whole.leaders and whole.merit.max() > shared.merit.max()
         ]
@@ -98,7 +99,7 @@ class Across:
             yield f"Not in every study, so left out: {some(self.unshared, 12)}."
         for scope in self.scopes:
             if said := caveats.of(scope):
-                yield f"{scope.edition.title}: {' '.join(said)}"
+                yield f"{scope.study_state.title}: {' '.join(said)}"
 
     def listing(self) -> Listing:
         # A place that is not known is NaN, and so is a mean of it.
@@ -120,7 +121,7 @@ class Across:
             ]
             for at in np.argsort(means, kind="stable")
         ]
-        studies = (Shown(scope.edition.title, note=scope.qualifier.lower()) for scope in self.scopes)
+        studies = (Shown(scope.study_state.title, note=scope.qualifier.lower()) for scope in self.scopes)
         header: Header = ["Method", *studies, "Mean place"]
         note = "Compare places, not scores, between studies: each has its own images, topics and depth."
         return Listing("studies", f"{self.scopes[0].label} by study", header, rows, note)
@@ -128,11 +129,11 @@ class Across:
     def conditions(self) -> Listing:
         rows: list[Row] = [
             [
-                Shown(scope.edition.title, scope.url("results")),
+                Shown(scope.study_state.title, scope.url("results")),
                 scope.study.collection.name,
-                scope.edition.depth,
+                scope.study_state.depth,
                 counted(one.units, one.unit),
-                share_cell(scope.board.pool_share, scope.board.provisional),
+                share_cell(scope.run_set.pool_share, scope.run_set.provisional),
                 "" if one.winner is None else _method(self.runs[one.winner]),
                 sentences.lead_in_short(one),
                 sentences.lead_in_short(one.on_these_topics or one),
@@ -174,6 +175,6 @@ class Across:
             for at, run in enumerate(self.runs)
         ]
         yaxis = {"title": {"text": plain(self.scopes[0].label)}}
-        return figures.figure(
-            traces, xaxis=figures.axis_of([scope.edition.name for scope in self.scopes]), yaxis=yaxis
+        return charts.figure(
+            traces, xaxis=charts.axis_of([scope.study_state.name for scope in self.scopes]), yaxis=yaxis
         )

@@ -4,28 +4,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cbir_common.template_tags import percent
+from cbir_common.wording import counted, some
 from judging.evaluation.measures.base import CUTOFF
 from judging.results.scope import Scope
-from judging.results.scores import Board
 from judging.runs.models import Run
-from retrieval.templatetags.pages import percent
-from retrieval.wording import counted, some
+from judging.scoring.run_sets import RunSet
 
 
 def of(scope: Scope) -> list[str]:
     """For what leaves the site. Leaving out a query's very own picture is routine, and no caveat."""
-    unjudged, (_, near) = provisional(scope), scope.standing.copies
+    unjudged, (_, near) = provisional(scope), scope.scorecard.copies
     said = [unjudged and f"Provisional. {unjudged}", *notices(scope), copies(scope) if near else ""]
     return list(filter(None, said))
 
 
 def provisional(scope: Scope) -> str:
-    if not scope.board.provisional:
+    if not scope.run_set.provisional:
         return ""
-    share = f"{percent(scope.board.pool_share)} of the pool is judged."
-    if scope.standing.kind == "interval":
+    share = f"{percent(scope.run_set.pool_share)} of the pool is judged."
+    if scope.scorecard.kind == "interval":
         rest = "Estimates allow for the rest. In every other score an unjudged image counts as not relevant."
-    elif scope.edition.as_labelled:
+    elif scope.study_state.as_labelled:
         rest = "An unjudged image counts as not relevant. Without estimates, the order may be wrong."
     else:
         rest = "An unjudged image counts as not relevant."
@@ -33,7 +33,7 @@ def provisional(scope: Scope) -> str:
 
 
 def copies(scope: Scope) -> str:
-    exact, near = scope.standing.copies
+    exact, near = scope.scorecard.copies
     counts = {"": exact, "near ": near}
     kinds = [
         f"{count:,} {kind}{'copy' if count == 1 else 'copies'}" for kind, count in counts.items() if count
@@ -48,38 +48,40 @@ def notices(scope: Scope) -> list[str]:
 
 
 def _left_out(scope: Scope) -> Iterator[str]:
-    board = scope.board
-    if scope.edition.statement:
-        yield scope.edition.statement
-        if short := _short_runs(board):
+    run_set = scope.run_set
+    if scope.study_state.statement:
+        yield scope.study_state.statement
+        if short := _short_runs(run_set):
             yield (
                 f"Too few results are left without the training images, so scored too low: {some(short, 8)}. "
                 "Import longer rankings."
             )
-    if scope.edition.left_out:
-        yield f"Not comparable, so left out: {some(scope.edition.left_out, 8)}."
-    labelled = [len(table.labelled) > 0 for table in board.tables]
+    if scope.study_state.left_out:
+        yield f"Not comparable, so left out: {some(scope.study_state.left_out, 8)}."
+    labelled = [len(table.labelled) > 0 for table in run_set.tables]
     if any(labelled) and not all(labelled):
-        waiting = [topic for topic, scored in zip(board.topics, labelled, strict=True) if not scored]
+        waiting = [topic for topic, scored in zip(run_set.topics, labelled, strict=True) if not scored]
         yield f"Without labels yet, so left out of the scores: {some(waiting)}."
-    counts = zip(board.runs, board.unanswered(), strict=True)
+    counts = zip(run_set.runs, run_set.unanswered(), strict=True)
     if empty := [f"{run} for {counted(count, 'query')}" for run, count in counts if count]:
         yield f"Without results, so scored as having found nothing: {some(empty, 8)}."
 
 
-def _short_runs(board: Board) -> list[Run]:
+def _short_runs(run_set: RunSet) -> list[Run]:
     """Those whose ranking for some query ends before another run's."""
-    short = np.zeros(len(board.runs), bool)
-    for table in board.tables:
-        reached = np.logical_or.accumulate(table.images[board.rows(table), :, ::-1] != 0, axis=2).sum(axis=2)
+    short = np.zeros(len(run_set.runs), bool)
+    for table in run_set.tables:
+        reached = np.logical_or.accumulate(table.images[run_set.rows(table), :, ::-1] != 0, axis=2).sum(
+            axis=2
+        )
         short |= (reached < reached.max(axis=0, initial=0)).any(axis=1)
-    return [run for run, is_short in zip(board.runs, short, strict=True) if is_short]
+    return [run for run, is_short in zip(run_set.runs, short, strict=True) if is_short]
 
 
 def _of_estimates(scope: Scope) -> Iterator[str]:
-    if not (outlook := scope.standing.outlook):
+    if not (outlook := scope.scorecard.outlook):
         return
-    if scope.standing.kind == "interval" and outlook.bounded and not scope.topic:
+    if scope.scorecard.kind == "interval" and outlook.bounded and not scope.topic:
         yield f"Too few random draws so far, so bounds stand in for an interval: {some(outlook.bounded)}."
     if outlook.behind:
         yield f"These figures will shortly catch up with {counted(outlook.behind, 'label')} added or removed."
@@ -87,15 +89,15 @@ def _of_estimates(scope: Scope) -> Iterator[str]:
 
 def of_measure(scope: Scope) -> Iterator[str]:
     """Where the measure does not say what the reader may think."""
-    board, measure, depth = scope.board, scope.measure, scope.edition.depth
+    run_set, measure, depth = scope.run_set, scope.measure, scope.study_state.depth
     scored = [
         scores
-        for scores, table in zip(scope.standing.per_query, board.tables, strict=True)
+        for scores, table in zip(scope.scorecard.per_query, run_set.tables, strict=True)
         if len(table.labelled)
     ]
     if undefined := sum(int(np.isnan(scores).any(axis=0).sum()) for scores in scored):
         yield f"{scope.label} leaves out {counted(undefined, 'query')} without a relevant image."
-    if short := board.cut_short(measure):
+    if short := run_set.cut_short(measure):
         yield (
             f"{scope.label} looks down to a rank K that lies past the end of {counted(short, 'ranking')}, "
             f"so it counts relevant images as missed that a depth above {depth} might find."

@@ -3,18 +3,18 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from cbir_common.errors import InputError
+from cbir_common.web import Request, page_of, whole_numbers
+from cbir_common.wording import some
 from judging.results import across, sentences
 from judging.results.curves import curves
-from judging.results.duels import Duel
 from judging.results.listings import attachment, download
+from judging.results.pairwise import RunPair
 from judging.results.report import write_report
 from judging.results.scope import Scope, scope_for
 from judging.results.significance import questions
 from judging.results.views import table_file
-from judging.snapshots.services import edition_of
-from retrieval.errors import InputError
-from retrieval.web import Request, page_of, whole_numbers
-from retrieval.wording import some
+from judging.scoring.snapshots import study_state_of
 
 
 def _needs_more(request: Request, scope: Scope) -> HttpResponse:
@@ -32,38 +32,38 @@ def precision_recall(request: Request, study_id: int) -> HttpResponse:
 
 def compare(request: Request, study_id: int) -> HttpResponse:
     scope = scope_for(request, study_id)
-    if not scope.comparison or len(scope.board.runs) < 2:
+    if not scope.comparison or len(scope.run_set.runs) < 2:
         return _needs_more(request, scope)
-    duel = Duel(scope, scope.comparison, *scope.two_runs())
-    if file := table_file(request, scope, {"differences": duel.listing}):
+    pair = RunPair(scope, scope.comparison, *scope.two_runs())
+    if file := table_file(request, scope, {"differences": pair.listing}):
         return file
-    page = page_of(request, range(len(duel.queries)), 100)
+    page = page_of(request, range(len(pair.queries)), 100)
     context = {
-        "duel": duel,
-        "runs": duel.runs,
-        "sentence": duel.sentence,
+        "pair": pair,
+        "runs": pair.runs,
+        "sentence": pair.sentence,
         "page": page,
-        "differences": duel.listing(list(page)),
+        "differences": pair.listing(list(page)),
     }
     return render(request, "results/compare.html", sentences.told(scope) | context)
 
 
 def significance(request: Request, study_id: int) -> HttpResponse:
     scope = scope_for(request, study_id)
-    if not (comparison := scope.comparison) or len(scope.board.runs) < 2:
+    if not (comparison := scope.comparison) or len(scope.run_set.runs) < 2:
         return _needs_more(request, scope)
     baseline, _ = scope.two_runs()
     asked = questions(scope, comparison, baseline)
     files = {f"{one.prefix}baseline": one.against_baseline for one in asked}
     if file := table_file(request, scope, files | {f"{one.prefix}pairs": one.all_pairs for one in asked}):
         return file
-    context = {"questions": asked, "runs": [scope.board.runs[baseline]]}
+    context = {"questions": asked, "runs": [scope.run_set.runs[baseline]]}
     return render(request, "results/significance.html", sentences.told(scope) | context)
 
 
 def across_studies(request: Request, study_id: int) -> HttpResponse:
     scope = scope_for(request, study_id)
-    scope = Scope(scope.edition, scope.measure, revision=scope.revision)
+    scope = Scope(scope.study_state, scope.measure, revision=scope.revision)
     if not scope.comparison:
         return _needs_more(request, scope)
     related = list(across.related_studies(request.user, scope))
@@ -71,8 +71,8 @@ def across_studies(request: Request, study_id: int) -> HttpResponse:
     chosen = [study for study in related if study.pk in ticked] if "chosen" in request.GET else related[:5]
     if len(chosen) >= across.MOST_STUDIES:
         raise InputError(f"At most {across.MOST_STUDIES} studies can be compared at once.")
-    others = [Scope(edition_of(study), scope.measure) for study in chosen]
-    unlike = [one for one in others if bool(one.edition.statement) != bool(scope.edition.statement)]
+    others = [Scope(study_state_of(study), scope.measure) for study in chosen]
+    unlike = [one for one in others if bool(one.study_state.statement) != bool(scope.study_state.statement)]
     compared = across.Across.of([scope, *(one for one in others if one not in unlike)])
     unscored = [one for one in others if not (one.comparison or one in unlike)]
     reasons = {
@@ -93,5 +93,5 @@ def across_studies(request: Request, study_id: int) -> HttpResponse:
 
 def report(request: Request, study_id: int) -> HttpResponse:
     scope = scope_for(request, study_id)
-    name = f"{scope.edition.file_name}.html"
+    name = f"{scope.study_state.file_name}.html"
     return HttpResponse(write_report(scope), headers=attachment(name, "text/html"))

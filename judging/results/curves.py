@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from cbir_common.charts import Figure
 from judging.evaluation.measures import measure
 from judging.evaluation.measures.precision import RECALL_LEVELS
 from judging.results import figures
 from judging.results.listings import Listing, named
 from judging.results.scope import Scope
-from judging.results.scores import Scores
-from retrieval.charts import Figure
+from judging.scoring.run_sets import Scores
 
 CUTOFFS = (1, 2, 3, 5, 10, 15, 20, 30, 50, 100, 200, 500)
 
@@ -29,22 +29,22 @@ class Curve:
     @cached_property
     def values(self) -> Scores:
         at_points = (
-            replace(self.scope.standing, measure=measure(f"{self.measure}@{x}")) for x in self.points
+            replace(self.scope.scorecard, measure=measure(f"{self.measure}@{x}")) for x in self.points
         )
-        return np.array([standing.values for standing in at_points]).T
+        return np.array([scorecard.values for scorecard in at_points]).T
 
     def figure(self) -> Figure:
         return figures.lines(self.scope, self.points, self.values, *self.axes)
 
     def listing(self) -> Listing:
         rows = [
-            [named(run), *row] for run, row in zip(self.scope.board.runs, self.values.tolist(), strict=True)
+            [named(run), *row] for run, row in zip(self.scope.run_set.runs, self.values.tolist(), strict=True)
         ]
         return Listing(self.key, self.title, ["Run", *(f"{x:g}" for x in self.points)], rows)
 
 
 def curves(scope: Scope) -> list[Curve]:
-    depth = scope.edition.depth
+    depth = scope.study_state.depth
     ranks: list[float] = [*(rank for rank in CUTOFFS if rank < depth), depth]
     note = f"Runs are cut at {depth}, so precision counts as 0 beyond the recall that they reach by then."
     so_far = ", provisional" if scope.qualifier else ""

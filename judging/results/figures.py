@@ -5,37 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from cbir_common.charts import (
+    DASHES,
+    MOST_LABELLED_CELLS,
+    PALETTE,
+    SYMBOLS,
+    Figure,
+    axis_of,
+    downwards,
+    figure,
+    plain,
+)
 from judging.evaluation.comparison import Comparison
 from judging.results.scope import Scope
-from judging.results.scores import Scores
 from judging.runs.models import Run
-from retrieval.charts import PALETTE, Figure, plain
+from judging.scoring.run_sets import Scores
 
 MOST_BARS = 120
-MOST_IN_LEGEND = 16
-MOST_LABELLED_CELLS = 400
-LONGEST_TICK = 32
-DASHES = ("solid", "dash", "dot", "dashdot")
-SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "cross")
 SHADES = [[0, "#eef3fc"], [0.5, "#7fa5e6"], [1, "#173f9e"]]
-
-
-def axis_of(names: Sequence[object]) -> dict[str, Any]:
-    """Names at the positions 0, 1, ...: as categories, two that are shortened alike would merge."""
-    texts = [
-        text if len(text := str(name)) <= LONGEST_TICK else f"{text[: LONGEST_TICK - 1]}…" for name in names
-    ]
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [plain(text) for text in texts]}
-    return ticks | {
-        "range": [-0.5, len(names) - 0.5],
-        "zeroline": False,
-        "showgrid": False,
-        "fixedrange": True,
-    }
-
-
-def downwards(names: Sequence[object]) -> dict[str, Any]:
-    return axis_of(names) | {"range": [len(names) - 0.5, -0.5]}
 
 
 def marker(run: Run, size: int = 8) -> dict[str, Any]:
@@ -44,11 +31,6 @@ def marker(run: Run, size: int = 8) -> dict[str, Any]:
 
 def error_bars(values: Scores, low: Scores, high: Scores) -> dict[str, Any]:
     return {"array": high - values, "arrayminus": values - low, "thickness": 1.2, "width": 4}
-
-
-def figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
-    common = {"showlegend": len(traces) <= MOST_IN_LEGEND, "hoverlabel": {"namelength": -1}}
-    return {"data": traces, "layout": common | layout}
 
 
 def _titled(text: str) -> dict[str, Any]:
@@ -60,9 +42,9 @@ def _format(scope: Scope) -> str:
 
 
 def leaderboard(scope: Scope, comparison: Comparison) -> Figure:
-    order, values, limits = comparison.order, comparison.values, scope.standing.limits
+    order, values, limits = comparison.order, comparison.values, scope.scorecard.limits
     low, high = (limits.low, limits.high) if limits else comparison.interval
-    runs = [scope.board.runs[at] for at in order]
+    runs = [scope.run_set.runs[at] for at in order]
     trace = {
         "type": "bar",
         "orientation": "h",
@@ -78,17 +60,17 @@ def leaderboard(scope: Scope, comparison: Comparison) -> Figure:
 
 
 def _topic_links(scope: Scope) -> list[dict[str, str]]:
-    return [{"url": scope.url("results-topic", topic.pk)} for topic in scope.board.topics]
+    return [{"url": scope.url("results-topic", topic.pk)} for topic in scope.run_set.topics]
 
 
 def by_topic(scope: Scope) -> Figure:
     """Bars become dots when there are too many to see."""
-    board, links = scope.board, _topic_links(scope)
-    titles = [plain(topic.title) for topic in board.topics]
+    run_set, links = scope.run_set, _topic_links(scope)
+    titles = [plain(topic.title) for topic in run_set.topics]
     traces = [
         (
             {"type": "bar", "marker": {"color": run.colour}}
-            if scope.standing.per_topic.size <= MOST_BARS
+            if scope.scorecard.per_topic.size <= MOST_BARS
             else {"type": "scatter", "mode": "markers", "marker": marker(run, 6)}
         )
         | {
@@ -98,17 +80,18 @@ def by_topic(scope: Scope) -> Figure:
             "customdata": links,
             "hovertemplate": f"%{{hovertext}}: %{{y:{_format(scope)}}}",
         }
-        for run, row in zip(board.runs, scope.standing.per_topic, strict=True)
+        for run, row in zip(run_set.runs, scope.scorecard.per_topic, strict=True)
     ]
-    if scope.standing.limits:
+    if scope.scorecard.limits:
         _add_limits(scope, traces)
     title = scope.measure.family.title if scope.measure.family.summary == "sum" else scope.heading
-    return figure(traces, xaxis=axis_of(board.topics), yaxis=_titled(title))
+    return figure(traces, xaxis=axis_of(run_set.topics), yaxis=_titled(title))
 
 
 def _add_limits(scope: Scope, traces: list[dict[str, Any]]) -> None:
     ends = [
-        (one.limits.low, one.limits.high) if one.limits else [one.values] * 2 for one in scope.standing.topics
+        (one.limits.low, one.limits.high) if one.limits else [one.values] * 2
+        for one in scope.scorecard.topics
     ]
     for trace, (low, high) in zip(traces, np.transpose(ends), strict=True):
         trace["text"] = [f"{start:.3f} to {end:.3f}" for start, end in zip(low, high, strict=True)]
@@ -119,7 +102,7 @@ def _add_limits(scope: Scope, traces: list[dict[str, Any]]) -> None:
 
 
 def heat_map(scope: Scope, order: list[int]) -> Figure:
-    runs, values = [scope.board.runs[at] for at in order], scope.standing.per_topic[order].T
+    runs, values = [scope.run_set.runs[at] for at in order], scope.scorecard.per_topic[order].T
     trace = {
         "type": "heatmap",
         "z": values,
@@ -138,7 +121,7 @@ def heat_map(scope: Scope, order: list[int]) -> Figure:
         "ygap": 2,
     }
     height = max(200, 90 + (30 if len(values) <= 20 else 18) * len(values))
-    axes = {"xaxis": axis_of(runs) | {"side": "top"}, "yaxis": downwards(scope.board.topics)}
+    axes = {"xaxis": axis_of(runs) | {"side": "top"}, "yaxis": downwards(scope.run_set.topics)}
     return figure([trace], **axes, showlegend=False, height=height)
 
 
@@ -155,7 +138,7 @@ def lines(scope: Scope, x: Sequence[float], values: Scores, x_title: str, y_titl
             "line": {"color": run.colour, "dash": DASHES[run.hue // len(PALETTE) % len(DASHES)]},
             "hovertemplate": "%{x}: %{y:.3f}",
         }
-        for run, row in zip(scope.board.runs, values, strict=True)
+        for run, row in zip(scope.run_set.runs, values, strict=True)
     ]
     return figure(traces, xaxis=_titled(x_title), yaxis=_titled(y_title) | {"range": [0, 1.03]}, height=400)
 

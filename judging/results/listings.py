@@ -9,9 +9,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.safestring import SafeString, mark_safe
 
+from cbir_common.tables import FORMATS, Cell, Format, Table
+from cbir_common.template_tags import score
 from judging.runs.models import Run
-from retrieval.tables import FORMATS, Cell, Format, Table
-from retrieval.templatetags.pages import score
 
 
 class Shown(NamedTuple):

@@ -16,7 +16,7 @@ from judging.results.curves import curves
 from judging.results.listings import Listing, named
 from judging.results.scope import Scope
 from judging.results.significance import questions
-from judging.results.views import by_topic, standing
+from judging.results.views import by_topic, scorecard
 from retrieval.collections import blobs
 
 MEASURES = ("MAP", "AP_min", "P@10", "nDCG@10", "R-precision", "MRR", "bpref", "ANMRR")
@@ -27,29 +27,29 @@ PICTURE_SIDE = 144
 
 
 def write_report(scope: Scope) -> str:
-    scope = Scope(scope.edition, scope.measure, linked=False)
-    board, comparison = scope.board, scope.comparison
+    scope = Scope(scope.study_state, scope.measure, linked=False)
+    run_set, comparison = scope.run_set, scope.comparison
     listed = list({one.name: one for one in (scope.measure, *map(measure, MEASURES))}.values())
-    shown = max(1, min(PICTURES_A_TOPIC, MOST_PICTURES // max(len(board.topics), 1)))
+    shown = max(1, min(PICTURES_A_TOPIC, MOST_PICTURES // max(len(run_set.topics), 1)))
     context = (
-        standing(scope)
+        scorecard(scope)
         | by_topic(scope)
         | {
             "report": True,
-            "facts": scope.edition.facts,
+            "facts": scope.study_state.facts,
             "made": timezone.now(),
             "measures": listed,
-            "query_count": sum(len(table.query_ids) for table in board.tables),
+            "query_count": sum(len(table.query_ids) for table in run_set.tables),
             "criteria": [
                 (
                     topic,
                     table,
                     [
-                        (query := scope.edition.queries[pk], _picture(query.blob_id))
+                        (query := scope.study_state.queries[pk], _picture(query.blob_id))
                         for pk in table.query_ids[:shown]
                     ],
                 )
-                for topic, table in zip(board.topics, board.tables, strict=True)
+                for topic, table in zip(run_set.topics, run_set.tables, strict=True)
             ],
             "styles": "".join(map(_asset, STYLES)),
             "plotly": _asset("plotly/plotly.min.js"),
@@ -58,14 +58,14 @@ def write_report(scope: Scope) -> str:
     )
     if comparison:
         each = [replace(scope, measure=one) for one in listed]
-        columns = [[one.shown(value) for value in one.standing.values] for one in each]
-        rows = [[named(board.runs[at]), *(column[at] for column in columns)] for at in comparison.order]
+        columns = [[one.shown(value) for value in one.scorecard.values] for one in each]
+        rows = [[named(run_set.runs[at]), *(column[at] for column in columns)] for at in comparison.order]
         notes = " ".join(dict.fromkeys(note for one in each[1:] for note in caveats.of_measure(one)))
         context["by_measure"] = Listing(
             "measures", "Other measures", ["Run", *(one.heading for one in each)], rows, notes
         )
         context["curves"] = curves(scope)[:2]
-        if len(board.runs) > 1:
+        if len(run_set.runs) > 1:
             context["questions"] = questions(scope, comparison, comparison.order[0])
     return render_to_string("results/report.html", context)
 

@@ -1,4 +1,4 @@
-"""What a results page is about: an edition of a study, a measure, and perhaps one topic."""
+"""What a results page is about: a study as it is or was frozen, a measure, and perhaps one topic."""
 
 import re
 from dataclasses import dataclass
@@ -10,18 +10,18 @@ from django import forms
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
+from cbir_common.web import Request, cleaned
 from judging.evaluation.comparison import Comparison
 from judging.evaluation.measures import FAMILIES, Measure, measure, measures
 from judging.evaluation.measures.base import CUTOFF
-from judging.results.editions import Edition
-from judging.results.scores import Board
-from judging.results.standings import MAP, Standing
-from judging.snapshots.models import Snapshot
-from judging.snapshots.services import edition_of, snapshots_of
+from judging.scoring.models import Snapshot
+from judging.scoring.run_sets import RunSet
+from judging.scoring.scorecards import MAP, Scorecard
+from judging.scoring.snapshots import snapshots_of, study_state_of
+from judging.scoring.study_state import StudyState
 from judging.studies import access
 from judging.studies.models import Study, Topic
 from judging.studies.revisions import study_revision
-from retrieval.web import Request, cleaned
 
 USUAL = ("MAP", "AP_min", "P@10", "nDCG@10", "R-precision", "MRR", "bpref", "infAP", "ANMRR", "ARR", "N-S")
 OF_ONE_QUERY = {
@@ -58,7 +58,7 @@ class Asked(forms.Form):
 
 @dataclass(eq=False)
 class Scope:
-    edition: Edition
+    study_state: StudyState
     measure: Measure = MAP
     topic: Topic | None = None
     revision: str = ""
@@ -68,27 +68,27 @@ class Scope:
 
     @property
     def study(self) -> Study:
-        return self.edition.study
+        return self.study_state.study
 
     @property
     def snapshot(self) -> Snapshot | None:
-        return self.edition.snapshot
+        return self.study_state.snapshot
 
     @cached_property
-    def standing(self) -> Standing:
-        return Standing.of(self.edition, self.measure, self.topic)
+    def scorecard(self) -> Scorecard:
+        return Scorecard.of(self.study_state, self.measure, self.topic)
 
     @property
-    def board(self) -> Board:
-        return self.standing.board
+    def run_set(self) -> RunSet:
+        return self.scorecard.run_set
 
     @property
     def comparison(self) -> Comparison | None:
-        return self.standing.comparison
+        return self.scorecard.comparison
 
     @property
     def qualifier(self) -> str:
-        return "" if self.edition.as_labelled else QUALIFIERS.get(self.standing.kind, "")
+        return "" if self.study_state.as_labelled else QUALIFIERS.get(self.scorecard.kind, "")
 
     @property
     def heading(self) -> str:
@@ -116,7 +116,7 @@ class Scope:
     def caption(self) -> str:
         """What a downloaded table is about."""
         topic = f", topic {self.topic}" if self.topic else ""
-        return f"{self.edition.title}{topic}, depth {self.edition.depth}."
+        return f"{self.study_state.title}{topic}, depth {self.study_state.depth}."
 
     def shown(self, value: float) -> float | int | None:
         """A count is a whole number, and an undefined value is None."""
@@ -125,12 +125,12 @@ class Scope:
         )
 
     def place_of(self, run_id: int | None) -> int | None:
-        return next((at for at, run in enumerate(self.board.runs) if run.pk == run_id), None)
+        return next((at for at, run in enumerate(self.run_set.runs) if run.pk == run_id), None)
 
     def two_runs(self) -> tuple[int, int]:
         """The places of the runs that were asked for, or else of the best ones."""
         asked = [place for place in map(self.place_of, self.asked_runs) if place is not None]
-        ranked = self.comparison.order if self.comparison else range(len(self.board.runs))
+        ranked = self.comparison.order if self.comparison else range(len(self.run_set.runs))
         first, second, *_ = dict.fromkeys([*asked, *ranked])
         return first, second
 
@@ -174,7 +174,7 @@ class Scope:
         return {
             "scope": self,
             "study": self.study,
-            "board": self.board,
+            "run_set": self.run_set,
             "topic": self.topic,
             "revision": self.revision,
         }
@@ -185,7 +185,7 @@ class Scope:
 
     def measure_choices(self) -> dict[str, list[Measure]]:
         usual = [measure(name) for name in USUAL]
-        cutoff = min(10, self.edition.depth)
+        cutoff = min(10, self.study_state.depth)
         others = []
         for family in FAMILIES:
             name, parameter = family.names[0], family.parameter
@@ -205,9 +205,9 @@ def scope_for(request: Request, study_id: int, topic_id: int | None = None) -> S
     chosen = measure(asked["typed"] or asked["measure"] or MAP.name)
     snapshot = get_object_or_404(snapshots_of(study), pk=asked["snapshot"]) if asked["snapshot"] else None
     revision = "" if snapshot else study_revision(study)
-    edition = edition_of(study, snapshot)
+    study_state = study_state_of(study, snapshot)
     topic = None
     if wanted := topic_id or asked["topic"]:
-        topic = next((one for one in edition.board.topics if one.pk == wanted), None)
+        topic = next((one for one in study_state.run_set.topics if one.pk == wanted), None)
         topic = topic or get_object_or_404(study.topics, pk=wanted)
-    return Scope(edition, chosen, topic, revision, (asked["first"], asked["second"]))
+    return Scope(study_state, chosen, topic, revision, (asked["first"], asked["second"]))

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from cbir_common.wording import counted, plural, some
 from judging.evaluation.comparison import Comparison
 from judging.results import caveats
 from judging.results.listings import number
 from judging.results.scope import Scope
-from retrieval.wording import counted, plural, some
 
 
 def p_value(p: float) -> str:
@@ -22,7 +22,7 @@ def _p(p: float) -> str:
 
 def headline(scope: Scope, comparison: Comparison) -> str:
     """Which run is best, and whether its lead is significant."""
-    runs, opening = scope.board.runs, f"For {scope.topic}, " if scope.topic else ""
+    runs, opening = scope.run_set.runs, f"For {scope.topic}, " if scope.topic else ""
     if not comparison.decided:
         return f"{opening}{'no' if opening else 'No'} run can be named best yet. {_why_open(scope)}"
     lead = comparison.lead
@@ -31,13 +31,13 @@ def headline(scope: Scope, comparison: Comparison) -> str:
         return f"{opening}{runs[lead.best]} has {best}. There is no other run to compare it with."
     if lead.tied:
         return f"{opening}{some([runs[at] for at in comparison.leaders])} are level, with {best}."
-    verb = "leads so far" if scope.board.provisional else "is best"
+    verb = "leads so far" if scope.run_set.provisional else "is best"
     ahead = f"ahead of {runs[lead.runner_up]} at {number(scope.shown(comparison.values[lead.runner_up]))}"
     return f"{opening}{runs[lead.best]} {verb}, with {best}, {ahead}. {_certainty(comparison, runs)}"
 
 
 def _score(scope: Scope, at: int) -> str:
-    value, limits = number(scope.shown(scope.standing.values[at])), scope.standing.limits
+    value, limits = number(scope.shown(scope.scorecard.values[at])), scope.scorecard.limits
     if limits and limits.kind == "interval":
         return f"an estimated MAP of {value} (95% interval {limits.low[at]:.3f} to {limits.high[at]:.3f})"
     direction = "" if scope.measure.family.higher_is_better else " (lower is better)"
@@ -45,7 +45,7 @@ def _score(scope: Scope, at: int) -> str:
 
 
 def _why_open(scope: Scope) -> str:
-    lacking = "too few of the labels were drawn at random" if scope.standing.limits else "only MAP has one"
+    lacking = "too few of the labels were drawn at random" if scope.scorecard.limits else "only MAP has one"
     return f"The unjudged images could change the order, and there is no estimate: {lacking}."
 
 
@@ -73,9 +73,9 @@ def _tested(comparison: Comparison, runs: Sequence[object], where: str) -> str:
     return f"For {where}, its lead{over} is significant ({_p(np.nanmax(lead.p))}, {units})."
 
 
-def duel(scope: Scope, comparison: Comparison, first: int, second: int, gains: np.ndarray) -> str:
+def pair(scope: Scope, comparison: Comparison, first: int, second: int, gains: np.ndarray) -> str:
     """Two runs. `gains` has one value for each query, positive where the first is better."""
-    pair, runs = comparison.among([first, second]), [scope.board.runs[first], scope.board.runs[second]]
+    pair, runs = comparison.among([first, second]), [scope.run_set.runs[first], scope.run_set.runs[second]]
     opening = f"For {scope.topic}, " if scope.topic else ""
     if not pair.decided:
         neither = f"{opening}{'neither' if opening else 'Neither'} {runs[0]} nor {runs[1]}"

@@ -24,7 +24,7 @@ class Question:
 
     def against_baseline(self) -> Listing:
         scope, comparison, baseline = self.scope, self.comparison, self.baseline
-        runs, gains = scope.board.runs, comparison.gains(baseline)
+        runs, gains = scope.run_set.runs, comparison.gains(baseline)
         shuffled, t = comparison.randomisation(baseline), comparison.t_test(baseline)
         tukey = np.where(np.arange(len(runs)) == baseline, np.nan, comparison.tukey()[baseline])
         tests = shuffled, holm_against(baseline, shuffled), t, holm_against(baseline, t), tukey
@@ -49,7 +49,7 @@ class Question:
 
     def all_pairs(self) -> Listing:
         scope, comparison = self.scope, self.comparison
-        runs, order, p = scope.board.runs, comparison.order, comparison.tukey()
+        runs, order, p = scope.run_set.runs, comparison.order, comparison.tukey()
         rows: list[Row] = [
             [named(runs[row]), *(p_cell(p[row, column]) if column != row else None for column in order)]
             for row in order

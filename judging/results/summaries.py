@@ -6,18 +6,18 @@ from functools import partial
 from django.template.loader import get_template
 from django.utils.safestring import SafeString, mark_safe
 
+from cbir_common.tables import Cell
+from cbir_common.template_tags import percent
+from cbir_common.wording import counted
 from judging.evaluation import significance
 from judging.evaluation.comparison import Comparison
 from judging.evaluation.measures import measure
 from judging.results import sentences
 from judging.results.listings import Listing, Shown, named
 from judging.results.scope import Scope
-from judging.results.standings import Standing
 from judging.runs.models import Run
+from judging.scoring.scorecards import Scorecard
 from judging.studies.models import Query
-from retrieval.tables import Cell
-from retrieval.templatetags.pages import percent
-from retrieval.wording import counted
 
 FOUND = measure("num_rel_ret")
 PROVISIONAL = mark_safe('<span class="badge warning">provisional</span> ')
@@ -38,11 +38,11 @@ def p_cell(p: float, url: str = "") -> Shown:
     return Shown(float(p), url, sentences.p_value(p) + (" *" if significant else ""), strong=significant)
 
 
-def _best(standing: Standing, values: Sequence[float]) -> float | None:
+def _best(scorecard: Scorecard, values: Sequence[float]) -> float | None:
     """The value to set in bold among one query's; None where all are the same, or the topic is open."""
-    if not (standing.comparison and standing.comparison.decided):
+    if not (scorecard.comparison and scorecard.comparison.decided):
         return None
-    best = (max if standing.measure.family.higher_is_better else min)(values)
+    best = (max if scorecard.measure.family.higher_is_better else min)(values)
     return best if any(value != best for value in values) else None
 
 
@@ -55,7 +55,7 @@ def picture(scope: Scope, query: Query) -> SafeString:
 
 def _ranked(scope: Scope, comparison: Comparison, *columns: Sequence[Cell | Shown]) -> list[Row]:
     """A row for each run: its name, its value, and its cell of each column."""
-    runs, unanswered, (first, *others) = scope.board.runs, scope.board.unanswered(), comparison.order
+    runs, unanswered, (first, *others) = scope.run_set.runs, scope.run_set.unanswered(), comparison.order
 
     def name(at: int, run: Run) -> Shown:
         other = runs[others[0] if at == first else first] if others else None
@@ -74,7 +74,7 @@ def _ranked(scope: Scope, comparison: Comparison, *columns: Sequence[Cell | Show
 
 def leaderboard(scope: Scope, comparison: Comparison) -> Listing:
     """Without a decided order there is nothing to test, and an interval would be around a biased value."""
-    judged = [share_cell(share) for share in scope.standing.judged]
+    judged = [share_cell(share) for share in scope.scorecard.judged]
     if not comparison.decided:
         rows = _ranked(scope, comparison, judged)
         return Listing("leaderboard", "Scores so far", ["Run", scope.heading, "Judged"], rows)
@@ -91,15 +91,15 @@ def leaderboard(scope: Scope, comparison: Comparison) -> Listing:
     rows = _ranked(
         scope, comparison, *ends, judged, *([p_cell(p, url) for p in one.lead.p] for one in tests.values())
     )
-    title = "Uncertainty across queries and topics" if scope.standing.limits else "Leaderboard"
+    title = "Uncertainty across queries and topics" if scope.scorecard.limits else "Leaderboard"
     return Listing(
         "leaderboard", title, ["Run", scope.heading, "95% low", "95% high", "Judged", *tests], rows, note
     )
 
 
 def estimates(scope: Scope) -> Listing:
-    """For a scope whose standing has limits."""
-    limits, judged = scope.standing.limits, [share_cell(share) for share in scope.standing.judged]
+    """For a scope whose scorecard has limits."""
+    limits, judged = scope.scorecard.limits, [share_cell(share) for share in scope.scorecard.judged]
     assert limits and scope.comparison
     rows = _ranked(scope, scope.comparison, limits.low.tolist(), limits.high.tolist(), judged)
     note = "Where MAP will end once the whole pool is judged, for these queries and topics."
@@ -108,46 +108,55 @@ def estimates(scope: Scope) -> Listing:
 
 
 def topics(scope: Scope) -> Listing:
-    board, rows = scope.board, list[Row]()
-    for topic, table, one in zip(board.topics, board.tables, scope.standing.topics, strict=True):
+    run_set, rows = scope.run_set, list[Row]()
+    for topic, table, one in zip(run_set.topics, run_set.tables, scope.scorecard.topics, strict=True):
         url, within = scope.url("results-topic", topic.pk), one.comparison
         share = table.pool_judged / max(len(table.pool), 1)
         counts: Row = [len(table.pool), share_cell(share, share < 1), table.relevant_count]
         lead: Row = ["", ""]
         if within:
             key = "lead", scope.measure.name, within.additive.tobytes(), within.doubt.tobytes()
-            best = "" if within.winner is None else named(board.runs[within.winner])
+            best = "" if within.winner is None else named(run_set.runs[within.winner])
             lead = [best, table.remember(key, partial(sentences.lead_in_short, within))]
-        bold = within.leaders if within and len(within.leaders) < len(board.runs) else []
+        bold = within.leaders if within and len(within.leaders) < len(run_set.runs) else []
         cells = [
             Shown(scope.shown(value), url, strong=at in bold) for at, value in enumerate(one.values.tolist())
         ]
         rows.append([Shown(topic.title, url), *counts, *lead, *cells])
-    totals: Row = ["All topics", board.pool_size, share_cell(board.pool_share), board.relevant_count, "", ""]
+    totals: Row = [
+        "All topics",
+        run_set.pool_size,
+        share_cell(run_set.pool_share),
+        run_set.relevant_count,
+        "",
+        "",
+    ]
     return Listing(
         "topics",
         f"{scope.heading} by topic",
-        ["Topic", "Pool", "Judged", "Relevant", "Best", "Its lead", *map(named, board.runs)],
+        ["Topic", "Pool", "Judged", "Relevant", "Best", "Its lead", *map(named, run_set.runs)],
         rows,
         "Each topic's lead is tested on its own, with the query as the unit.",
-        [*totals, *map(scope.shown, scope.standing.values)],
+        [*totals, *map(scope.shown, scope.scorecard.values)],
     )
 
 
 def queries(scope: Scope, part: Sequence[int] | None = None) -> Listing:
     """Every query's values. With `part`, only those rows, each cell linked to its ranking."""
-    board, rows = scope.board, list[Row]()
-    found, judged = board.per_query(FOUND), board.judged_share()
-    places = [(at, column) for at, table in enumerate(board.tables) for column in range(len(table.query_ids))]
+    run_set, rows = scope.run_set, list[Row]()
+    found, judged = run_set.per_query(FOUND), run_set.judged_share()
+    places = [
+        (at, column) for at, table in enumerate(run_set.tables) for column in range(len(table.query_ids))
+    ]
     for at, column in places if part is None else [places[row] for row in part]:
-        table = board.tables[at]
+        table = run_set.tables[at]
         query, values = (
-            scope.edition.queries[table.query_ids[column]],
-            scope.standing.per_query[at][:, column].tolist(),
+            scope.study_state.queries[table.query_ids[column]],
+            scope.scorecard.per_query[at][:, column].tolist(),
         )
         cells: Row = [scope.shown(value) for value in values]
         if part is not None:
-            best = _best(scope.standing.topics[at], values)
+            best = _best(scope.scorecard.topics[at], values)
             cells = [
                 Shown(
                     scope.shown(value),
@@ -157,21 +166,21 @@ def queries(scope: Scope, part: Sequence[int] | None = None) -> Listing:
                     strong=value == best,
                 )
                 for run, value, hits, share in zip(
-                    board.runs, values, found[at][:, column], judged[at][:, column], strict=True
+                    run_set.runs, values, found[at][:, column], judged[at][:, column], strict=True
                 )
             ]
         name = Shown(query.name, before=SafeString() if part is None else picture(scope, query))
         rows.append(
-            [name, *([] if scope.topic else [board.topics[at].title]), int(table.counts[column, 0]), *cells]
+            [name, *([] if scope.topic else [run_set.topics[at].title]), int(table.counts[column, 0]), *cells]
         )
     header = ["Query", *([] if scope.topic else ["Topic"]), "Relevant"]
     footer: Row = [
         scope.heading,
         *([] if scope.topic else [""]),
         None,
-        *map(scope.shown, scope.standing.values),
+        *map(scope.shown, scope.scorecard.values),
     ]
     note = "A query's relevant count leaves out its own image."
     return Listing(
-        "queries", f"{scope.query_heading} by query", [*header, *map(named, board.runs)], rows, note, footer
+        "queries", f"{scope.query_heading} by query", [*header, *map(named, run_set.runs)], rows, note, footer
     )

@@ -1,7 +1,6 @@
 from django.urls import path
 
-from judging.results import comparison_views, views
-from judging.snapshots import views as snapshot_views
+from judging.results import comparison_views, snapshot_views, views
 
 RESULTS = "studies/<int:study_id>/results"
 
@@ -16,7 +15,7 @@ urlpatterns = [
     path(f"{RESULTS}/significance/", comparison_views.significance, name="results-significance"),
     path(f"{RESULTS}/across/", comparison_views.across_studies, name="results-across"),
     path(f"{RESULTS}/report/", comparison_views.report, name="results-report"),
-    path(f"{RESULTS}/snapshots/", snapshot_views.snapshots, name="results-snapshots"),
+    path(f"{RESULTS}/snapshots/", snapshot_views.snapshot_list, name="results-snapshots"),
     path(
         f"{RESULTS}/snapshots/<int:snapshot_id>/delete/",
         snapshot_views.delete,

@@ -10,16 +10,16 @@ from django.shortcuts import render
 from django.template.response import TemplateResponse
 from django.views.decorators.csrf import ensure_csrf_cookie
 
+from cbir_common.web import Request, page_of
 from judging.judgments import labels
 from judging.judgments.models import Judgment, verdict_of
-from judging.pooling.results import verdict
 from judging.results import caveats, figures, sentences, summaries
 from judging.results.listings import Listing, download, number
+from judging.results.render_cache import shared_when_live
 from judging.results.scope import Scope, scope_for
-from judging.results.sharing import shared_when_live
+from judging.scoring.stopping_advice import verdict
 from judging.studies.models import Topic
 from retrieval.collections.models import Image
-from retrieval.web import Request, page_of
 
 CELLS_A_PAGE = 1000
 
@@ -30,13 +30,13 @@ def table_file(
     return download(request, scope.caption, partial(caveats.of, scope), listings)
 
 
-def standing(scope: Scope) -> dict[str, Any]:
-    """The context of results/summary.html and results/standing.html."""
+def scorecard(scope: Scope) -> dict[str, Any]:
+    """The context of results/summary.html and results/scorecard.html."""
     context = sentences.told(scope)
     if comparison := scope.comparison:
         context["leaderboard"] = summaries.leaderboard(scope, comparison)
         context["leaderboard_chart"] = figures.leaderboard(scope, comparison)
-    if outlook := scope.standing.outlook:
+    if outlook := scope.scorecard.outlook:
         context["estimates"] = summaries.estimates(scope)
         context["verdict"] = verdict(outlook) if comparison and comparison.decided and not scope.topic else ""
     return context
@@ -44,7 +44,7 @@ def standing(scope: Scope) -> dict[str, Any]:
 
 def by_topic(scope: Scope) -> dict[str, Any]:
     """The context of results/by_topic.html."""
-    if not scope.board.runs:
+    if not scope.run_set.runs:
         return {}
     return {
         "topics": summaries.topics(scope),
@@ -60,16 +60,16 @@ def overview(request: Request, study_id: int, topic_id: int | None = None) -> Ht
     files = {"topics": partial(summaries.topics, scope), "queries": partial(summaries.queries, scope)}
     if scope.comparison:
         files["leaderboard"] = partial(summaries.leaderboard, scope, scope.comparison)
-    if scope.standing.limits:
+    if scope.scorecard.limits:
         files["estimates"] = partial(summaries.estimates, scope)
-    if file := table_file(request, scope, files if scope.board.runs else {}):
+    if file := table_file(request, scope, files if scope.run_set.runs else {}):
         return file
-    context = standing(scope)
+    context = scorecard(scope)
     if not scope.topic:
         return TemplateResponse(request, "results/overview.html", context | by_topic(scope))
-    if scope.board.runs and scope.board.tables:
-        rows = range(len(scope.board.tables[0].query_ids))
-        context["page"] = page = page_of(request, rows, max(20, CELLS_A_PAGE // len(scope.board.runs)))
+    if scope.run_set.runs and scope.run_set.tables:
+        rows = range(len(scope.run_set.tables[0].query_ids))
+        context["page"] = page = page_of(request, rows, max(20, CELLS_A_PAGE // len(scope.run_set.runs)))
         context["queries"] = summaries.queries(scope, list(page))
     return TemplateResponse(request, "results/topic.html", context)
 
@@ -77,7 +77,7 @@ def overview(request: Request, study_id: int, topic_id: int | None = None) -> Ht
 def copies(request: Request, study_id: int) -> HttpResponse:
     """Each query beside the images that are left out of its results, near copies first."""
     scope = scope_for(request, study_id)
-    queries, tables = scope.edition.queries, scope.board.tables
+    queries, tables = scope.study_state.queries, scope.run_set.tables
     own = {
         pk: images for table in tables for pk, images in zip(table.query_ids, table.own_images, strict=True)
     }
@@ -95,12 +95,12 @@ def ranked_tiles(request: Request, topic: Topic, image_ids: list[int]) -> list[d
     images = Image.objects.in_bulk(image_ids)
     items = {item.image_id: item for item in topic.items.filter(image__in=image_ids)}
     mine = Judgment.objects.filter(item__in=items.values(), assessor=request.user)
-    standing = labels.standings(mine, labels.Rules.of(topic.pk))
+    tallies = labels.tallies(mine, labels.Rules.of(topic.pk))
     return [
         {
             "image": images[image_id],
             "item": (item := items.get(image_id)),
-            "mine": standing[item.pk].verdicts.get(request.user.pk, "") if item else "",
+            "mine": tallies[item.pk].verdicts.get(request.user.pk, "") if item else "",
         }
         for image_id in image_ids
     ]
@@ -108,8 +108,8 @@ def ranked_tiles(request: Request, topic: Topic, image_ids: list[int]) -> list[d
 
 def _query_scope(request: Request, study_id: int, query_id: int) -> Scope:
     scope = scope_for(request, study_id)
-    board = scope.edition.board
-    for topic, table in zip(board.topics, board.tables, strict=True):
+    run_set = scope.study_state.run_set
+    for topic, table in zip(run_set.topics, run_set.tables, strict=True):
         if query_id in table.query_ids:
             return replace(scope, topic=topic)
     raise Http404
@@ -117,9 +117,9 @@ def _query_scope(request: Request, study_id: int, query_id: int) -> Scope:
 
 def _ranked(request: Request, scope: Scope, query_id: int, place: int) -> dict[str, Any]:
     """One run's answer to one query: the context of results/ranked.html."""
-    board = scope.board
-    table, column = board.tables[0], board.tables[0].query_ids.index(query_id)
-    row = board.rows(table)[place]
+    run_set = scope.run_set
+    table, column = run_set.tables[0], run_set.tables[0].query_ids.index(query_id)
+    row = run_set.rows(table)[place]
     ranks = {image: rank for rank, image in enumerate(table.images[row, column].tolist(), 1) if image}
     codes = table.labels[row, column]
     if scope.snapshot:
@@ -130,15 +130,15 @@ def _ranked(request: Request, scope: Scope, query_id: int, place: int) -> dict[s
         }
         tiles = [{"image": images[image], "item": {"verdict": verdict}} for image, verdict in frozen.items()]
     else:
-        tiles = ranked_tiles(request, board.topics[0], list(ranks))
+        tiles = ranked_tiles(request, run_set.topics[0], list(ranks))
     return {
-        "run": board.runs[place],
+        "run": run_set.runs[place],
         "ranks": ranks,
         "tiles": [tile | {"rank": rank} for tile, rank in zip(tiles, ranks.values(), strict=True)],
-        "value": number(scope.shown(scope.standing.per_query[0][place, column])),
+        "value": number(scope.shown(scope.scorecard.per_query[0][place, column])),
         "found": int((codes > 0).sum()),
         "relevant": table.counts[column, 0],
-        "judged": board.judged_share()[0][place, column],
+        "judged": run_set.judged_share()[0][place, column],
         "unknown": max(ranks.values(), default=0) - len(ranks),
     }
 
@@ -149,18 +149,20 @@ def ranking(request: Request, study_id: int, query_id: int, run_id: int) -> Http
     if (place := scope.place_of(run_id)) is None:
         raise Http404
     ranked = _ranked(request, scope, query_id, place)
-    links = [(run, scope.url("results-ranking", query_id, run.pk)) for run in scope.board.runs]
+    links = [(run, scope.url("results-ranking", query_id, run.pk)) for run in scope.run_set.runs]
     beside = scope.url("results-side-by-side", query_id, first=run_id)
     context = {"ranked": ranked, "links": links, "beside": beside}
     return render(
-        request, "results/ranking.html", scope.context() | context | {"query": scope.edition.query(query_id)}
+        request,
+        "results/ranking.html",
+        scope.context() | context | {"query": scope.study_state.query(query_id)},
     )
 
 
 @ensure_csrf_cookie
 def side_by_side(request: Request, study_id: int, query_id: int) -> HttpResponse:
     scope = _query_scope(request, study_id, query_id)
-    if len(scope.board.runs) < 2:
+    if len(scope.run_set.runs) < 2:
         raise Http404
     sides = [_ranked(request, scope, query_id, at) for at in scope.two_runs()]
     for side, other in zip(sides, reversed(sides), strict=True):
@@ -175,5 +177,5 @@ def side_by_side(request: Request, study_id: int, query_id: int) -> HttpResponse
     return render(
         request,
         "results/side_by_side.html",
-        scope.context() | context | {"query": scope.edition.query(query_id)},
+        scope.context() | context | {"query": scope.study_state.query(query_id)},
     )

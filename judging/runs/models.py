@@ -2,9 +2,9 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from cbir_common import charts
+from cbir_common.jobs.models import Job
 from judging.studies.models import Query, Study, Topic
-from retrieval import charts
-from retrieval.jobs.models import Job
 
 RUN_LENGTH = 1000
 

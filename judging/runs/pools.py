@@ -8,12 +8,12 @@ from django.db.models import BinaryField, QuerySet
 from django.db.models.functions import Substr
 from numpy.typing import NDArray
 
+from cbir_common.batches import batched
 from judging.judgments import labels
 from judging.judgments.models import PoolItem
 from judging.runs.models import Pool, Ranking, Run
 from judging.studies.models import Study, Topic
 from judging.studies.revisions import raise_revision
-from retrieval.batches import batched
 
 IMAGE_ID = np.dtype("<i8")
 SCORE = np.dtype("<f4")

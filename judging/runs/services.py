@@ -11,19 +11,19 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from numpy.typing import ArrayLike
 
-from judging.feedback.models import training_images
+from cbir_common.batches import batched
+from cbir_common.charts import FIRST_HUES
+from cbir_common.errors import InputError
+from cbir_common.jobs import services as jobs
+from cbir_common.jobs.work import Work
 from judging.runs import pools
 from judging.runs.models import RUN_LENGTH, Ranking, Run
+from judging.runs.residuals import training_images
 from judging.studies.locks import lock
 from judging.studies.models import Query, Study
-from retrieval.batches import batched
-from retrieval.charts import FIRST_HUES
 from retrieval.engine import methods
-from retrieval.errors import InputError
-from retrieval.jobs import services as jobs
-from retrieval.jobs.work import Work
-from retrieval.search.asks import Ask
 from retrieval.search.inputs import texts
+from retrieval.search.inputs.query_inputs import QueryInput
 
 MAX_RUNS = 500
 QUERIES_AT_ONCE = 100
@@ -181,9 +181,9 @@ def make_run(work: Work, run_id: int) -> None:
     pools.refresh_study(study)
 
 
-def ask_of(query: Query) -> Ask:
+def input_of(query: Query) -> QueryInput:
     blobs = (query.blob,) if query.blob else ()
-    return Ask(blobs=blobs, text=query.text, region=query.region and tuple(query.region))
+    return QueryInput(blobs=blobs, text=query.text, region=query.region and tuple(query.region))
 
 
 def _versions(provenance: dict[str, Any]) -> dict[str, int]:
@@ -194,7 +194,7 @@ def _versions(provenance: dict[str, Any]) -> dict[str, int]:
 def _answer(work: Work, run: Run, queries: Sequence[Query], allowed: np.ndarray) -> None:
     from retrieval.search.services import rank_batch
 
-    asks = [ask_of(query) for query in queries]
+    asks = [input_of(query) for query in queries]
     spare = max(len(query.own_images) for query in queries)
     batch = rank_batch(
         run.study.collection, run.method, asks, RUN_LENGTH + spare, allowed, run.study.depth + spare

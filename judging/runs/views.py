@@ -4,13 +4,13 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from cbir_common.web import Request, back
+from cbir_common.wording import counted
 from judging.runs import services
 from judging.studies import access
 from judging.studies.revisions import study_revision
 from retrieval.engine import descriptors, methods, rerankers
 from retrieval.engine.presets import PRESETS
-from retrieval.web import Request, back
-from retrieval.wording import counted
 
 USUAL_METHODS = ("classic", "color", "texture", "shape", "vlad", "dinov2")
 

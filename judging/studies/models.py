@@ -217,3 +217,7 @@ class Query(models.Model):
         """Left out of its results and of its relevant set."""
         guessed = [] if self.keeps_near_copies else self.near_copies or []
         return self.copies + [image for image in guessed if image not in self.labelled_copies]
+
+
+def current_criteria(topic: Topic) -> Criteria:
+    return topic.criteria_versions.get(version=topic.criteria_version)

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from judging.evaluation import agreement
 from judging.evaluation.measures import measure
 from judging.evaluation.pooling.replay import kendall_tau
-from judging.results.scores import Board
-from judging.results.standings import Standing
-from judging.results.tables import TopicTable
+from judging.scoring.run_sets import RunSet
+from judging.scoring.scorecards import Scorecard
+from judging.scoring.tables import TopicTable
 from judging.studies.models import JudgeKey
 from judging.team.votes import SILENT, Votes, names_of
 
@@ -74,10 +74,10 @@ class Viewpoint:
     scores: list[float]
 
 
-def viewpoints(board: Board, votes: Sequence[Votes]) -> list[Viewpoint]:
+def viewpoints(run_set: RunSet, votes: Sequence[Votes]) -> list[Viewpoint]:
     """MAP with one assessor's verdicts in place of the study's labels, wherever they gave one."""
-    official = board.overall(MAP)
-    if len(board.runs) < 2 or np.isnan(official).any():
+    official = run_set.overall(MAP)
+    if len(run_set.runs) < 2 or np.isnan(official).any():
         return []
     of_topic = {one.topic.pk: one for one in votes}
     names = names_of({judge for one in votes for judge in one.judges})
@@ -90,10 +90,10 @@ def viewpoints(board: Board, votes: Sequence[Votes]) -> list[Viewpoint]:
 
     def rescore(table: TopicTable) -> list[tuple[NDArray[np.float64], int]]:
         swapped = _with_verdicts(table, of_topic[table.topic_id], choices.values())
-        return [(replace(board, tables=[one]).per_query(MAP)[0], changed) for one, changed in swapped]
+        return [(replace(run_set, tables=[one]).per_query(MAP)[0], changed) for one, changed in swapped]
 
-    key = "viewpoints", *choices, *(run.pk for run in board.runs)
-    by_topic = [table.remember(key, partial(rescore, table)) for table in board.tables]
+    key = "viewpoints", *choices, *(run.pk for run in run_set.runs)
+    by_topic = [table.remember(key, partial(rescore, table)) for table in run_set.tables]
     rows = []
     for name, parts in zip(choices, zip(*by_topic, strict=True), strict=True):
         scores = np.nanmean(np.hstack([values for values, _ in parts]), axis=1)
@@ -101,14 +101,14 @@ def viewpoints(board: Board, votes: Sequence[Votes]) -> list[Viewpoint]:
         tau = kendall_tau(official, scores)
         changed = sum(count for _, count in parts)
         rows.append(
-            Viewpoint(name, changed, board.runs[scores.argmax()].name, same_leader, tau, scores.tolist())
+            Viewpoint(name, changed, run_set.runs[scores.argmax()].name, same_leader, tau, scores.tolist())
         )
     return rows
 
 
-def leads_as_labelled(standing: Standing) -> bool:
+def leads_as_labelled(scorecard: Scorecard) -> bool:
     """Viewpoints score the labels so far, so they name leaders only if those give the study's own winner."""
-    return bool(standing.comparison and standing.comparison.winner == standing.on_labels.argmax())
+    return bool(scorecard.comparison and scorecard.comparison.winner == scorecard.on_labels.argmax())
 
 
 def _said_by(judge: JudgeKey | None, votes: Votes) -> NDArray[np.int8]:

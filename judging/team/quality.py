@@ -13,6 +13,8 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from numpy.typing import NDArray
 
+from cbir_common.batches import batched
+from cbir_common.errors import InputError
 from judging.evaluation.agreement import wilson_interval
 from judging.judgments import queue, recording
 from judging.judgments.marks import Marks, Receipt
@@ -21,8 +23,6 @@ from judging.studies.locks import lock
 from judging.studies.models import JudgeKey, Study, Topic
 from judging.team.pace import timings
 from judging.team.votes import SILENT, Votes
-from retrieval.batches import batched
-from retrieval.errors import InputError
 
 AUDIT_LEASE = timedelta(days=60)
 

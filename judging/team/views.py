@@ -11,17 +11,18 @@ from django.utils import timezone
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
+from cbir_common.paging import keyset_page
+from cbir_common.web import Request, back, cleaned, page_of
 from judging.judgments import labels, marks, queue
 from judging.judgments.models import Judgment, PoolItem, Source, Verdict, history
 from judging.judgments.views import saved_labels
-from judging.results.standings import Standing
-from judging.snapshots.services import edition_of
+from judging.scoring.scorecards import Scorecard
+from judging.scoring.snapshots import study_state_of
+from judging.setup import judges
 from judging.studies import access
 from judging.studies.models import MAX_DEPTH, Judge, JudgeKey, Role, Study, Topic
-from judging.team import agreement, judges, quality, workload
+from judging.team import agreement, quality, workload
 from judging.team.votes import counted_votes, names_of, votes_of
-from retrieval.paging import keyset_page
-from retrieval.web import Request, back, cleaned, page_of
 
 SIGNS: dict[str, str] = {Verdict.RELEVANT: "✓", Verdict.NOT_RELEVANT: "✕", Verdict.CANNOT_JUDGE: "?"}
 USUAL_DEPTHS = (5, 10, 20, 34, 50, 100)
@@ -115,19 +116,19 @@ def workload_page(request: Request, study_id: int) -> HttpResponse:
 
 def agreement_page(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
-    votes, standing = counted_votes(study), Standing.of(edition_of(study))
-    board = standing.board
+    votes, scorecard = counted_votes(study), Scorecard.of(study_state_of(study))
+    run_set = scorecard.run_set
     topics, overall = agreement.by_topic(votes)
     pairs = agreement.by_pair(votes)
-    viewpoints = agreement.viewpoints(board, votes) if pairs else []
+    viewpoints = agreement.viewpoints(run_set, votes) if pairs else []
     context = {
         "study": study,
-        "board": board,
+        "run_set": run_set,
         "topics": topics,
         "overall": overall,
         "pairs": page_of(request, pairs, PAIRS_SHOWN),
         "viewpoints": viewpoints,
-        "names_leaders": (names_leaders := bool(viewpoints) and agreement.leads_as_labelled(standing)),
+        "names_leaders": (names_leaders := bool(viewpoints) and agreement.leads_as_labelled(scorecard)),
         "dissent": [viewpoint for viewpoint in viewpoints if names_leaders and not viewpoint.same_leader],
     }
     return render(request, "team/agreement.html", context)
@@ -150,15 +151,15 @@ def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem], *or
     address["topic"] = str(topic.pk)
     request.GET = address  # type: ignore[assignment]
     judgments = Judgment.objects.filter(item__in=[item.pk for item in page])
-    standing = labels.standings(judgments, rules := labels.Rules.of(topic.pk))
-    names = names_of({judge for one in standing.values() for judge in one.verdicts})
+    tally = labels.tallies(judgments, rules := labels.Rules.of(topic.pk))
+    names = names_of({judge for one in tally.values() for judge in one.verdicts})
     noted = judgments.exclude(note="").order_by("pk").values_list("item", "assessor", "note")
     notes: dict[tuple[int, JudgeKey], str] = {
         (item_id, user_id): f": “{note}”" for item_id, user_id, note in noted
     }
     tiles = []
     for item in page:
-        one = standing[item.pk]
+        one = tally[item.pk]
         remarks = [
             f"{SIGNS[said]} {names[judge]}{notes.get((item.pk, judge), '')}"
             for judge, said in one.verdicts.items()

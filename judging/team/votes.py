@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from judging.judgments import labels
 from judging.judgments.models import RULINGS, Judgment, Source, Verdict
-from judging.results.tables import tables_of
+from judging.scoring.tables import tables_of
 from judging.studies.models import JudgeKey, Study, Topic
 
 T = TypeVar("T")
@@ -76,7 +76,7 @@ def counted_votes(study: Study) -> list[Votes]:
 
 
 def _load(topic: Topic) -> Votes:
-    """What `labels.standings` gives, without its object for each image. A test holds the two equal."""
+    """What `labels.tallies` gives, without its object for each image. A test holds the two equal."""
     rules = labels.Rules.of(topic.pk)
     judgments = Judgment.objects.filter(item__topic=topic, criteria_version__gte=rules.counts_from).exclude(
         item__image__in=topic.study.withdrawn_images.values("pk")

@@ -13,9 +13,9 @@ from django.conf import settings
 from django.http import Http404, HttpResponse
 from django.template.defaultfilters import filesizeformat
 
+from cbir_common.errors import InputError
+from cbir_common.files import replacing
 from retrieval.collections.models import Blob, blob_path
-from retrieval.errors import InputError
-from retrieval.files import replacing
 
 SIDES = {"thumb": 400, "large": 1600, "full": None}
 HEADERS = {"Cache-Control": "private, max-age=86400"}

@@ -1,14 +1,13 @@
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Sum
 
-from retrieval.collections.deletion import delete_collection
+from cbir_common.errors import InputError
+from cbir_common.jobs import services as jobs
 from retrieval.collections.models import Collection, Image
 from retrieval.collections.sources import tidy_name
-from retrieval.errors import InputError
 
 NAME_LENGTH = 100
 
@@ -31,21 +30,6 @@ def describe(collection: Collection, name: str, description: str) -> None:
             collection.save(update_fields=["name", "description"] if collection.pk else None)
     except IntegrityError as error:
         raise InputError(f"There is already a collection named “{name}”. Choose another name.") from error
-
-
-@contextmanager
-def collection_to_fill(name: str, owner_name: str | None = None) -> Iterator[Collection]:
-    """The collection of that name. One that had to be made is removed again if it stays empty."""
-    owner = user_named(owner_name) if owner_name else None
-    known = Collection.objects.filter(name=name.strip()).first()
-    collection = known or create_collection(name)
-    if owner:
-        share(collection, owner, "owner")
-    try:
-        yield collection
-    finally:
-        if not (known or collection.images.exists()):
-            delete_collection(collection, collection.name)
 
 
 def collection_named(name: str) -> Collection:
@@ -107,3 +91,7 @@ def with_covers(collections: QuerySet[Collection]) -> QuerySet[Collection]:
     """Adds the ids of three images. Ordered by content hash, they are as good as drawn at random."""
     images = Image.objects.filter(collection=OuterRef("pk")).order_by("blob").values("pk")
     return collections.annotate(**{f"cover_{at}": Subquery(images[at : at + 1]) for at in range(3)})
+
+
+def collection_revision(collection: Collection) -> str:
+    return f"{collection.image_count}.{jobs.activity(collection.scope)}"

@@ -5,16 +5,16 @@ import os
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
+from cbir_common.encodings import member_name
+from cbir_common.errors import InputError
 from retrieval.collections.blobs import read_limited
 from retrieval.collections.models import MAX_NAME_LENGTH
-from retrieval.encodings import member_name
-from retrieval.errors import InputError
 
 MAX_ARCHIVE_FILES = 1_000_000
 MAX_ARCHIVE_BYTES = 256 << 30
@@ -196,3 +196,8 @@ def read(entry: Entry) -> bytes:
         raise InputError(f"it cannot be read: {error.strerror or error}") from error
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, NotImplementedError, EOFError) as error:
         raise InputError(f"it is damaged in the archive: {error}") from error
+
+
+def check_paths(paths: Sequence[Path]) -> None:
+    if absent := [path for path in paths if not path.exists()]:
+        raise InputError(f"{absent[0]}: no such file or folder.")

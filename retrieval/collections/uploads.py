@@ -11,8 +11,9 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 
-from retrieval.errors import InputError
-from retrieval.files import replacing
+from cbir_common.errors import InputError
+from cbir_common.files import replacing
+from cbir_common.web import Request
 
 KEEP_SECONDS = 7 * 24 * 3600
 TOP_FOLDER = "top-folder"
@@ -67,3 +68,12 @@ def discard_abandoned() -> None:
     for folder in folder_of().glob("*"):
         if time.time() - folder.stat().st_mtime > KEEP_SECONDS:
             discard(folder.name)
+
+
+def named_files(request: Request) -> list[tuple[str, UploadedFile]]:
+    """The files of a drop. Django keeps only base names, so their paths come in a field of their own."""
+    files = request.FILES.getlist("files")
+    names = request.POST.getlist("names")
+    if len(names) != len(files):
+        names = [file.name or "" for file in files]
+    return list(zip(names, files, strict=True))

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from cbir_common.errors import InputError
 from retrieval.engine import descriptors, rerankers
 from retrieval.engine.metric import distances, trigen
 from retrieval.engine.presets import PRESETS
-from retrieval.errors import InputError
 
 DEFAULT = "classic"
 IMPORTED = "imported."

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from retrieval.batches import batched
+from cbir_common.batches import batched
 from retrieval.engine import approximate
 from retrieval.engine.search import Search
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from PIL import ExifTags, Image, ImageCms
 
-from retrieval.engine.formats.frames import DAMAGE, Source, first_frame, reading, refuse_raw
+from retrieval.engine.formats.frames import DAMAGE, PictureFile, first_frame, reading, refuse_raw
 
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -18,7 +18,7 @@ TURNS = {
 }
 
 
-def inspect(source: Source) -> tuple[int, int]:
+def inspect(source: PictureFile) -> tuple[int, int]:
     """Prove that the whole file decodes, as cheaply as possible, and return its upright width and height."""
     with reading(source) as file:
         # Only here: previews that a collection holds already must still decode.
@@ -30,7 +30,7 @@ def inspect(source: Source) -> tuple[int, int]:
         return (height, width) if _orientation(image) >= 5 else (width, height)
 
 
-def decode(source: Source, side: int | None = None) -> Image.Image:
+def decode(source: PictureFile, side: int | None = None) -> Image.Image:
     """The upright sRGB picture, scaled down so that its longer edge is at most `side`."""
     with reading(source) as file:
         image = first_frame(file)

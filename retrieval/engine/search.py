@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from retrieval.engine.descriptors.base import Features
-from retrieval.engine.spaces import Matrix, Rows, Scores, Space
+from retrieval.engine.spaces import Matrix, Rows, Similarities, Space
 from retrieval.engine.storage import Arrays
 
 SCAN_ERROR = 2e-5
@@ -31,7 +31,7 @@ class Query:
 
 class Ranking(NamedTuple):
     rows: Rows
-    scores: Scores
+    scores: Similarities
 
 
 def _no_features(extractor: str, ids: ArrayLike) -> Sequence[Features]:
@@ -110,7 +110,7 @@ class Search:
             rows = rows[(rough >= floors).any(axis=0)]
         return [ordered(rows, scores, top) for scores in self._fused(queries, rows)]
 
-    def _fused(self, queries: Sequence[Query], rows: Rows | None) -> Scores:
+    def _fused(self, queries: Sequence[Query], rows: Rows | None) -> Similarities:
         terms = (
             float(weight) * self.corpus.spaces[key].mean_similarities([q.vectors[key] for q in queries], rows)
             for key, weight in self.weights.items()
@@ -118,22 +118,22 @@ class Search:
         )
         return reduce(np.add, terms)
 
-    def scores(self, query: Query, rows: Rows | None = None) -> Scores:
+    def scores(self, query: Query, rows: Rows | None = None) -> Similarities:
         """Of the given rows or of all, allowed or not."""
         return self._fused([query], rows)[0]
 
-    def similarities(self, query: Query, rows: Rows | None = None) -> dict[str, Scores]:
+    def similarities(self, query: Query, rows: Rows | None = None) -> dict[str, Similarities]:
         spaces = self.corpus.spaces
         return {key: spaces[key].mean_similarities([query.vectors[key]], rows)[0] for key in self.weights}
 
-    def shares(self, query: Query, rows: Rows) -> dict[str, Scores]:
+    def shares(self, query: Query, rows: Rows) -> dict[str, Similarities]:
         """How much each descriptor adds to a score. One that takes away from it has no share."""
         similarities = self.similarities(query, rows)
         added = {key: (weight * similarities[key]).clip(0) for key, weight in self.weights.items()}
         total = np.maximum(reduce(np.add, added.values()), 1e-30)
         return {key: part / total for key, part in added.items()}
 
-    def best(self, scores: Scores, top: int) -> Ranking:
+    def best(self, scores: Similarities, top: int) -> Ranking:
         """The ranking of the allowed rows by scores of one's own, given for all rows."""
         rows = np.arange(len(scores)) if self.allowed is None else np.flatnonzero(self.allowed)
         return ordered(rows, scores[rows], top)
@@ -154,7 +154,7 @@ class Search:
         return rows, scores
 
 
-def ordered(rows: Rows, scores: Scores, top: int) -> Ranking:
+def ordered(rows: Rows, scores: Similarities, top: int) -> Ranking:
     scores = np.asarray(scores, np.float64).round(DECIMALS)
     if len(rows) > top:
         kept = scores >= np.partition(scores, -top)[-top]

@@ -15,7 +15,7 @@ Matrix = Any
 """One row per picture: a float array, a SciPy CSR array, or bits packed into bytes."""
 
 Rows = NDArray[np.integer[Any]]
-Scores = NDArray[np.floating[Any]]
+Similarities = NDArray[np.floating[Any]]
 
 _BLOCK = 16_384
 
@@ -37,10 +37,10 @@ class Space(ABC):
         return as_floats(self.take(rows))
 
     @abstractmethod
-    def similarities(self, examples: Matrix, rows: Rows | None = None) -> Scores:
+    def similarities(self, examples: Matrix, rows: Rows | None = None) -> Similarities:
         """Examples × rows. A scan of all rows may round to single precision; chosen rows get double."""
 
-    def mean_similarities(self, queries: Sequence[Matrix], rows: Rows | None = None) -> Scores:
+    def mean_similarities(self, queries: Sequence[Matrix], rows: Rows | None = None) -> Similarities:
         """Queries × rows, each query scoring the mean over its examples."""
         sizes = np.array([query.shape[0] for query in queries])
         scores = self.similarities(stack(queries), rows)
@@ -50,13 +50,13 @@ class Space(ABC):
 
 
 class Dense(Space):
-    def similarities(self, examples: Matrix, rows: Rows | None = None) -> Scores:
+    def similarities(self, examples: Matrix, rows: Rows | None = None) -> Similarities:
         if rows is None:
             return np.asarray(examples, np.float32) @ self.matrix.T
         examples = np.asarray(examples, np.float64)
         return np.hstack([examples @ self.matrix[block].astype(np.float64).T for block in _blocks(rows)])
 
-    def mean_similarities(self, queries: Sequence[Matrix], rows: Rows | None = None) -> Scores:
+    def mean_similarities(self, queries: Sequence[Matrix], rows: Rows | None = None) -> Similarities:
         return self.similarities([np.mean(query, axis=0, dtype=np.float64) for query in queries], rows)
 
 
@@ -66,7 +66,7 @@ class Sparse(Space):
         """The inverted index: one row per word, so a scan reads only the words of the query."""
         return self.matrix.T.tocsr()
 
-    def similarities(self, examples: Matrix, rows: Rows | None = None) -> Scores:
+    def similarities(self, examples: Matrix, rows: Rows | None = None) -> Similarities:
         from scipy.sparse import csr_array
 
         examples = csr_array(examples)
@@ -76,7 +76,7 @@ class Sparse(Space):
 
 
 class Binary(Space):
-    def similarities(self, examples: Matrix, rows: Rows | None = None) -> Scores:
+    def similarities(self, examples: Matrix, rows: Rows | None = None) -> Similarities:
         codes = self.matrix if rows is None else self.matrix[rows]
         if examples.dtype != np.uint8:
             return np.hstack([examples @ as_floats(block).T for block in _blocks(codes)])
@@ -89,7 +89,7 @@ class Binary(Space):
         ]
         return 1 - np.array(differing) / (4 * codes.shape[1])
 
-    def mean_similarities(self, queries: Sequence[Matrix], rows: Rows | None = None) -> Scores:
+    def mean_similarities(self, queries: Sequence[Matrix], rows: Rows | None = None) -> Similarities:
         packed = all(query.dtype == np.uint8 for query in queries)
         return super().mean_similarities(queries if packed else list(map(as_floats, queries)), rows)
 

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from PIL.Image import Image as Picture
 
-from retrieval.batches import batched
+from cbir_common.batches import batched
+from cbir_common.errors import InputError
+from cbir_common.jobs.work import Work
 from retrieval.collections.models import Image, blob_path
-from retrieval.distances.searching import distance_parts
 from retrieval.engine import approximate, descriptors, methods, picture, spaces, storage
 from retrieval.engine.descriptors.base import Descriptor, Features
-from retrieval.errors import InputError
 from retrieval.indexes import store
+from retrieval.indexes.distances.searching import distance_parts
 from retrieval.indexes.models import Index
 from retrieval.indexes.opening import Indexes, extractors_of, open_indexes
-from retrieval.jobs.work import Work
 
 PICTURES_AT_ONCE = 16
 FIT_IMAGES = 20_000

@@ -15,7 +15,10 @@ import numpy as np
 from django.conf import settings
 from numpy.typing import NDArray
 
-from retrieval.batches import batched
+from cbir_common.batches import batched
+from cbir_common.jobs.models import ACTIVE, Job
+from cbir_common.jobs.services import Handler
+from cbir_common.jobs.work import Work
 from retrieval.engine import descriptors, methods, spaces, storage
 from retrieval.engine.descriptors.base import Extractor
 from retrieval.engine.methods import IMPORTED, Method
@@ -23,9 +26,6 @@ from retrieval.indexes import batches, store
 from retrieval.indexes.models import Index, collection_folder
 from retrieval.indexes.opening import Indexes, NotIndexed, extractors_of, open_indexes
 from retrieval.indexes.store import Ids
-from retrieval.jobs.models import ACTIVE, Job
-from retrieval.jobs.services import Handler
-from retrieval.jobs.work import Work
 
 EXTRACT_BATCH = 256
 SURVEY_BATCH = 2048

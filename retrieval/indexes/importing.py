@@ -14,14 +14,14 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from numpy.typing import NDArray
 
+from cbir_common.errors import InputError
+from cbir_common.tables import decode_text, read_table
 from retrieval.collections.models import Collection
 from retrieval.collections.sources import tidy_name
 from retrieval.engine import storage
 from retrieval.engine.methods import IMPORTED
-from retrieval.errors import InputError
 from retrieval.indexes import store
 from retrieval.indexes.models import Index
-from retrieval.tables import decode_text, read_table
 
 MAX_DIMENSIONS = 65_536
 MAX_NAMES_BYTES = 512 << 20

@@ -11,16 +11,16 @@ import numpy as np
 from django.conf import settings
 from numpy.typing import ArrayLike, NDArray
 
-from retrieval.distances.searching import DistancePart, distance_parts, provenance
-from retrieval.distances.store import Stored, as_rows
+from cbir_common.errors import InputError
 from retrieval.engine import approximate, descriptors, rerankers
 from retrieval.engine.descriptors.base import Extractor, Features
 from retrieval.engine.methods import IMPORTED, Method, Part
 from retrieval.engine.search import Search, aligned
 from retrieval.engine.spaces import Matrix, Space
 from retrieval.engine.storage import Arrays
-from retrieval.errors import InputError
 from retrieval.indexes import store
+from retrieval.indexes.distances.searching import DistancePart, distance_parts, provenance
+from retrieval.indexes.distances.store import Stored, as_rows
 from retrieval.indexes.models import Index
 
 PREPARE_AT_ONCE = 2000
@@ -32,7 +32,7 @@ class NotIndexed(InputError):
 
 
 @dataclass(frozen=True)
-class Source:
+class PartIndex:
     """What one part of a method searches, and how a query becomes comparable with it."""
 
     ids: NDArray[np.int64]
@@ -42,18 +42,18 @@ class Source:
     encode_text: Callable[[Sequence[str]], Matrix] | None = None
 
 
-def _source(part: Part, index: Index) -> Source:
+def _source(part: Part, index: Index) -> PartIndex:
     ids, space = store.mapped_vectors(index.vectors_folder)
     if part.distance:
         stored = Stored.of(index, part.distance)
         space = stored.space
         if stored.extractor:
-            return Source(ids, space, stored.extractor, as_rows)
+            return PartIndex(ids, space, stored.extractor, as_rows)
     if part.descriptor.startswith(IMPORTED):
-        return Source(ids, space)
+        return PartIndex(ids, space)
     descriptor, fitted = descriptors.get(part.descriptor), store.mapped_arrays(index.fitted_folder)
     text = descriptor.encode_text
-    return Source(
+    return PartIndex(
         ids,
         space,
         descriptor.extractor,
@@ -69,7 +69,7 @@ class Indexes:
     collection_id: int
     method: Method
     rows: Mapping[str, Index]
-    sources: Mapping[str, Source]
+    sources: Mapping[str, PartIndex]
     plain: Search
     """An exact scan of every image, with nothing prepared."""
     distances: Mapping[str, DistancePart]

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
 
+from cbir_common.errors import InputError
+from cbir_common.jobs.models import Job, JobState
+from cbir_common.jobs.services import enqueue, kind_of, under_way
+from cbir_common.wording import counted
 from retrieval.collections.models import Collection
-from retrieval.distances.searching import methods_in_use
 from retrieval.engine import descriptors, methods
 from retrieval.engine.methods import IMPORTED, Method
-from retrieval.errors import InputError
 from retrieval.indexes import building, store
+from retrieval.indexes.distances.searching import methods_in_use
 from retrieval.indexes.models import Index
 from retrieval.indexes.opening import is_complete
-from retrieval.jobs.models import Job, State
-from retrieval.jobs.services import enqueue, kind_of, under_way
-from retrieval.wording import counted
 
 
 def ensure_indexes(
@@ -90,7 +90,7 @@ def extend_indexes(collection: Collection, user: User | None = None) -> Job | No
 
 
 def _methods_built(collection: Collection) -> Iterator[Method]:
-    finished = Job.objects.filter(scope=collection.scope, state=State.DONE, kind=kind_of(building.build))
+    finished = Job.objects.filter(scope=collection.scope, state=JobState.DONE, kind=kind_of(building.build))
     for spelling in {
         text for params in finished.values_list("params", flat=True) for text in params["spellings"]
     }:

@@ -4,11 +4,11 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
+from cbir_common.errors import InputError
+from cbir_common.web import Request, back, cleaned
 from retrieval.collections import access
-from retrieval.collections.views import collection_revision
-from retrieval.errors import InputError
+from retrieval.collections.services import collection_revision
 from retrieval.indexes import importing, services
-from retrieval.web import Request, back, cleaned
 
 
 class Import(forms.Form):

@@ -3,7 +3,7 @@ from django.db import migrations, models
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.models import F
 
-from retrieval.keywords.expressions import unaccented
+from retrieval.collections.keywords.expressions import unaccented
 
 
 def fill(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:

@@ -7,18 +7,18 @@ from django import forms
 from django.http import QueryDict
 from django.urls import reverse
 
+from cbir_common.errors import InputError
+from cbir_common.web import cleaned, whole_numbers
 from retrieval.collections.models import Blob, Collection, Image
 from retrieval.engine import methods
 from retrieval.engine.feedback import strategies
 from retrieval.engine.methods import Method
-from retrieval.errors import InputError
-from retrieval.search.asks import MAX_EXAMPLES, Ask
 from retrieval.search.inputs import crops, filters, texts
+from retrieval.search.inputs.query_inputs import MAX_EXAMPLES, QueryInput
 from retrieval.search.inputs.uploads import token_blob
 from retrieval.search.refining.marks import read_rounds
 from retrieval.search.request import MAX_TOP, SearchRequest
 from retrieval.search.services import DEFAULT_TOP
-from retrieval.web import cleaned, whole_numbers
 
 WEIGHT = "weight."
 SKETCH_METHOD = "color-layout"
@@ -82,9 +82,11 @@ class Address:
         return Shown(key, token, UPLOADS[key], token_blob(self.collection, token), *urls)
 
     @cached_property
-    def ask(self) -> Ask:
+    def ask(self) -> QueryInput:
         region = crops.region_of(self.params.get("region", "")) if self.examples else None
-        return Ask([example.blob for example in self.examples], cleaned(Options(self.params))["text"], region)
+        return QueryInput(
+            [example.blob for example in self.examples], cleaned(Options(self.params))["text"], region
+        )
 
     @property
     def has_sketch(self) -> bool:

@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from cbir_common.trec_ids import encode_id
 from retrieval.search.services import Results
-from retrieval.trec_ids import encode_id
 
 Answers = Iterable[tuple[str, Results]]
 """With the id of each query."""

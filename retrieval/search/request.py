@@ -8,16 +8,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cbir_common.errors import InputError
 from retrieval.collections.models import Collection
 from retrieval.engine import methods
 from retrieval.engine.descriptors.tone import Bounds
 from retrieval.engine.feedback import strategies
 from retrieval.engine.feedback.relevance import Model
 from retrieval.engine.methods import Method
-from retrieval.errors import InputError
 from retrieval.search import services
-from retrieval.search.asks import Ask
 from retrieval.search.inputs import filters, texts
+from retrieval.search.inputs.query_inputs import QueryInput
 from retrieval.search.refining.marks import Feedback, Verdicts, named_marks
 from retrieval.search.refining.radius import within
 from retrieval.search.services import DEFAULT_TOP, Hit, Results
@@ -99,7 +99,7 @@ class SearchRequest:
     def refine(self) -> services.Refine | None:
         return within(self.radius, self.feedback)
 
-    def answer(self, asks: Sequence[Ask]) -> list[Results]:
+    def answer(self, asks: Sequence[QueryInput]) -> list[Results]:
         self.method.check()
         return services.search_each(
             self.collection, self.used_method, asks, self.top, self.allowed, self.refine

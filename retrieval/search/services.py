@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cbir_common.errors import InputError
 from retrieval.collections.models import Collection, Image, blob_path
 from retrieval.engine import approximate, copies, methods, picture, rerankers
 from retrieval.engine.methods import Method
 from retrieval.engine.metric.space import PivotShortlist, raw_distances
 from retrieval.engine.search import Query, Ranking, Search
-from retrieval.engine.spaces import Scores
-from retrieval.errors import InputError
+from retrieval.engine.spaces import Similarities
 from retrieval.indexes import store
 from retrieval.indexes.opening import Indexes, NotIndexed, open_indexes
-from retrieval.search import asks
-from retrieval.search.asks import Ask, Example
+from retrieval.search.inputs import query_inputs
+from retrieval.search.inputs.query_inputs import Example, QueryInput
 
 DEFAULT_TOP = 34
 RECALL_QUERIES = 32
@@ -29,11 +29,11 @@ class Opened:
     indexes: Indexes
     search: Search
 
-    def queries(self, asked: Sequence[Ask]) -> list[Query]:
-        return asks.queries(self.indexes, asked)
+    def queries(self, asked: Sequence[QueryInput]) -> list[Query]:
+        return query_inputs.queries(self.indexes, asked)
 
     def stored_query(self, rows: Sequence[int]) -> Query:
-        return asks.stored_query(self.indexes, rows)
+        return query_inputs.stored_query(self.indexes, rows)
 
     def rank(self, queries: Sequence[Query], top: int) -> list[Ranking]:
         if top < 1:
@@ -41,7 +41,7 @@ class Opened:
         return rerankers.rank(self.search, self.indexes.method.rerank, queries, top)
 
     def provenance(self, top: int) -> dict[str, Any]:
-        """Ask after ranking. `recall` was measured on the collection's own images when it was indexed."""
+        """Call it after ranking. `recall` was measured on the collection's own images when it was indexed."""
         shortlist = self.search.shortlist
         if isinstance(shortlist, approximate.FaissShortlist) and (
             setting := shortlist.setting(self.search, top)
@@ -83,7 +83,7 @@ Refine = Callable[[Opened, Query, int], tuple[Search, Query, Ranking]]
 def search(
     collection: Collection,
     method: Method | str,
-    ask: Ask,
+    ask: QueryInput,
     top: int = DEFAULT_TOP,
     allowed: ArrayLike | None = None,
     refine: Refine | None = None,
@@ -94,7 +94,7 @@ def search(
 def search_each(
     collection: Collection,
     method: Method | str,
-    asked: Sequence[Ask],
+    asked: Sequence[QueryInput],
     top: int = DEFAULT_TOP,
     allowed: ArrayLike | None = None,
     refine: Refine | None = None,
@@ -128,7 +128,7 @@ def search_each(
 
 class Ranked(NamedTuple):
     ids: NDArray[np.int64]
-    scores: Scores
+    scores: Similarities
 
 
 class Batch(NamedTuple):
@@ -139,7 +139,7 @@ class Batch(NamedTuple):
 def rank_batch(
     collection: Collection,
     method: Method | str,
-    asked: Sequence[Ask],
+    asked: Sequence[QueryInput],
     top: int,
     allowed: ArrayLike | None = None,
     depth: int | None = None,
@@ -184,7 +184,7 @@ def near_copies(collection: Collection, blob: Example) -> list[Image]:
     if not names:
         return equal
     finders = [name for name in methods.parse(methods.DEFAULT).descriptors if name in names] or names[:1]
-    hits = search(collection, "+".join(finders), Ask([blob]), COPY_CANDIDATES + len(equal)).hits
+    hits = search(collection, "+".join(finders), QueryInput([blob]), COPY_CANDIDATES + len(equal)).hits
     asked = picture.decode(blob.path, copies.SIDE)
     others = (hit.image for hit in hits if hit.image not in equal)
     return equal + [

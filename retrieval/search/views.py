@@ -5,14 +5,14 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from cbir_common.errors import InputError
+from cbir_common.web import Request, cleaned
 from retrieval.collections import access, blobs
-from retrieval.errors import InputError
 from retrieval.search.address import Address
-from retrieval.search.asks import MAX_EXAMPLES
 from retrieval.search.inputs import crops, hosts, matches
 from retrieval.search.inputs.models import ImageHost
+from retrieval.search.inputs.query_inputs import MAX_EXAMPLES
 from retrieval.search.inputs.uploads import picture_token, token_blob
-from retrieval.web import Request, cleaned
 
 
 class HostChange(forms.Form):

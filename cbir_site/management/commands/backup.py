@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from cbir_common.command import SiteCommand
+from cbir_common.wording import counted
 from cbir_site.backup.archive import LOST, backup
-from retrieval.command import SiteCommand
-from retrieval.wording import counted
 
 
 class Command(SiteCommand):

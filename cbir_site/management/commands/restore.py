@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from cbir_common.command import SiteCommand
 from cbir_site.backup.archive import restore
-from retrieval.command import SiteCommand
 
 
 class Command(SiteCommand):

@@ -1,7 +1,7 @@
 from typing import Any
 
+from cbir_common.command import SiteCommand
 from cbir_site import supervisor
-from retrieval.command import SiteCommand
 
 
 class Command(SiteCommand):

@@ -5,11 +5,11 @@ from typing import Any
 from django.conf import settings
 from django.urls import reverse
 
+from cbir_common.command import SiteCommand
+from cbir_common.errors import InputError
 from cbir_site import health, supervisor
 from cbir_site.accounts import invitations
 from cbir_site.demo import queue_demo
-from retrieval.command import SiteCommand
-from retrieval.errors import InputError
 
 
 class Command(SiteCommand):

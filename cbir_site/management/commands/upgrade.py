@@ -1,6 +1,6 @@
 from typing import Any
 
-from retrieval.command import SiteCommand
+from cbir_common.command import SiteCommand
 
 
 class Command(SiteCommand):

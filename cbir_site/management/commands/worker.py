@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from cbir_common.command import SiteCommand
+from cbir_common.jobs.models import QUEUES
 from cbir_site import supervisor
-from retrieval.command import SiteCommand
-from retrieval.jobs.models import QUEUES
 
 
 class Command(SiteCommand):

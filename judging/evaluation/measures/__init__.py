@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from types import ModuleType
 
+from cbir_common.errors import InputError
 from judging.evaluation.measures import counts, graded, incomplete, ir_measures, mpeg7, precision
 from judging.evaluation.measures.base import Family, Measure
 from judging.evaluation.measures.spelling import parse
-from retrieval.errors import InputError
 
 MODULES = (precision, graded, incomplete, mpeg7, counts)
 

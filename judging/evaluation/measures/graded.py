@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from judging.evaluation.measures.base import CUTOFF, Parameter, family
 from judging.evaluation.rankings import Rankings, ratio
-from retrieval.errors import InputError
 
 PERSISTENCE = Parameter("p", (0.9,), high=1)
 TOP_GRADE = 4  # of ERR, as in the TREC Web track's gdeval

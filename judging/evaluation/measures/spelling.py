@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from cbir_common.errors import InputError
 from judging.evaluation.measures import counts, graded, ir_measures
 from judging.evaluation.measures.base import CUTOFF, Family, Measure, Options, Parameter
-from retrieval.errors import InputError
 
 SPELLING = re.compile(
     r"(?P<name>.+?)(?:[._](?P<values>(?:\w+=)?[\d.,]+))?(?:\((?P<options>[^()]*)\))?(?:@(?P<at>.*))?"

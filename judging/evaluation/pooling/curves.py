@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .estimates import Scores
+from judging.evaluation.pooling.estimates import Intervals
+
 from .pool import Flags, Floats, Pool
 from .replay import full_scores, kendall_tau, replay
 from .strategies.base import Strategy
@@ -61,7 +62,7 @@ def trace(
     return Curves(*np.array(rows, float).T)
 
 
-def _compare(scores: Scores, full: Floats) -> tuple[float, float, float]:
+def _compare(scores: Intervals, full: Floats) -> tuple[float, float, float]:
     covered = (scores.low - 1e-9 <= full) & (full <= scores.high + 1e-9)
     return kendall_tau(scores.estimate, full), float((scores.high - scores.low).mean()), float(covered.mean())
 

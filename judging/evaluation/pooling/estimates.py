@@ -30,7 +30,7 @@ Kind = Literal["exact", "interval", "bounds"]
 
 
 @dataclass(frozen=True)
-class Scores:
+class Intervals:
     """MAP per run: exact, with a 95% interval, or within bounds where no draws stand for the unjudged."""
 
     kind: Kind
@@ -43,10 +43,10 @@ class Scores:
 
 @dataclass(frozen=True)
 class Estimates:
-    topics: list[Scores]
+    topics: list[Intervals]
     queries: list[Floats]
     """For each topic, (runs, queries) AP, whose means are the topic's estimates."""
-    mean: Scores
+    mean: Intervals
     lead: Lead | None
 
 
@@ -154,13 +154,13 @@ def _weigh(topic: Progress, guessed: Guesses, seed: int) -> tuple[_Sampled, Floa
     return _Sampled(simulated.mean(axis=-1), errors @ weights, np.array(covariances)), simulated.mean(axis=0)
 
 
-def _within(kind: Kind, value: Floats, part: _Sampled, slack: Floats, limits: Floats) -> Scores:
+def _within(kind: Kind, value: Floats, part: _Sampled, slack: Floats, limits: Floats) -> Intervals:
     value = np.clip(value, *limits)
     centre, error = part.along(np.eye(len(value)))
     low, high = np.array([centre - Z_95 * error, centre + Z_95 * error]) + slack
     low, high = np.clip([np.minimum(low, value), np.maximum(high, value)], *limits)
     doubt = _doubt(value, part, slack, limits) if kind == "interval" else np.empty(0)
-    return Scores(kind, value, low, high, doubt)
+    return Intervals(kind, value, low, high, doubt)
 
 
 def _doubt(value: Floats, part: _Sampled, slack: Floats, limits: Floats) -> Floats:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cbir_common.errors import InputError
+from cbir_common.wording import some
 from judging.evaluation.regions import fit, formats
 from judging.evaluation.regions.data import Catalogue, Dataset, Ints, Picture, Regions
 from judging.evaluation.regions.formats import names
 from judging.evaluation.regions.formats.files import Files
 from judging.evaluation.regions.formats.reading import CLASSES, Guess, Reading
 from judging.evaluation.regions.mapping import Mapping, class_rows
-from retrieval.errors import InputError
-from retrieval.wording import some
 
 # One reading beats another if it puts so many times more detections on objects.
 CLEARLY = 1.5

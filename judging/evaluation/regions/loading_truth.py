@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cbir_common.errors import InputError
+from cbir_common.wording import counted, some
 from judging.evaluation.names import SPLITS
 from judging.evaluation.regions import formats
 from judging.evaluation.regions.data import Catalogue, Category, Dataset, Ints, Picture
@@ -13,8 +15,6 @@ from judging.evaluation.regions.formats import lists, names
 from judging.evaluation.regions.formats.files import Files
 from judging.evaluation.regions.formats.reading import Reading
 from judging.evaluation.regions.mapping import Mapping, class_rows
-from retrieval.errors import InputError
-from retrieval.wording import counted, some
 
 
 class Truth(NamedTuple):

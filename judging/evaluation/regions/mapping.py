@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cbir_common.wording import counted, some
 from judging.evaluation.regions.data import Dataset
 from judging.evaluation.regions.formats.reading import CLASSES, QUESTIONS, Guess, Reading
-from retrieval.wording import counted, some
 
 
 class ClassRow(NamedTuple):

@@ -5,6 +5,7 @@ from itertools import repeat
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions import library
 from judging.evaluation.regions.data import (
     Box,
@@ -18,7 +19,6 @@ from judging.evaluation.regions.data import (
     corners,
     from_corners,
 )
-from retrieval.errors import InputError
 
 
 def rectangle(box: Box) -> Polygons:

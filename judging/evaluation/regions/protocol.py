@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions import masks
 from judging.evaluation.regions.data import Catalogue, Regions
-from retrieval.errors import InputError
 
 PROTOCOLS = {"coco": "COCO", "voc": "VOC"}
 # Built as pycocotools builds them: an IoU of exactly 0.6 must fall on the same side.

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions import scores, semantic, suppression
 from judging.evaluation.regions.matching import Comparison
 from judging.evaluation.regions.protocol import Protocol
-from retrieval.errors import InputError
 
 SIZE_NAMES = {"s": "small", "m": "medium", "l": "large"}
 

@@ -18,7 +18,7 @@ SIZES = {"s": (0, 32**2), "m": (32**2, 96**2), "l": (96**2, 1e10)}
 
 
 @dataclass(frozen=True)
-class Scores:
+class DetectionScores:
     """A figure is None, and an array's entry NaN, where there is no object to find."""
 
     summary: Figures
@@ -70,7 +70,7 @@ def mean(values: Floats) -> float | None:
     return ratio(np.nansum(values), int(np.count_nonzero(~np.isnan(values))))
 
 
-def score(comparison: Comparison, sweep: Sequence[float] = ()) -> Scores:
+def score(comparison: Comparison, sweep: Sequence[float] = ()) -> DetectionScores:
     """`sweep` names further thresholds for `by_threshold`."""
     return (_coco if comparison.protocol.name == "coco" else _voc)(comparison, sweep)
 
@@ -86,7 +86,7 @@ def tallies(comparison: Comparison, matching: Matching, by_image: bool = False) 
     return Tally(*counts.sum(axis=0).tolist()), [Tally(*row) for row in counts.tolist()]
 
 
-def _coco(comparison: Comparison, sweep: Sequence[float]) -> Scores:
+def _coco(comparison: Comparison, sweep: Sequence[float]) -> DetectionScores:
     protocol, catalogue = comparison.protocol, comparison.catalogue
     truth, detections = comparison.truth, comparison.detections
     if protocol.masks:
@@ -113,7 +113,7 @@ def _coco(comparison: Comparison, sweep: Sequence[float]) -> Scores:
             **{f"AR{size}": mean(recall[chosen, classes, axis, -1]) for axis, size in enumerate(SIZES, 1)},
         }
 
-    return Scores(
+    return DetectionScores(
         figures(slice(None)),
         [figures(category) for category in range(len(catalogue.classes))],
         {threshold: mean(ap[at(threshold), :, 0]) for threshold in thresholds},
@@ -121,7 +121,7 @@ def _coco(comparison: Comparison, sweep: Sequence[float]) -> Scores:
     )
 
 
-def _voc(comparison: Comparison, sweep: Sequence[float]) -> Scores:
+def _voc(comparison: Comparison, sweep: Sequence[float]) -> DetectionScores:
     truth, detections = comparison.truth, comparison.detections
     classes = len(comparison.catalogue.classes)
     objects = np.bincount(truth.category[~truth.ignored], minlength=classes)
@@ -146,7 +146,9 @@ def _voc(comparison: Comparison, sweep: Sequence[float]) -> Scores:
         return {"AP": mean(all_point[which]), "AP11": mean(eleven_point[which])}
 
     by_class = [figures([category]) for category in range(classes)]
-    return Scores(figures(slice(None)), by_class, {at: mean(ap) for at, (ap, _, _) in found.items()}, curves)
+    return DetectionScores(
+        figures(slice(None)), by_class, {at: mean(ap) for at, (ap, _, _) in found.items()}, curves
+    )
 
 
 def _envelope(ranked_outcomes: Ints, objects: int) -> tuple[Floats, Floats]:

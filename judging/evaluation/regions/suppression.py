@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions import library
 from judging.evaluation.regions.data import Catalogue, Flags, Regions
 from judging.evaluation.regions.matching import Comparison, Outcome
 from judging.evaluation.regions.protocol import Protocol
-from retrieval.errors import InputError
 
 
 class Effect(NamedTuple):

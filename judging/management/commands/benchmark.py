@@ -2,13 +2,13 @@ import json
 from argparse import ArgumentParser
 from typing import Any
 
+from cbir_common.command import SiteCommand
+from cbir_common.jobs.local import run_here
 from judging import folder_benchmark
 from judging.evaluation.measures import measure
 from retrieval.collections.services import collection_named
-from retrieval.command import SiteCommand
 from retrieval.engine import methods
 from retrieval.indexes.services import ensure_indexes
-from retrieval.jobs.local import run_here
 from retrieval.search.arguments import METHOD_HELP, add_rerank, positive
 
 MEASURES = ["map", "P_10", "P_20", "ANMRR", "N-S"]

@@ -4,12 +4,12 @@ from typing import Any
 
 from django.shortcuts import get_object_or_404
 
+from cbir_common.web import Request
 from judging.regions.forms import lens_of
 from judging.studies import access
 from judging.studies.models import Kind, Role, Study
 from judging.studies.revisions import study_revision
 from retrieval.collections.models import Image
-from retrieval.web import Request
 
 
 def region_study(request: Request, study_id: int, role: Role = Role.RESEARCHER) -> Study:

@@ -2,12 +2,12 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from judging.regions.classes import add_classes
+from cbir_common.web import Request, back, cleaned, page_of
+from judging.regions.classes import add_classes, delete_class
 from judging.regions.forms import ClassesForm
 from judging.regions.views import region_study
-from judging.studies import topics
-from judging.studies.forms import TopicForm
-from retrieval.web import Request, back, cleaned, page_of
+from judging.setup import topics
+from judging.setup.forms import TopicForm
 
 
 def class_list(request: Request, study_id: int) -> HttpResponse:
@@ -23,7 +23,7 @@ def class_list(request: Request, study_id: int) -> HttpResponse:
 def change_class(request: Request, study_id: int, topic_id: int) -> HttpResponse:
     topic = get_object_or_404(region_study(request, study_id).topics, pk=topic_id)
     if "delete" in request.POST:
-        topics.delete_topic(topic)
+        delete_class(topic)
     else:
         topics.revise(topic, request.user, **cleaned(TopicForm(request.POST)))
     return back(request)

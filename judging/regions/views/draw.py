@@ -10,6 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
+from cbir_common.web import Request, cleaned, json_body, page_of, whole_numbers
 from judging.judgments import marks
 from judging.regions import drawing, queue, shapes, versions
 from judging.regions.forms import SkipForm
@@ -18,7 +19,6 @@ from judging.regions.views import region_study
 from judging.studies import access
 from judging.studies.models import Role
 from retrieval.collections import blobs
-from retrieval.web import Request, cleaned, json_body, page_of, whole_numbers
 
 
 def _own_sheet(request: Request, token: uuid.UUID) -> Sheet:

@@ -7,8 +7,8 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from retrieval.errors import InputError
-from retrieval.paging import KeysetPage
+from cbir_common.errors import InputError
+from cbir_common.paging import KeysetPage
 
 
 def sorted_page(

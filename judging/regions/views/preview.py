@@ -8,6 +8,9 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
+from cbir_common.errors import InputError
+from cbir_common.web import Request, cleaned
+from cbir_common.wording import some
 from judging.evaluation.regions.formats import files
 from judging.evaluation.regions.formats.names import stem
 from judging.evaluation.regions.formats.reading import CLASSES, QUESTIONS, Reading
@@ -17,10 +20,7 @@ from judging.regions.prepared import Prepared, prepare
 from judging.regions.uploads import Upload
 from judging.regions.views import region_study
 from judging.studies.models import Study
-from retrieval.collections.views import named_files
-from retrieval.errors import InputError
-from retrieval.web import Request, cleaned
-from retrieval.wording import some
+from retrieval.collections.uploads import named_files
 
 PICTURES = 6
 REGIONS_DRAWN = 20

@@ -4,16 +4,16 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from cbir_common.web import Request, back, cleaned
+from cbir_common.wording import counted
 from judging.evaluation.regions import suppression
 from judging.regions import figures, measuring, runs
-from judging.regions.board import board_of
 from judging.regions.forms import ScaleForm, SuppressForm
 from judging.regions.models import Measurement
+from judging.regions.region_sets import region_set_of
 from judging.regions.results import result_of
 from judging.regions.views import live_context, region_study
 from judging.results.listings import attachment
-from retrieval.web import Request, back, cleaned
-from retrieval.wording import counted
 
 RUNS_COMPARED = 12
 SUPPRESSION_LEVELS = [level / 10 for level in range(1, 11)]
@@ -21,17 +21,17 @@ SUPPRESSION_LEVELS = [level / 10 for level in range(1, 11)]
 
 def scores(request: Request, study_id: int) -> HttpResponse:
     study = region_study(request, study_id)
-    context, board = live_context(request, study), board_of(study)
+    context, region_set = live_context(request, study), region_set_of(study)
     lens = context["lens"]
-    context |= {"outlined": len(board.counting(lens.author)), "images": study.images.count()}
+    context |= {"outlined": len(region_set.counting(lens.author)), "images": study.images.count()}
     if lens.run and context["outlined"]:
         results = [
-            result_of(board, run, lens) for run in dict.fromkeys([*lens.runs[-RUNS_COMPARED:], lens.run])
+            result_of(region_set, run, lens) for run in dict.fromkeys([*lens.runs[-RUNS_COMPARED:], lens.run])
         ]
-        result = result_of(board, lens.run, lens)
+        result = result_of(region_set, lens.run, lens)
         context |= {
             "result": result,
-            "caveat": board.caveat(lens.author),
+            "caveat": region_set.caveat(lens.author),
             "results": results,
             "by_threshold": figures.ap_by_threshold(results),
             "curves": figures.precision_recall(results),
@@ -42,39 +42,39 @@ def scores(request: Request, study_id: int) -> HttpResponse:
 
 def suppress(request: Request, study_id: int) -> HttpResponse:
     study = region_study(request, study_id)
-    context, board = live_context(request, study), board_of(study)
+    context, region_set = live_context(request, study), region_set_of(study)
     lens = context["lens"]
     if request.method == "POST" and lens.run:
         threshold = cleaned(SuppressForm(request.POST))["threshold"]
         runs.queue_suppression(lens.run, threshold, lens.protocol.masks, request.user)
         return redirect("regions-runs", study_id)
-    if lens.run and board.counting(lens.author):
-        comparison = board.comparison(lens.run, lens.protocol, lens.author)
-        effects = board.remember(
+    if lens.run and region_set.counting(lens.author):
+        comparison = region_set.comparison(lens.run, lens.protocol, lens.author)
+        effects = region_set.remember(
             ("suppression", lens.run.pk, lens.protocol, lens.confidence, lens.author),
             lambda: suppression.effects(comparison, SUPPRESSION_LEVELS, lens.confidence),
         )
         context |= {
             "effects": effects,
             "figure": figures.suppression(effects),
-            "caveat": board.caveat(lens.author),
+            "caveat": region_set.caveat(lens.author),
         }
     return render(request, "regions/suppress.html", context | {"form": SuppressForm()})
 
 
 def measure(request: Request, study_id: int) -> HttpResponse:
     study = region_study(request, study_id)
-    context, board = live_context(request, study), board_of(study)
+    context, region_set = live_context(request, study), region_set_of(study)
     lens = context["lens"]
     if request.method == "POST" and lens.run:
         measuring.queue_measuring(lens.run, lens.confidence, request.user)
         return back(request)
     if measured := Measurement.objects.filter(run=lens.run).first():
-        stale = measured.stamp != board.stamp or measured.confidence != lens.confidence
+        stale = measured.stamp != region_set.stamp or measured.confidence != lens.confidence
         context |= {"measured": measured, "stale": stale, "totals": measuring.totals(measured.rows)}
     context |= {
-        "outlined": len(board.counting()),
-        "ignored": int(board.truth().ignored.sum()),
+        "outlined": len(region_set.counting()),
+        "ignored": int(region_set.truth().ignored.sum()),
         "scales": study.scales.values("per_pixel", "unit")
         .annotate(images=Count("*"))
         .order_by("-images")[:8],
@@ -85,7 +85,9 @@ def measure(request: Request, study_id: int) -> HttpResponse:
 
 def measurements(request: Request, study_id: int, run_id: int) -> HttpResponse:
     study = region_study(request, study_id)
-    table = measuring.per_image(get_object_or_404(Measurement, run__study=study, run=run_id), board_of(study))
+    table = measuring.per_image(
+        get_object_or_404(Measurement, run__study=study, run=run_id), region_set_of(study)
+    )
     return HttpResponse(table.csv(), headers=attachment("measurements.csv", "text/csv"))
 
 

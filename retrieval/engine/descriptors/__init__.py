@@ -2,9 +2,9 @@
 
 from importlib import import_module
 
+from cbir_common.errors import InputError
 from retrieval.engine.descriptors import plugins
 from retrieval.engine.descriptors.base import Descriptor
-from retrieval.errors import InputError
 
 MODULES: dict[str, str] = {
     "color": "color",

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from cbir_common.errors import InputError
 from retrieval.engine.descriptors.base import Extractor, Features
-from retrieval.errors import InputError
 
 SIDE = 384
 BATCH = 16

@@ -42,7 +42,7 @@ class Gain:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class HeldOutScores:
     """Held-out MAP of the three contenders, and the gain of the topic's own weights over the other two."""
 
     own: float
@@ -74,7 +74,9 @@ def learn_all(topics: Sequence[Evidence], counts: Sequence[NDArray], default: ND
     return Learned(np.array(own), pooled @ candidates)
 
 
-def compare(topics: Sequence[Evidence], folds: Sequence[NDArray], default: NDArray) -> list[Outcome | None]:
+def compare(
+    topics: Sequence[Evidence], folds: Sequence[NDArray], default: NDArray
+) -> list[HeldOutScores | None]:
     """`folds` gives each topic's items a number below FOLDS; an image has the same one in every topic."""
     held_out = [numbers == np.arange(FOLDS)[:, None] for numbers in folds]
     learned = learn_all(topics, [(~test).astype(float) for test in held_out], default)
@@ -87,7 +89,7 @@ def compare(topics: Sequence[Evidence], folds: Sequence[NDArray], default: NDArr
 
 def score(
     topic: Evidence, held_out: NDArray, own: NDArray, single: NDArray, random: np.random.Generator
-) -> Outcome | None:
+) -> HeldOutScores | None:
     """Score each fold's weights on that fold. None when fewer than two folds hold an example to score."""
     counts = np.vstack([np.ones(topic.items), random.exponential(size=(RESAMPLES, topic.items))])
     equal = np.full(own.shape[1], 1 / own.shape[1])
@@ -102,10 +104,10 @@ def score(
     gains = precision[:, :1] - precision[:, 1:]
     over_equal, over_single = (Gain(float(gain[0]), float(gain[1:].std())) for gain in gains.T)
     own_map, equal_map, single_map = precision[0].tolist()
-    return Outcome(own_map, equal_map, single_map, over_equal, over_single)
+    return HeldOutScores(own_map, equal_map, single_map, over_equal, over_single)
 
 
-def overall(outcomes: Sequence[Outcome]) -> Outcome:
+def overall(outcomes: Sequence[HeldOutScores]) -> HeldOutScores:
     """The mean over these topics. Its interval does not speak for topics that were not studied."""
 
     def mean(gains: list[Gain]) -> Gain:
@@ -114,4 +116,4 @@ def overall(outcomes: Sequence[Outcome]) -> Outcome:
 
     own, equal, single = np.mean([(each.own, each.equal, each.single) for each in outcomes], axis=0).tolist()
     over_equal = mean([each.over_equal for each in outcomes])
-    return Outcome(own, equal, single, over_equal, mean([each.over_single for each in outcomes]))
+    return HeldOutScores(own, equal, single, over_equal, mean([each.over_single for each in outcomes]))

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from retrieval.engine.feedback import classifier, rocchio, weights
 from retrieval.engine.feedback.marks import Marks, evidence
 from retrieval.engine.search import Query, Ranking, Search, ordered
-from retrieval.errors import InputError
 
 DEFAULT = "auto"
 SHORTLIST = 1000

@@ -11,8 +11,8 @@ from typing import BinaryIO
 
 from PIL import Image, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
+from cbir_common.errors import InputError
 from retrieval.engine.formats import jpeg, raw
-from retrieval.errors import InputError
 
 MAX_PIXELS = 300_000_000
 MAX_BYTES = 1 << 30
@@ -24,7 +24,7 @@ FORMAT_NAMES = "JPEG, PNG, GIF, WebP, TIFF, BMP, AVIF or HEIC"
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = MAX_PNG_METADATA
 
-Source = Path | BinaryIO
+PictureFile = Path | BinaryIO
 
 PNG_16_BITS = re.compile(rb"\x89PNG.{20}\x10", re.DOTALL)
 HEAD_BYTES = 32
@@ -43,14 +43,14 @@ DAMAGE = (
 
 
 @contextmanager
-def header(source: Source) -> Iterator[Image.Image]:
+def header(source: PictureFile) -> Iterator[Image.Image]:
     """The file as Pillow opens it, for its metadata. Errors come out as InputError."""
     with reading(source) as file:
         yield _identify(file)
 
 
 @contextmanager
-def reading(source: Source) -> Iterator[BinaryIO]:
+def reading(source: PictureFile) -> Iterator[BinaryIO]:
     with ExitStack() as stack:
         try:
             file = stack.enter_context(source.open("rb")) if isinstance(source, Path) else source

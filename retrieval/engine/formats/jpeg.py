@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from PIL import Image
 
-from retrieval.errors import InputError
+from cbir_common.errors import InputError
 
 END = b"\xff\xd9"
 MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")

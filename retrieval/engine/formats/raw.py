@@ -2,7 +2,7 @@
 
 import re
 
-from retrieval.errors import InputError
+from cbir_common.errors import InputError
 
 SIGNATURES = {
     "CR2": rb"II\*\0.{4}CR",

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT, TiffFile, TiffFrame, TiffPage
 
+from cbir_common.errors import InputError
 from retrieval.engine.formats import depth, raw
-from retrieval.errors import InputError
 
 MAX_SAMPLE_BYTES = 3 << 30
 MODES: dict[int, str] = {

@@ -9,10 +9,10 @@ from importlib.metadata import EntryPoint, entry_points
 import numpy as np
 from numpy.typing import NDArray
 
+from cbir_common.errors import InputError
 from retrieval.engine.descriptors.plugins import NAME
 from retrieval.engine.metric import formulas
 from retrieval.engine.metric.formulas import Floats
-from retrieval.errors import InputError
 
 ENTRY_POINT_GROUP = "relevue.distances"
 LP_RANGE = (0.1, 8)

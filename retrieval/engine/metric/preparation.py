@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from retrieval.engine.metric.distances import Distance
 from retrieval.engine.metric.formulas import Floats
-from retrieval.errors import InputError
 
 ROUNDING = 1e-5
 """Differences below this share of the range are taken for float32 rounding."""

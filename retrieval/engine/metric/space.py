@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from retrieval.engine.metric import scan
 from retrieval.engine.metric.distances import Distance
 from retrieval.engine.metric.formulas import Floats
 from retrieval.engine.metric.index import MetricIndex
 from retrieval.engine.search import Query, Search
-from retrieval.engine.spaces import Matrix, Rows, Scores, Space
-from retrieval.errors import InputError
+from retrieval.engine.spaces import Matrix, Rows, Similarities, Space
 
 NEIGHBOURS = 10
 """A range query is taken to cost as much as a search for this many."""
@@ -45,7 +45,7 @@ class DistanceSpace(Space):
         examples = np.asarray(examples, np.float32)
         return examples.clip(0) if self.distance.histograms_only else examples
 
-    def similarities(self, examples: Matrix, rows: Rows | None = None) -> Scores:
+    def similarities(self, examples: Matrix, rows: Rows | None = None) -> Similarities:
         raw = np.stack([self.distance(example, self.matrix, rows) for example in self.comparable(examples)])
         low, mean = self.scale
         return np.clip((mean - raw) / (mean - low), WORST_SCORE, -WORST_SCORE)

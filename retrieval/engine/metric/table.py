@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cbir_common.errors import InputError
 from retrieval.engine.metric import pivots, trigen, triplets
 from retrieval.engine.metric.distances import Distance
 from retrieval.engine.metric.formulas import Floats
 from retrieval.engine.metric.modifiers import FP
 from retrieval.engine.metric.pivots import Embedding
 from retrieval.engine.metric.preparation import Preparation, prepare
-from retrieval.errors import InputError
 
 MAX_PIVOTS = 64
 TYPICAL_NEIGHBOURS = 10

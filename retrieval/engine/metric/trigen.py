@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cbir_common.errors import InputError
 from retrieval.engine.metric import statistics
 from retrieval.engine.metric.formulas import Floats
 from retrieval.engine.metric.modifiers import BASES, IDENTITY, Base, Modifier
 from retrieval.engine.metric.statistics import Pairs, broken, t_error
-from retrieval.errors import InputError
 
 CRITERIA = {"dimensionality": statistics.intrinsic_dimensionality, "overlap": statistics.ball_overlap}
 DEFAULT_CRITERION = "dimensionality"

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 
+from cbir_common.errors import InputError
 from retrieval.engine.descriptors.base import Extractor
 from retrieval.engine.search import Query, Ranking, Search
 from retrieval.engine.storage import Arrays
-from retrieval.errors import InputError
 
 MODULES: dict[str, str] = {"expand": "expand", "graph": "graph", "geometry": "geometry"}
 

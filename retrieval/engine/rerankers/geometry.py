@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from retrieval.engine.descriptors.sift import SIFT
 from retrieval.engine.matching import CHANCE, matches, unpacked
 from retrieval.engine.rerankers import Reranker
 from retrieval.engine.search import Query, Ranking, Search, ordered
-from retrieval.errors import InputError
 
 DEPTH = 50
 HALF = 30

@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from cbir_common.command import SiteCommand
 from retrieval.collections.services import collection_named
-from retrieval.command import SiteCommand
 from retrieval.indexes.importing import import_vectors
 
 

@@ -1,11 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from cbir_common.command import SiteCommand
+from cbir_common.jobs.local import run_here
 from retrieval.collections.services import collection_named
-from retrieval.command import SiteCommand
 from retrieval.engine import descriptors, methods
 from retrieval.indexes.services import update_indexes
-from retrieval.jobs.local import run_here
 
 
 class Command(SiteCommand):

@@ -3,10 +3,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from retrieval.collections import ingest, naming, services
-from retrieval.command import SiteCommand
-from retrieval.errors import InputError
-from retrieval.jobs.local import run_here
+from cbir_common.command import SiteCommand
+from cbir_common.errors import InputError
+from cbir_common.jobs.local import run_here
+from retrieval.collections import sources
+from retrieval.ingest import ingest, naming
 
 
 class Command(SiteCommand):
@@ -21,8 +22,8 @@ class Command(SiteCommand):
         parser.add_argument("--json", action="store_true", dest="as_json", help="print the report as JSON")
 
     def handle(self, *args: Any, collection: str, paths: list[Path], **options: Any) -> None:
-        ingest.check_paths(paths)
-        with services.collection_to_fill(collection, options["owner"]) as target:
+        sources.check_paths(paths)
+        with ingest.collection_to_fill(collection, options["owner"]) as target:
             run_here(job := ingest.ingest_paths(target, paths))
             self.report(ingest.report_of(job), options["as_json"])
         try:

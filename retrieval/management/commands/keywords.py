@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from cbir_common.command import SiteCommand
+from retrieval.collections.keywords import services
 from retrieval.collections.services import collection_named
-from retrieval.command import SiteCommand
-from retrieval.keywords import services
 
 
 class Command(SiteCommand):

@@ -4,12 +4,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from cbir_common.command import SiteCommand
+from cbir_common.errors import InputError
+from cbir_common.jobs.local import run_here
 from retrieval.collections.services import collection_named
-from retrieval.command import SiteCommand
 from retrieval.engine.feedback import strategies
-from retrieval.errors import InputError
 from retrieval.indexes.services import ensure_indexes
-from retrieval.jobs.local import run_here
 from retrieval.search import output, services
 from retrieval.search.arguments import METHOD_HELP, add_rerank, positive
 from retrieval.search.inputs import arguments, query_files

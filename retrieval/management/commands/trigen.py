@@ -2,12 +2,12 @@ import json
 from argparse import ArgumentParser
 from typing import Any
 
+from cbir_common.command import SiteCommand
+from cbir_common.jobs.local import run_here
 from retrieval.collections.services import collection_named
-from retrieval.command import SiteCommand
-from retrieval.distances import lab
-from retrieval.distances.models import Fit
+from retrieval.distance_lab import lab
 from retrieval.engine.metric import distances, trigen
-from retrieval.jobs.local import run_here
+from retrieval.indexes.distances.models import Fit
 
 
 class Command(SiteCommand):

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from retrieval.search.asks import Ask
 from retrieval.search.inputs import crops, filters, hosts
+from retrieval.search.inputs.query_inputs import QueryInput
 
 
 def add_ways_of_asking(parser: ArgumentParser) -> None:
@@ -27,15 +27,17 @@ def add_ways_of_asking(parser: ArgumentParser) -> None:
         )
 
 
-def all_asks(from_files: Iterable[dict[str, Ask]], options: Mapping[str, Any]) -> Iterator[dict[str, Ask]]:
+def all_asks(
+    from_files: Iterable[dict[str, QueryInput]], options: Mapping[str, Any]
+) -> Iterator[dict[str, QueryInput]]:
     """Batches of queries by id. An address or a text is its own id."""
     region = crops.region_of(options["region"])
-    typed = {url: Ask([hosts.fetch_picture(url)]) for url in options["url"]}
-    typed |= {text: Ask(text=text) for text in options["text"]}
-    batches: Iterable[dict[str, Ask]] = chain(from_files, [typed] if typed else [])
+    typed = {url: QueryInput([hosts.fetch_picture(url)]) for url in options["url"]}
+    typed |= {text: QueryInput(text=text) for text in options["text"]}
+    batches: Iterable[dict[str, QueryInput]] = chain(from_files, [typed] if typed else [])
     if options["together"] and typed:
         parts = {name: ask for batch in batches for name, ask in batch.items()}
         examples = [blob for ask in parts.values() for blob in ask.blobs]
-        batches = [{"+".join(parts): Ask(examples, " ".join(options["text"]))}]
+        batches = [{"+".join(parts): QueryInput(examples, " ".join(options["text"]))}]
     for batch in batches:
         yield {name: replace(ask, region=region) for name, ask in batch.items()}

@@ -2,10 +2,10 @@
 
 from django.http import HttpResponse
 
+from cbir_common.errors import InputError
 from retrieval.collections import blobs
 from retrieval.collections.models import Blob
-from retrieval.errors import InputError
-from retrieval.search.asks import Ask, Region, shown
+from retrieval.search.inputs.query_inputs import QueryInput, Region, shown
 
 
 def region_of(text: str) -> Region | None:
@@ -13,7 +13,7 @@ def region_of(text: str) -> Region | None:
         return None
     try:
         left, top, right, bottom = map(float, text.split(","))
-        return Ask(region=(left, top, right, bottom)).region
+        return QueryInput(region=(left, top, right, bottom)).region
     except ValueError:
         raise InputError(
             "A region is left,top,right,bottom as shares of the picture from 0 to 1, such as 0.1,0.2,0.6,0.9."

@@ -14,7 +14,7 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnec
 from typing import NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
-from retrieval.errors import InputError
+from cbir_common.errors import InputError
 
 MAX_BYTES = 50 << 20
 MAX_REDIRECTS = 5

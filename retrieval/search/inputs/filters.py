@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cbir_common.errors import InputError
+from retrieval.collections.keywords.services import matching
 from retrieval.collections.models import Collection
 from retrieval.engine import methods
 from retrieval.engine.descriptors import tone
 from retrieval.engine.descriptors.tone import Bounds, Range
-from retrieval.errors import InputError
-from retrieval.indexes.opening import NotIndexed, Source, open_indexes
-from retrieval.keywords.services import matching
+from retrieval.indexes.opening import NotIndexed, PartIndex, open_indexes
 
 TONE = tone.DESCRIPTOR.name
 HIGHEST = {"hue": 360, "saturation": 100, "brightness": 100}
@@ -65,7 +65,7 @@ def allowed_ids(collection: Collection, keywords: str, bounds: Bounds) -> NDArra
     return reduce(np.intersect1d, passing) if passing else None
 
 
-def _tones(collection: Collection) -> Source:
+def _tones(collection: Collection) -> PartIndex:
     why = "Bounds on hue, saturation and brightness read it."
     try:
         source = open_indexes(collection.pk, methods.parse(TONE)).sources[TONE]

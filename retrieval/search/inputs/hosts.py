@@ -2,9 +2,9 @@
 
 from io import BytesIO
 
+from cbir_common.errors import InputError
 from retrieval.collections import blobs
 from retrieval.collections.models import Blob
-from retrieval.errors import InputError
 from retrieval.search.inputs.download import download, target_of
 from retrieval.search.inputs.models import ImageHost
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from retrieval.collections.models import Blob
 from retrieval.engine import matching
 from retrieval.engine.descriptors.sift import SIFT
-from retrieval.search.asks import Region, features_of
+from retrieval.search.inputs.query_inputs import Region, features_of
 
 HEIGHT = 600
 GAP = 24

@@ -6,10 +6,11 @@ from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
-from retrieval.collections import ingest, sources
+from cbir_common.errors import InputError
+from retrieval.collections import sources
+from retrieval.collections.sources import check_paths
 from retrieval.engine import picture
-from retrieval.errors import InputError
-from retrieval.search.asks import Ask, Unstored
+from retrieval.search.inputs.query_inputs import QueryInput, Unstored
 
 FILES_AT_ONCE = 64
 
@@ -23,7 +24,7 @@ class QueryFile(NamedTuple):
 
 def listed(paths: Sequence[Path]) -> list[QueryFile]:
     """An id is the path inside the folder given, or the file name; where two clash, the whole path."""
-    ingest.check_paths(paths)
+    check_paths(paths)
     found = [
         (path, entry, path.is_file() and entry.member is None)
         for path in dict.fromkeys(paths)
@@ -42,7 +43,7 @@ def listed(paths: Sequence[Path]) -> list[QueryFile]:
 
 def asks(
     files: Sequence[QueryFile], together: bool, notify: Callable[[str], None]
-) -> Iterator[dict[str, Ask]]:
+) -> Iterator[dict[str, QueryInput]]:
     # A named file that cannot be read is an error, which has to come before any output.
     for file in files[FILES_AT_ONCE:]:
         if file.named:
@@ -51,9 +52,9 @@ def asks(
     for start in range(0, len(files), step):
         read = {file.query_id: one for file in files[start : start + step] if (one := _read(file, notify))}
         if read and together:
-            yield {"+".join(read): Ask(list(read.values()))}
+            yield {"+".join(read): QueryInput(list(read.values()))}
         elif read:
-            yield {query_id: Ask([one]) for query_id, one in read.items()}
+            yield {query_id: QueryInput([one]) for query_id, one in read.items()}
 
 
 def _read(file: QueryFile, notify: Callable[[str], None]) -> Unstored | None:

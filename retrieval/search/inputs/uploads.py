@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from django.core import signing
 
+from cbir_common.errors import InputError
 from retrieval.collections import blobs
 from retrieval.collections.models import Blob, Collection
-from retrieval.errors import InputError
 
 
 def _signer(collection: Collection) -> signing.Signer:

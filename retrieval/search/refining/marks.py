@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from cbir_common.errors import InputError
+from cbir_common.web import whole_numbers
 from retrieval.collections.models import Collection
 from retrieval.collections.services import images_named
 from retrieval.engine.feedback import strategies
 from retrieval.engine.feedback.marks import Marks
 from retrieval.engine.feedback.relevance import Model
 from retrieval.engine.search import Query, Ranking, Search
-from retrieval.errors import InputError
 from retrieval.search.services import Opened
-from retrieval.web import whole_numbers
 
 MAX_MARKS = 900
 SHOWN_ROUNDS = 4

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from retrieval.engine import methods
 from retrieval.engine.feedback import relevance, weights
 from retrieval.engine.feedback.marks import Marks, evidence
 from retrieval.engine.methods import Method
 from retrieval.engine.search import Query
-from retrieval.errors import InputError
-from retrieval.search.asks import Ask
+from retrieval.search.inputs.query_inputs import QueryInput
 from retrieval.search.refining.marks import Verdicts
 from retrieval.search.services import Opened
 
@@ -35,7 +35,7 @@ def learnable(text: str) -> Method:
     return method
 
 
-def answerable(opened: Opened, asks: Sequence[Ask]) -> list[Query]:
+def answerable(opened: Opened, asks: Sequence[QueryInput]) -> list[Query]:
     """Up to EXAMPLES of the queries, passing over those that the method cannot search by, such as texts."""
     sources = opened.indexes.sources.values()
     texts, pictures = all(one.encode_text for one in sources), all(one.encode for one in sources)
@@ -48,7 +48,7 @@ def fits_of(opened: Opened) -> dict[str, str]:
     return {name: index.fit_key for name, index in opened.indexes.rows.items()}
 
 
-def learn_profile(opened: Opened, asks: Sequence[Ask], verdicts: Verdicts) -> Learned:
+def learn_profile(opened: Opened, asks: Sequence[QueryInput], verdicts: Verdicts) -> Learned:
     search, queries = opened.search, answerable(opened, asks)
     marks = Marks.of(search.corpus, verdicts)
     found = evidence(search, queries, marks.sample(WEIGHT_LABELS), EXAMPLES)

@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 
+from cbir_common.errors import InputError
 from retrieval.engine.metric.space import rows_within
 from retrieval.engine.search import Query, Ranking, Search
-from retrieval.errors import InputError
 from retrieval.search.services import Opened, Refine
 
 

@@ -1,6 +1,6 @@
 """The pooling strategies. A new one is a module here and its name in `STRATEGIES`."""
 
-from retrieval.errors import InputError
+from cbir_common.errors import InputError
 
 from . import assisted, depth, full, maxmean, sampling
 from .base import Strategy

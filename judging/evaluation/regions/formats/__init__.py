@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cbir_common.errors import InputError
+from cbir_common.wording import some
 from judging.evaluation.regions import masks
 from judging.evaluation.regions.data import Catalogue, Dataset, Ints, Picture, Regions
 from judging.evaluation.regions.formats import coco, coco_export, lists, names, png, voc, yolo
 from judging.evaluation.regions.formats.files import Files, naming, with_suffix
 from judging.evaluation.regions.formats.reading import Reading
-from retrieval.errors import InputError
-from retrieval.wording import some
 
 
 class Writer(NamedTuple):

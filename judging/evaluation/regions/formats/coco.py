@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions import library, masks
 from judging.evaluation.regions.data import (
     Catalogue,
@@ -27,7 +28,6 @@ from judging.evaluation.regions.formats import coco_dialects as dialects
 from judging.evaluation.regions.formats import names
 from judging.evaluation.regions.formats.coco_dialects import DataSet, Entry, Id
 from judging.evaluation.regions.formats.reading import CLASSES, Reading
-from retrieval.errors import InputError
 
 Named = TypeVar("Named", Picture, Category)
 MAX_SIDE = 1 << 16

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
+from cbir_common.wording import counted
 from judging.evaluation.regions.data import Category, Mask
 from judging.evaluation.regions.formats.names import bare, id_text, stem
 from judging.evaluation.regions.formats.reading import Reading
-from retrieval.wording import counted
 
 Id = int | float | str
 MAX_CLASSES = 100_000

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from retrieval.encodings import member_name
-from retrieval.errors import InputError
+from cbir_common.encodings import member_name
+from cbir_common.errors import InputError
 
 Files = dict[str, bytes]
 

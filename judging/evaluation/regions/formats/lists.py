@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
+from cbir_common.errors import InputError
 from judging.evaluation.names import PICTURE_EXTENSION
 from judging.evaluation.regions.formats.files import Files, lines, naming, suffix, with_suffix
-from retrieval.errors import InputError
 
 CLASS_LIST = "classes.txt"
 LABEL_MAP = "labelmap.txt"

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from cbir_common.errors import InputError
+from cbir_common.wording import some
 from judging.evaluation.names import Names
 from judging.evaluation.names import UnknownName as UnknownName
 from judging.evaluation.regions.data import Catalogue, Category, Picture
 from judging.evaluation.regions.formats.lists import CLASS_LISTS
 from judging.evaluation.regions.formats.reading import Reading
-from retrieval.errors import InputError
-from retrieval.wording import some
 
 
 def stem(name: str) -> str:

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions import masks
 from judging.evaluation.regions.data import Catalogue, Dataset, Flags, Picture, Region, Regions, Rle
 from judging.evaluation.regions.formats import lists, names
 from judging.evaluation.regions.formats.files import Files, naming, with_suffix
 from judging.evaluation.regions.formats.lists import BACKGROUND, Colour
 from judging.evaluation.regions.formats.reading import Reading
-from retrieval.errors import InputError
 
 VOID = 255
 VOID_COLOUR = (224, 224, 192)

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostr
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions.data import (
     Box,
     Catalogue,
@@ -21,7 +22,6 @@ from judging.evaluation.regions.data import (
 from judging.evaluation.regions.formats import lists, names
 from judging.evaluation.regions.formats.files import Files, lines, naming, number, with_suffix, written
 from judging.evaluation.regions.formats.reading import Reading
-from retrieval.errors import InputError
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions import masks
 from judging.evaluation.regions.data import (
     Catalogue,
@@ -20,7 +21,6 @@ from judging.evaluation.regions.formats.coco_dialects import MAX_CLASSES
 from judging.evaluation.regions.formats.files import Files, lines, naming, number, written
 from judging.evaluation.regions.formats.reading import CLASSES, Reading
 from judging.evaluation.regions.formats.yolo_rows import Columns
-from retrieval.errors import InputError
 
 # Detectors overshoot the edge a little. Anything beyond this is in pixels, or in another column order.
 SLACK = 0.25

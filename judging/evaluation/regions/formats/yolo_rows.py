@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions.formats.reading import Reading
-from retrieval.errors import InputError
 
 Row = list[float]
 # So many lines are enough to tell keypoints from outlines.

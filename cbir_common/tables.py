@@ -1,0 +1,257 @@
+"""Tables in and out: CSV as spreadsheets save it, and CSV, LaTeX and Markdown in which text stays text."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from cbir_common.errors import InputError
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN_ROWS = 50
+FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
+LATEX_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    # After a row's closing \\, a bare [ or * would be read as its argument.
+    | {character: "{" + character + "}" for character in "[]*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"−": "$-$", "×": r"$\times$", "≤": r"$\leq$", "≥": r"$\geq$", "±": r"$\pm$", "–": "--"}
+)
+MARKDOWN_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "\\`*_[]|~$#"} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+)
+
+Cell = str | int | float | None
+Columns = Mapping[str, Sequence[str]]
+
+
+class NoHeaderError(InputError):
+    def __init__(self, source: str, required: Sequence[str], found: Sequence[str], separator: str) -> None:
+        """`found` is the row that looks most like a header."""
+        has = f" It has {quoted(found)}." if found else ""
+        super().__init__(f"{source} has no header row with the columns {', '.join(required)}.{has}")
+        self.found, self.separator = found, separator
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    source: str
+    line: int
+    cells: dict[str, str]
+    separator: str
+
+    def __getitem__(self, column: str) -> str:
+        """The cell without its padding; empty for an optional column that the file lacks."""
+        return self.cells.get(column, "")
+
+    def error(self, cause: str) -> InputError:
+        return line_error(self.source, self.line, cause)
+
+
+def line_error(source: str, line: int, cause: str) -> InputError:
+    return InputError(f"{source}, line {line}: {cause}")
+
+
+def decode_text(data: bytes, source: str, first_line: int = 1) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = first_line + data.count(b"\n", 0, error.start)
+        raise line_error(source, line, "this is not UTF-8 text. Save it as UTF-8 (“CSV UTF-8”).") from None
+
+
+def read_table(
+    data: bytes,
+    source: str,
+    columns: Columns,
+    optional: Collection[str] = (),
+    headless: Sequence[str] = (),
+    *,
+    separators: str = SEPARATORS,
+    gaps: bool = False,
+) -> list[Row]:
+    """The rows under the header, which may follow a title. Empty rows and comments are passed over.
+
+    `columns` maps each name to its other spellings, best first; case and punctuation do not matter.
+    `headless` is the order of the columns in a file without a header, where that is allowed.
+    With `gaps`, any cell may be empty.
+    """
+    text = decode_text(data, source)
+    required = [name for name in columns if name not in optional]
+    separator, header_line, header, places = _layout(text, source, columns, required, headless, separators)
+    rows = []
+    for line, cells in _records(text, source, separator):
+        if line <= header_line or (header_line and cells == header):
+            continue
+        found = {name: _unguard(cells[place]) for name, place in places.items() if place < len(cells)}
+        row = Row(source, line, found, separator)
+        empty = [name for name in required if not row[name]]
+        if cells[0].startswith("#") and (empty or cells[0][1:2] in " #"):
+            continue
+        if empty and not gaps:
+            raise row.error(f"the {empty[0]} is missing.")
+        if len(cells) > len(header):
+            raise row.error(f"there are {len(cells)} cells for {len(header)} columns. Is a quote missing?")
+        rows.append(row)
+    return rows
+
+
+def places_of(cells: Sequence[str], columns: Columns) -> dict[str, int]:
+    """Where in a header each of the columns is that it has."""
+    headings, places = [_heading(cell) for cell in cells], {}
+    for name, others in columns.items():
+        spellings = others if name in others else (name, *others)
+        if found := [word for word in map(_heading, spellings) if word in headings]:
+            places[name] = headings.index(found[0])
+    return places
+
+
+def quoted(cells: Sequence[str]) -> str:
+    return ", ".join(f"“{cell[:40]}”" for cell in cells[:12]) + (", …" if len(cells) > 12 else "")
+
+
+def _layout(
+    text: str, source: str, columns: Columns, required: list[str], headless: Sequence[str], separators: str
+) -> tuple[str, int, Sequence[str], dict[str, int]]:
+    """The separator, the header's line and cells, and each column's place."""
+    openings = {
+        separator: list(islice(_records(text[:100_000], source, separator, False), HEADER_WITHIN_ROWS))
+        for separator in separators
+    }
+
+    def likelihood(separator: str) -> tuple[bool, int]:
+        """Spaces are in most text, so they part cells only where little else does."""
+        widths = [len(cells) for _, cells in openings[separator]]
+        return separator != " " and max(widths, default=0) > 2, sum(widths)
+
+    likeliest = sorted(separators, key=likelihood, reverse=True)
+    for separator in sorted(likeliest, key=" ".__eq__):
+        for line, cells in openings[separator]:
+            places = places_of(cells, columns)
+            if places and all(name in places for name in required):
+                headings = [_heading(cell) for cell in cells]
+                if twice := [
+                    cells[place] for place in places.values() if headings.count(headings[place]) > 1
+                ]:
+                    raise line_error(source, line, f"two columns are called “{twice[0]}”. Remove one.")
+                return separator, line, cells, places
+    for separator, records in openings.items():
+        if any(len(cells) == len(headless) for _, cells in records):
+            return (
+                separator,
+                0,
+                headless,
+                {name: headless.index(name) for name in columns if name in headless},
+            )
+    rows = [cells for _, cells in openings[likeliest[0]] if not cells[0].startswith("#")]
+    raise NoHeaderError(source, required, max(rows, key=len, default=[]), likeliest[0])
+
+
+def _records(text: str, source: str, separator: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    line = 1
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise line_error(source, line, f"this is not CSV ({error}). Is a quote out of place?") from None
+
+
+def _heading(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell.casefold())
+
+
+def _unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+
+
+def _guard(cell: object) -> object:
+    if isinstance(cell, float) and math.isnan(cell):
+        return None
+    return "'" + cell if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
+def csv_chunks(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """CSV in pieces, for a streamed download. Text that a spreadsheet would run gets an apostrophe.
+
+    All text is quoted, so that a spreadsheet that splits at semicolons finds no cell inside it either.
+    The byte order mark tells Excel that the file is UTF-8.
+    """
+    lines = chain([header], rows)
+    yield "\ufeff"
+    while batch := list(islice(lines, 2000)):
+        buffer = io.StringIO()
+        csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_guard, row) for row in batch)
+        yield buffer.getvalue()
+
+
+def shown(cell: Cell) -> str:
+    """A cell as a reader sees it: four decimals as in trec_eval, and a dash where there is no value."""
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return "–"
+    if isinstance(cell, float):
+        return f"{cell:.1e}" if 0 < abs(cell) < 0.00005 else f"{cell:.4f}"
+    return " ".join(str(cell).split())
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    caption: str = ""
+    bold: Collection[tuple[int, int]] = ()  # (row, column)
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [not any(isinstance(row[i], str) for row in self.rows) for i in range(len(self.header))]
+
+    def csv(self) -> str:
+        return "".join(csv_chunks(self.header, self.rows))
+
+    def _texts(self, escapes: Mapping[int, str], bold: str) -> list[list[str]]:
+        """The header and the rows, escaped."""
+        texts = [[shown(cell).translate(escapes) for cell in row] for row in [self.header, *self.rows]]
+        for row, column in self.bold:
+            texts[row + 1][column] = bold % texts[row + 1][column]
+        return texts
+
+    def latex(self) -> str:
+        """Needs the booktabs package."""
+        header, *rows = (" & ".join(row) + r" \\" for row in self._texts(LATEX_ESCAPES, r"\textbf{%s}"))
+        caption = [rf"\caption{{{shown(self.caption).translate(LATEX_ESCAPES)}}}"] if self.caption else []
+        alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
+        opening = [r"\begin{table}", r"\centering", *caption, rf"\begin{{tabular}}{{{alignment}}}"]
+        body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+        return "\n".join([*opening, *body, r"\end{tabular}", r"\end{table}", ""])
+
+    def markdown(self) -> str:
+        header, *rows = self._texts(MARKDOWN_ESCAPES, "**%s**")
+        rule = ["---:" if numeric else "---" for numeric in self.numeric]
+        caption = [shown(self.caption).translate(MARKDOWN_ESCAPES), ""] if self.caption else []
+        return "\n".join([*caption, *(f"| {' | '.join(row)} |" for row in [header, rule, *rows]), ""])
+
+
+@dataclass(frozen=True)
+class Format:
+    label: str
+    extension: str
+    media_type: str
+    write: Callable[[Table], str]
+
+
+FORMATS = {
+    "csv": Format("CSV", "csv", "text/csv", Table.csv),
+    "latex": Format("LaTeX", "tex", "application/x-tex", Table.latex),
+    "markdown": Format("Markdown", "md", "text/markdown", Table.markdown),
+}

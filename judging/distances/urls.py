@@ -1,5 +1,0 @@
-from django.urls import path
-
-from judging.distances import views
-
-urlpatterns = [path("studies/<int:study_id>/runs/distances/", views.lab_page, name="run-distances")]

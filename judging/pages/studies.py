@@ -1,0 +1,48 @@
+"""The list of studies, a study's home, and deleting one."""
+
+from django.contrib import messages
+from django.db.models import Count, Prefetch, Q
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from cbir_common.jobs import services as jobs
+from cbir_common.web import Request, page_of, revision_response
+from judging.pages import deletion
+from judging.studies import access
+from judging.studies.models import Kind, Role
+from retrieval.collections.access import owned_by
+from retrieval.collections.models import Collection
+from retrieval.collections.services import with_covers
+
+HOME_PAGES = {Kind.RELEVANCE: "results", Kind.REGIONS: "regions-score"}
+
+
+def study_list(request: Request) -> HttpResponse:
+    """The page follows the site's own job, so that the demo appears on a first visit."""
+    activity = jobs.activity("site")
+    if "since" in request.GET:
+        return revision_response(request, activity)
+    covered = Prefetch("collection", with_covers(Collection.objects.all()))
+    studies = access.studies_of(request.user).prefetch_related(covered).order_by("-pk")
+    counted = studies.annotate(
+        topic_count=Count("topics", distinct=True),
+        run_count=Count("runs", filter=Q(runs__withdrawn=False), distinct=True),
+    )
+    context = {"page": page_of(request, counted, 48), "has_collection": owned_by(request.user).exists()}
+    return render(request, "studies/list.html", context | {"revision": activity})
+
+
+def study_home(request: Request, study_id: int) -> HttpResponse:
+    study = access.any_study_for(request.user, study_id, Role.ASSESSOR)
+    if access.role_in(request.user, study_id) == Role.ASSESSOR:
+        return redirect("judge-queue")
+    return redirect(HOME_PAGES[Kind(study.kind)], study.pk)
+
+
+def delete(request: Request, study_id: int) -> HttpResponse:
+    study = access.any_study_for(request.user, study_id, Role.OWNER)
+    if request.method == "POST":
+        deletion.delete_study(study, request.POST.get("name", ""))
+        messages.success(request, f"The study “{study}” is deleted.")
+        return redirect("home")
+    return render(request, "studies/delete.html", {"study": study, "losses": deletion.losses(study)})

@@ -1,0 +1,23 @@
+from django.urls import path
+
+from judging.setup import topic_views, views
+
+STUDY = "studies/<int:study_id>"
+TOPIC = f"{STUDY}/topics/<int:topic_id>"
+
+urlpatterns = [
+    path("studies/new/", views.new_study, name="study-new"),
+    path(f"{STUDY}/revision", views.revision, name="study-revision"),
+    path(f"{STUDY}/settings/", views.study_settings, name="study-settings"),
+    path(f"{STUDY}/take-in", views.take_in, name="study-take-in"),
+    path(f"{STUDY}/withdraw-image", views.withdraw_image, name="study-withdraw-image"),
+    path(f"{STUDY}/team/role", views.set_role, name="team-role"),
+    path(f"{STUDY}/topics/", topic_views.topic_list, name="topics"),
+    path(f"{STUDY}/queries/upload", topic_views.upload_queries, name="topics-upload"),
+    path(f"{STUDY}/queries/<int:query_id>", topic_views.change_query, name="query-change"),
+    path(f"{TOPIC}/", topic_views.topic_page, name="topic"),
+    path(f"{TOPIC}/revise", topic_views.revise_topic, name="topic-revise"),
+    path(f"{TOPIC}/delete", topic_views.delete_topic, name="topic-delete"),
+    path(f"{TOPIC}/ask", topic_views.add_query, name="topic-ask"),
+    path(f"{TOPIC}/upload", topic_views.upload_queries, name="topic-upload"),
+]

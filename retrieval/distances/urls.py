@@ -1,5 +1,0 @@
-from django.urls import path
-
-from retrieval.distances import views
-
-urlpatterns = [path("collections/<int:collection_id>/distances/", views.lab_page, name="distances")]
