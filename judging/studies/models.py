@@ -32,6 +32,10 @@ class LabelRule(models.TextChoices):
     ALL = "all", "All: relevant only if every assessor says so"
 
 
+def yes_or_no() -> list[str]:
+    return ["Not relevant", "Relevant"]
+
+
 class Study(models.Model):
     name = models.CharField(max_length=100)
     description = models.TextField(blank=True, max_length=5000)
@@ -44,6 +48,8 @@ class Study(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(MAX_DEPTH)],
         help_text="How many results of each query and run are pooled and scored.",
     )
+    scale = models.JSONField(default=yes_or_no, help_text="The grades' names, from grade 0 up.")
+    threshold = models.PositiveSmallIntegerField(default=1, help_text="The lowest grade that is relevant.")
     label_rule = models.CharField(max_length=10, choices=LabelRule, default=LabelRule.MAJORITY)
     assessors_per_image = models.PositiveSmallIntegerField(
         default=1, validators=[MinValueValidator(1), MaxValueValidator(MAX_ASSESSORS)]
@@ -75,6 +81,10 @@ class Study(models.Model):
     @property
     def scope(self) -> str:
         return f"study:{self.pk}"
+
+    @property
+    def is_graded(self) -> bool:
+        return len(self.scale) > 2
 
     @property
     def all_images(self) -> models.QuerySet[Image]:
@@ -189,6 +199,8 @@ class Criteria(models.Model):
 class Query(models.Model):
     topic = models.ForeignKey(Topic, models.CASCADE, related_name="queries")
     name = models.CharField(max_length=500)
+    outside_id = models.CharField(max_length=200, blank=True, help_text="Its id in runs and qrels, if given.")
+    tags = models.JSONField(default=list, blank=True)
     blob = models.ForeignKey(Blob, models.PROTECT, null=True, blank=True, related_name="+")
     text = models.CharField(max_length=500, blank=True)
     region = models.JSONField(null=True, blank=True, help_text="Left, top, right, bottom, as fractions.")

@@ -1,0 +1,1 @@
+"""Relevue from Python. Importing it loads no Django."""
