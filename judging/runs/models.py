@@ -9,10 +9,40 @@ from judging.studies.models import Query, Study, Topic
 RUN_LENGTH = 1000
 
 
+class Engine(models.Model):
+    """Somebody's search engine behind HTTP: how to ask it, and how to read its answer."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="engines")
+    name = models.CharField(max_length=80)
+    url = models.CharField(max_length=2000)
+    body = models.TextField(blank=True, help_text="JSON to post. Empty for a GET request.")
+    results_path = models.CharField(max_length=500)
+    id_path = models.CharField(max_length=500)
+    picture_path = models.CharField(max_length=500, blank=True)
+    title_path = models.CharField(max_length=500, blank=True)
+    header_names = models.JSONField(default=list, blank=True)
+    secret_file = models.CharField(max_length=32, blank=True, help_text="It holds the headers' values.")
+    concurrency = models.PositiveSmallIntegerField(default=4)
+    timeout = models.FloatField(default=10, help_text="Seconds for one request.")
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(name="engine_name_once", fields=["study", "name"])]
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Run(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="runs")
     name = models.CharField(max_length=420)
     method = models.CharField(max_length=400, blank=True, help_text="Empty for a run from another system.")
+    engine = models.ForeignKey(Engine, models.SET_NULL, null=True, blank=True, related_name="runs")
+    trial = models.BooleanField(
+        default=False, help_text="Answers for a gate. It is withdrawn from the start, and soon removed."
+    )
+    failures = models.JSONField(default=dict, blank=True, help_text="Why an engine gave no answer, by query.")
     provenance = models.JSONField(default=dict, blank=True)
     last_image_id = models.PositiveBigIntegerField(help_text="The study's images when the run was made.")
     hue = models.PositiveSmallIntegerField(default=0)
@@ -43,6 +73,7 @@ class Ranking(models.Model):
     query = models.ForeignKey(Query, models.CASCADE, related_name="rankings")
     images = models.BinaryField(help_text="Image ids, best first, as little-endian 64-bit integers.")
     scores = models.BinaryField(help_text="Little-endian 32-bit floats.")
+    milliseconds = models.FloatField(null=True, blank=True, help_text="How long an engine took to answer.")
 
     class Meta:
         constraints = [models.UniqueConstraint(name="ranking_once", fields=["run", "query"])]
