@@ -35,4 +35,5 @@ JOB_HANDLERS = {
     "detections.suppress": "judging.regions.runs.suppress",
     "regions.import": "judging.regions.importing.import_files",
     "measurements.measure": "judging.regions.measuring.measure",
+    "run.engine": "judging.runs.engines.running.make_run",
 }
