@@ -5,4 +5,3 @@ import retrieval.collections.keywords.models
 import retrieval.collections.models
 import retrieval.indexes.distances.models
 import retrieval.indexes.models
-import retrieval.search.inputs.models

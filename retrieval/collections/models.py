@@ -2,10 +2,12 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import models
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
 MAX_NAME_LENGTH = 500
+TITLE = "title"
 
 
 class Blob(models.Model):
@@ -28,12 +30,18 @@ def blob_path(digest: str) -> Path:
     return settings.DATA_DIR / "images" / digest[:2] / digest
 
 
+def title_alone() -> list[str]:
+    return [TITLE]
+
+
 class Collection(models.Model):
     name = models.CharField(max_length=100, unique=True)
     description = models.TextField(blank=True, max_length=2000)
     owners = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="owned_collections", blank=True)
     readers = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="shared_collections", blank=True)
     image_count = models.PositiveIntegerField(default=0, editable=False)
+    field_names = models.JSONField(default=list, editable=False, help_text="Its images' fields, in order.")
+    shown_fields = models.JSONField(default=title_alone, editable=False, help_text="What assessors see.")
     created = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:
@@ -51,13 +59,22 @@ class Collection(models.Model):
 
 
 class Image(models.Model):
+    """One that comes from a catalogue or an engine may have no picture yet. Once there, it never changes."""
+
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="images")
     name = models.CharField(max_length=MAX_NAME_LENGTH)
-    blob = models.ForeignKey(Blob, models.PROTECT, related_name="images")
+    blob = models.ForeignKey(Blob, models.PROTECT, null=True, blank=True, related_name="images")
+    title = models.TextField(blank=True, db_default="", default="")
+    fields = models.JSONField(blank=True, null=True, help_text="A catalogue's other columns, as text.")
+    address = models.TextField(blank=True, db_default="", default="", help_text="The picture's URL or path.")
+    problem = models.TextField(blank=True, db_default="", default="", help_text="Why there is no picture.")
 
     class Meta:
         constraints = [models.UniqueConstraint(name="image_name_once", fields=["collection", "name"])]
-        indexes = [models.Index(fields=["collection", "blob"])]
+        indexes = [
+            models.Index(fields=["collection", "blob"]),
+            models.Index(name="image_problems", fields=["collection", "name"], condition=Q(problem__gt="")),
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -77,6 +94,11 @@ class Image(models.Model):
     def folder(self) -> str:
         return self.name.rpartition("/")[0]
 
+    @property
+    def is_awaited(self) -> bool:
+        """Its picture is not fetched yet, and nothing says that it cannot be."""
+        return not (self.blob_id or self.problem)
+
 
 class SkippedFile(models.Model):
     """A file that an ingest did not add."""
@@ -89,3 +111,15 @@ class SkippedFile(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class ImageHost(models.Model):
+    """A host that the server may ask for pictures or results. Without a port, the scheme's usual one."""
+
+    address = models.CharField(max_length=260, unique=True)
+
+    class Meta:
+        ordering = ["address"]
+
+    def __str__(self) -> str:
+        return self.address

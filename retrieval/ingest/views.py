@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from cbir_common.jobs.models import Job
 from cbir_common.web import Request, back, cleaned, page_of, revision_response
-from retrieval.collections import access, blobs, services, uploads
+from retrieval.collections import access, pictures, services, uploads
 from retrieval.collections.models import Image
 from retrieval.collections.services import collection_revision
 from retrieval.collections.uploads import named_files
@@ -141,4 +141,5 @@ def image_page(request: Request, image_id: int) -> HttpResponse:
 
 
 def image_file(request: Request, image_id: int, size: str) -> HttpResponse:
-    return blobs.respond(_readable_image(request, image_id).blob_id, size)
+    image = _readable_image(request, image_id)
+    return pictures.respond(image.blob_id, image.problem, size)

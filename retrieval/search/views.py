@@ -7,10 +7,10 @@ from django.views.decorators.http import require_POST
 
 from cbir_common.errors import InputError
 from cbir_common.web import Request, cleaned
-from retrieval.collections import access, blobs
+from retrieval.collections import access, blobs, hosts
+from retrieval.collections.models import ImageHost
 from retrieval.search.address import Address
-from retrieval.search.inputs import crops, hosts, matches
-from retrieval.search.inputs.models import ImageHost
+from retrieval.search.inputs import crops, matches
 from retrieval.search.inputs.query_inputs import MAX_EXAMPLES
 from retrieval.search.inputs.uploads import picture_token, token_blob
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from retrieval.search.inputs import crops, filters, hosts
+from retrieval.collections import hosts
+from retrieval.search.inputs import crops, filters
 from retrieval.search.inputs.query_inputs import QueryInput
 
 

@@ -1,13 +1,3 @@
-from django.db import models
+from retrieval.collections.models import ImageHost
 
-
-class ImageHost(models.Model):
-    """A host from which the server may download a query image. Without a port, the scheme's usual one."""
-
-    address = models.CharField(max_length=260, unique=True)
-
-    class Meta:
-        ordering = ["address"]
-
-    def __str__(self) -> str:
-        return self.address
+__all__ = ["ImageHost"]

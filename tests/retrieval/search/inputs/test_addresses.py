@@ -8,9 +8,8 @@ from django.core.management import call_command
 from django.urls import reverse
 
 from cbir_common.errors import InputError
-from retrieval.collections.models import Blob
-from retrieval.search.inputs import download, hosts
-from retrieval.search.inputs.models import ImageHost
+from retrieval.collections import hosts, http
+from retrieval.collections.models import Blob, ImageHost
 from tests.builders import picture_bytes
 
 
@@ -99,8 +98,8 @@ def test_a_bad_answer_is_named_and_nothing_is_stored(listed, path, cause):
 
 
 def test_an_answer_that_trickles_for_ever_is_cut_off(listed, monkeypatch):
-    monkeypatch.setattr(download, "SECONDS", 0.2)
-    with pytest.raises(InputError, match="did not send the image within"):
+    monkeypatch.setattr(http, "SECONDS", 0.2)
+    with pytest.raises(InputError, match="did not answer within"):
         hosts.fetch_picture(f"{listed.url}/trickle")
 
 

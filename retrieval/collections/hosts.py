@@ -1,12 +1,15 @@
-"""Query images given by address, and the list of hosts that they may come from."""
+"""The list of hosts that the server may ask, for pictures and for an engine's results."""
 
 from io import BytesIO
 
 from cbir_common.errors import InputError
 from retrieval.collections import blobs
-from retrieval.collections.models import Blob
-from retrieval.search.inputs.download import download, target_of
-from retrieval.search.inputs.models import ImageHost
+from retrieval.collections.http import Client, target_of
+from retrieval.collections.models import Blob, ImageHost
+
+
+def listed() -> frozenset[str]:
+    return frozenset(ImageHost.objects.values_list("address", flat=True))
 
 
 def list_host(text: str) -> ImageHost:
@@ -27,5 +30,6 @@ def unlist_host(address: str) -> None:
 
 
 def fetch_picture(url: str) -> Blob:
-    content = download(url, set(ImageHost.objects.values_list("address", flat=True)))
+    with Client(listed()) as client:
+        content = client.download(url)
     return blobs.store(BytesIO(content), len(content), url[:200])
