@@ -4,9 +4,12 @@ from django.db import migrations, models
 def hold_pictures(apps, editor):
     alias = editor.connection.alias
     blobs = apps.get_model("retrieval", "Blob").objects.using(alias)
-    for snapshot in apps.get_model("judging", "Snapshot").objects.using(alias).defer("arrays").iterator(10):
+    Snapshot = apps.get_model("judging", "Snapshot")
+    Held = Snapshot.pictures.through
+    for snapshot in Snapshot.objects.using(alias).defer("arrays").iterator(10):
         digests = {query["blob_id"] for query in snapshot.contents["queries"] if query["blob_id"]}
-        snapshot.pictures.set(sorted(blobs.in_bulk(digests)))
+        held = (Held(snapshot=snapshot, blob_id=digest) for digest in sorted(blobs.in_bulk(digests)))
+        Held.objects.using(alias).bulk_create(held)
 
 
 class Migration(migrations.Migration):

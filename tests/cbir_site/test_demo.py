@@ -21,7 +21,7 @@ def test_the_demo_is_built_once_and_leaves_some_work_to_do(db, data_folder, monk
     assert judged == dict.fromkeys(demo.TOPICS, 1) | {demo.TO_JUDGE: 0}
     assert [table.relevant_count for table in run_set.tables] == [6, 6, 6, 6, 12, 0]
 
-    coins = regions.run_set_of(Study.objects.get(kind="regions"))
+    coins = regions.region_set_of(Study.objects.get(kind="regions"))
     assert len(coins.counting()) == demo.COIN_SCENES - 3
     scores = [coins.scores(run, Protocol()).summary["AP50"] for run in coins.study.runs.all()]
     assert len(scores) == 2

@@ -69,7 +69,7 @@ def test_the_scheduler_has_a_plain_celery_worker_plan(site, tmp_path):
     ]
     commands = [*celery, "--queues", "quick,bulk"], [*RELEVUE, "scheduler"]
     processes = [subprocess.Popen(command, env=site.env, cwd=ROOT) for command in commands]
-    planned = "from judging.pooling.models import Plan\nprint(Plan.objects.count())"
+    planned = "from judging.scoring.models import Plan\nprint(Plan.objects.count())"
     try:
         eventually(lambda: site.python(planned) == "3\n", pause=1)
     finally:

@@ -11,9 +11,11 @@ CONTENTS = "from tests.cbir_site.backup.contents import what_people_made as show
 BUILD = """
 from pathlib import Path
 from django.conf import settings
+from django.test.utils import setup_test_environment
 from cbir_common.jobs.models import Job
 from tests.cbir_site.world import build_world
-settings.CORES, settings.ALLOWED_HOSTS = 1, ["testserver"]
+setup_test_environment()
+settings.CORES = 1
 world = build_world(Path({folder!r}))
 Job.objects.filter(kind__startswith="ingest.").update(params={{}})  # they name the scratch folder
 """

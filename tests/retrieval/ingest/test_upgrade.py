@@ -9,8 +9,12 @@ from tests.upgrades import migrate_data
 
 def test_lists_of_skipped_files_become_rows(collection, owner_client):
     report = {"added": 24, "unchanged": 0, "skipped": [{"name": "cut.jpg", "reason": "the file is empty"}]}
-    (jobs := Job.objects.filter(scope=collection.scope)).update(result=report)
+    (jobs := Job.objects.filter(scope=collection.scope)).update(
+        result=report, kind="retrieval.collections.ingest.ingest"
+    )
+
     migrate_data("retrieval", "skipped_lists_and_deep_thumbnails")
+    migrate_data("retrieval", "job_names")
     assert jobs.get().result["skipped"] == 1
     assert report_of(jobs.get()) == report
     assert b"cut.jpg" in owner_client.get(f"/collections/{collection.pk}/skipped/").content
