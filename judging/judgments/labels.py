@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from statistics import median_high, median_low
 from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import QuerySet
 
+from cbir_common.errors import InputError
 from judging.judgments import statements
-from judging.judgments.models import RULINGS, Judgment, PoolItem, Source, Verdict, uniform, verdict_of
+from judging.judgments.models import GRADES, RULINGS, Judgment, PoolItem, Source, Verdict, uniform, verdict_of
 from judging.studies.models import JudgeKey, LabelRule
 from judging.studies.revisions import raise_revision
 
@@ -21,6 +23,8 @@ class Rules(NamedTuple):
     overlap_percent: int
     counts_from: int
     criteria_version: int
+    threshold: int
+    grades: int
     set_aside: set[JudgeKey]
     rulings_aside: set[JudgeKey]
 
@@ -33,6 +37,20 @@ class Rules(NamedTuple):
 
     def wanted(self, overlap_draw: float) -> int:
         return self.assessors_per_image if overlap_draw * 100 < self.overlap_percent else 1
+
+    def columns(self, tally: "Tally", wanted: int) -> statements.Outcome:
+        grade, needed, disputed = tally.outcome(self.label_rule, wanted)
+        return grade, None if grade is None else grade >= self.threshold, needed, disputed
+
+    def on_scale(self, verdict: str) -> str:
+        """As this study spells it. A plain "relevant" is the lowest grade that is."""
+        grade = self.threshold if verdict == Verdict.RELEVANT else GRADES.get(verdict)
+        return verdict if grade is None else self.verdict(grade)
+
+    def verdict(self, grade: int) -> str:
+        if not 0 <= grade < self.grades:
+            raise InputError(f"This study's grades go from 0 to {self.grades - 1}, so there is no {grade}.")
+        return verdict_of(grade, self.grades)
 
 
 @dataclass
@@ -59,29 +77,36 @@ class Tally:
             self.verdicts.pop(judge, None)
 
     @property
+    def grades(self) -> list[int]:
+        return [GRADES[verdict] for verdict in self.verdicts.values() if verdict in GRADES]
+
+    @property
     def yes_and_no(self) -> tuple[int, int]:
-        verdicts = list(self.verdicts.values())
-        return verdicts.count(Verdict.RELEVANT), verdicts.count(Verdict.NOT_RELEVANT)
+        return self.grades.count(1), self.grades.count(0)
 
-    def outcome(self, rule: str, wanted: int) -> tuple[bool | None, int, bool]:
-        """The item's label, assessors still needed, and whether it awaits an adjudicator."""
+    def outcome(self, rule: str, wanted: int) -> tuple[int | None, int, bool]:
+        """The item's grade, assessors still needed, and whether it awaits an adjudicator."""
         if ruling := self.gold or self.ruling:
-            return None if ruling == Verdict.CANNOT_JUDGE else ruling == Verdict.RELEVANT, 0, False
-        yes, no = self.yes_and_no
-        needed = max(0, wanted - len(self.verdicts))
-        label = by_rule(rule, yes, no)
-        overruled = self.audit in (Verdict.RELEVANT, Verdict.NOT_RELEVANT) and self.audit != verdict_of(label)
-        return label, needed, bool(yes and no) or bool(self.verdicts and (label is None or overruled))
+            return GRADES.get(ruling), 0, False
+        given = self.grades
+        grade, needed = grade_by_rule(rule, given), max(0, wanted - len(self.verdicts))
+        overruled = GRADES.get(self.audit, grade) != grade
+        return grade, needed, len(set(given)) > 1 or bool(self.verdicts and (grade is None or overruled))
 
 
-def by_rule(rule: str, yes: int, no: int) -> bool | None:
-    if not yes + no:
+def grade_by_rule(rule: str, grades: Sequence[int]) -> int | None:
+    """The highest, the lowest or the median. Two middle grades that differ are a tie, which gives none."""
+    if not grades:
         return None
     if rule == LabelRule.ANY:
-        return yes > 0
+        return max(grades)
     if rule == LabelRule.ALL:
-        return no == 0
-    return None if yes == no else yes > no
+        return min(grades)
+    return middle if (middle := median_low(grades)) == median_high(grades) else None
+
+
+def by_rule(rule: str, yes: int, no: int) -> int | None:
+    return grade_by_rule(rule, [1] * yes + [0] * no)
 
 
 def tallies(judgments: QuerySet[Judgment], rules: Rules) -> defaultdict[int, Tally]:
@@ -104,7 +129,7 @@ def relabel_items(item_ids: Sequence[int], rules: Rules) -> None:
     tally = _tallies(judgments, rules)
     changed = defaultdict(list)
     for item_id, draw, *stored in items:
-        if (outcome := tally[item_id].outcome(rules.label_rule, rules.wanted(draw))) != tuple(stored):
+        if (outcome := rules.columns(tally[item_id], rules.wanted(draw))) != tuple(stored):
             changed[outcome].append(item_id)
     for outcome, ids in changed.items():
         statements.set_outcome(ids, outcome)
@@ -124,6 +149,6 @@ def create_items(
     """The caller holds the topic's lock, and goes on to store the judgments that give them `tally`."""
     if image_ids:
         rules = Rules.of(topic_id)
-        outcome = cache(partial((tally or Tally()).outcome, rules.label_rule))
+        outcome = cache(partial(rules.columns, tally or Tally()))
         rows = ((image, uniform(), draw := uniform(), *outcome(rules.wanted(draw))) for image in image_ids)
         statements.add_items(topic_id, pooled, rows)

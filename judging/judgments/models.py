@@ -14,10 +14,34 @@ MAX_NOTE_LENGTH = 1000
 
 
 class Verdict(models.TextChoices):
+    """A scale of two grades spells them as words, and a longer one by number."""
+
     RELEVANT = "relevant"
     NOT_RELEVANT = "not_relevant", "Not relevant"
     CANNOT_JUDGE = "cannot_judge", "Cannot judge"
     UNDONE = "undone"
+    GRADE_0 = "grade_0"
+    GRADE_1 = "grade_1"
+    GRADE_2 = "grade_2"
+    GRADE_3 = "grade_3"
+    GRADE_4 = "grade_4"
+
+
+_WORDS = ("not_relevant", "relevant")
+_NUMBERS = tuple(verdict for verdict in Verdict.values if verdict.startswith("grade_"))
+GRADES = {verdict: grade for spelling in (_WORDS, _NUMBERS) for grade, verdict in enumerate(spelling)}
+"""The grade that each verdict gives. "Cannot judge" and an undo give none."""
+
+
+def verdict_of(grade: int | None, grades: int = 2) -> str:
+    """On a scale of that many `grades`."""
+    return "" if grade is None else (_WORDS if grades == 2 else _NUMBERS)[grade]
+
+
+def verdict_names(study: Study) -> dict[str, str]:
+    """What the study's assessors can say, from the highest grade down to "Cannot judge"."""
+    named = [(verdict_of(grade, len(study.scale)), name) for grade, name in enumerate(study.scale)]
+    return dict(reversed(named)) | {Verdict.CANNOT_JUDGE.value: Verdict.CANNOT_JUDGE.label}
 
 
 class Source(models.TextChoices):
@@ -47,7 +71,8 @@ class PoolItem(models.Model):
     overlap_draw = models.FloatField(default=uniform, help_text="Decides whether it is in the overlap.")
     gold = models.BooleanField(default=False)
 
-    label = models.BooleanField(null=True)
+    grade = models.PositiveSmallIntegerField(null=True)
+    label = models.BooleanField(null=True, help_text="Whether the grade reaches the study's threshold.")
     needed = models.PositiveSmallIntegerField(default=1, help_text="Assessors still wanted.")
     disputed = models.BooleanField(default=False, help_text="It awaits an adjudicator.")
 
@@ -63,11 +88,7 @@ class PoolItem(models.Model):
 
     @property
     def verdict(self) -> str:
-        return verdict_of(self.label)
-
-
-def verdict_of(label: bool | None) -> str:
-    return "" if label is None else Verdict.RELEVANT if label else Verdict.NOT_RELEVANT
+        return verdict_of(self.grade, len(self.topic.study.scale))
 
 
 class Judgment(models.Model):
@@ -104,6 +125,10 @@ class Judgment(models.Model):
 
     def __str__(self) -> str:
         return self.get_verdict_display()
+
+    @property
+    def grade(self) -> int | None:
+        return GRADES.get(self.verdict)
 
 
 def history(study: Study) -> models.QuerySet[Judgment]:

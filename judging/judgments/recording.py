@@ -3,6 +3,7 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -10,7 +11,7 @@ from django.db import transaction
 from cbir_common.errors import InputError
 from judging.judgments import conflicts, labels, queue, statements
 from judging.judgments.marks import Mark, Marks, Receipt
-from judging.judgments.models import RULINGS, Source, Verdict, verdict_of
+from judging.judgments.models import RULINGS, Source, Verdict
 from judging.studies.models import Judge, Topic
 from judging.studies.revisions import raise_revision
 
@@ -19,7 +20,7 @@ def _append(
     topic_id: int, rules: labels.Rules, marks: Marks, user_id: int, source: str, receipt: Receipt
 ) -> None:
     """Takes (item id, mark) pairs. The caller holds the topic's lock."""
-    new = {mark.key: (item_id, mark) for item_id, mark in marks}
+    new = {mark.key: (item_id, _on_scale(mark, rules)) for item_id, mark in marks}
     versions = {
         key: min(mark.criteria_version or rules.criteria_version, rules.criteria_version)
         for key, (_, mark) in new.items()
@@ -42,6 +43,13 @@ def _append(
     receipt.stored += stored
     receipt.overtaken |= overtaken
     receipt.outdated += outdated
+
+
+def _on_scale(mark: Mark, rules: labels.Rules) -> Mark:
+    spelled = rules.on_scale(mark.verdict), mark.only_over and rules.on_scale(mark.only_over)
+    if spelled == (mark.verdict, mark.only_over):
+        return mark
+    return replace(mark, verdict=spelled[0], only_over=spelled[1])
 
 
 def _close_assignments(user_id: int, verdicts: Mapping[int, str]) -> None:
@@ -97,13 +105,13 @@ def _items_for(
 
 
 @transaction.atomic
-def import_labels(topic: Topic, relevant: Mapping[int, bool], origin: str, user: User | None = None) -> None:
-    """Labels by image id from outside. Their origin counts as one assessor; `user` is who brought them."""
+def import_labels(topic: Topic, grades: Mapping[int, int], origin: str, user: User | None = None) -> None:
+    """Grades by image id from outside. Their origin counts as one assessor; `user` is who brought them."""
     raise_revision(topic.pk)
     rules, origin = labels.Rules.of(topic.pk), origin[:200]
     Judge.objects.get_or_create(study_id=topic.study_id, origin=origin)
-    for yes in (True, False):
-        verdict, image_ids = str(verdict_of(yes)), sorted(pk for pk, said in relevant.items() if said == yes)
+    for grade in sorted(set(grades.values()), reverse=True):
+        verdict, image_ids = rules.verdict(grade), sorted(pk for pk, said in grades.items() if said == grade)
         tally = labels.Tally({origin: verdict} if rules.counts(origin, Source.IMPORT) else {})
         item_ids, earlier = _items_for(topic.pk, image_ids, tally)
         # Keys in sequence go into their index several times faster than random ones.

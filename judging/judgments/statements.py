@@ -4,6 +4,7 @@ They are plain SQL, the same on SQLite and PostgreSQL, because building one ORM 
 database takes for all of them together. An import uses them too, to hold the write lock as briefly as it can.
 """
 
+import json
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
@@ -16,6 +17,8 @@ from cbir_common.batches import SQL_LIST_SIZE, batched
 from cbir_common.database.statements import execute
 
 Row = tuple[Any, ...]
+Outcome = tuple[int | None, bool | None, int, bool]
+"""What an item stores of its judgments: grade, label, needed and disputed."""
 
 
 def _places(count: int, place: str = "%s") -> str:
@@ -63,13 +66,13 @@ def tiles(user_id: int, tokens: Collection[uuid.UUID]) -> dict[uuid.UUID, Tile]:
 def rules(topic_id: int) -> Row:
     """The settings, then the judges whose verdicts are set aside, and those whose rulings are."""
     sql = """SELECT j.origin, j.user_id, j.counts, j.rulings_count,
-        s.label_rule, s.assessors_per_image, s.overlap_percent, t.counts_from, t.criteria_version
-        FROM judging_topic t JOIN judging_study s ON s.id = t.study_id
+        s.label_rule, s.assessors_per_image, s.overlap_percent, t.counts_from, t.criteria_version,
+        s.threshold, s.scale FROM judging_topic t JOIN judging_study s ON s.id = t.study_id
         LEFT JOIN judging_judge j ON j.study_id = s.id AND NOT (j.counts AND j.rulings_count)
         WHERE t.id = %s"""
     rows = execute(sql, [topic_id])
     aside = ({key for row in rows if (key := row[0] or row[1]) and not row[switch]} for switch in (2, 3))
-    return *rows[0][4:], *aside
+    return *rows[0][4:-1], len(json.loads(rows[0][-1])), *aside
 
 
 def known_keys(keys: Collection[uuid.UUID]) -> Iterator[uuid.UUID]:
@@ -80,7 +83,7 @@ def known_keys(keys: Collection[uuid.UUID]) -> Iterator[uuid.UUID]:
 def judged_items(item_ids: Sequence[int]) -> tuple[set[Row], list[Row]]:
     """The items with their stored outcomes, and their judgments, oldest first."""
     sql = """SELECT j.id, i.id, j.assessor_id, j.origin, j.verdict, j.source, j.criteria_version,
-        i.overlap_draw, i.label, i.needed, i.disputed
+        i.overlap_draw, i.grade, i.label, i.needed, i.disputed
         FROM judging_poolitem i LEFT JOIN judging_judgment j ON j.item_id = i.id WHERE i.id IN"""
     rows = _for_each(sql, item_ids)
     judgments = sorted(row for row in rows if row[0] is not None)
@@ -94,10 +97,9 @@ def said_so_far(item_ids: Sequence[int], counts_from: int) -> list[Row]:
     return [row[1:] for row in sorted(_for_each(sql, item_ids, counts_from))]
 
 
-def set_outcome(item_ids: Sequence[int], outcome: tuple[bool | None, int, bool]) -> None:
-    _for_each(
-        "UPDATE judging_poolitem SET label = %s, needed = %s, disputed = %s WHERE id IN", item_ids, *outcome
-    )
+def set_outcome(item_ids: Sequence[int], outcome: Outcome) -> None:
+    sql = "UPDATE judging_poolitem SET grade = %s, label = %s, needed = %s, disputed = %s WHERE id IN"
+    _for_each(sql, item_ids, *outcome)
 
 
 def set_verdict(user_id: int, item_ids: Sequence[int], verdict: str) -> None:
@@ -119,7 +121,7 @@ def count_in_study(topic_id: int, image_ids: Sequence[int]) -> int:
 
 
 def add_items(topic_id: int, pooled: bool, rows: Iterable[Row]) -> None:
-    columns = "image_id", "priority", "overlap_draw", "label", "needed", "disputed"
+    columns = "image_id", "priority", "overlap_draw", "grade", "label", "needed", "disputed"
     _insert("judging_poolitem", {"topic_id": topic_id, "pooled": pooled, "gold": False}, columns, rows)
 
 

@@ -12,7 +12,7 @@ from cbir_common.errors import InputError
 from cbir_common.paging import keyset_page
 from cbir_common.web import Request, json_body
 from judging.judgments import marks, queue, recording
-from judging.judgments.models import Assignment, Source, Verdict
+from judging.judgments.models import Assignment, Source, verdict_names
 from judging.studies import access, models
 from judging.studies.models import Role, Topic
 from retrieval.collections import blobs
@@ -83,7 +83,7 @@ def history(request: Request, study_id: int, topic_id: int) -> HttpResponse:
         judged = judged.filter(verdict=verdict)
     context = {
         "page": keyset_page(request, judged, ["-judged", "token"], HISTORY_PAGE),
-        "verdicts": Verdict.choices[:3],
+        "verdicts": verdict_names(topic.study).items(),
     }
     return render(request, "judgments/history.html", briefing(topic) | context)
 
