@@ -68,12 +68,14 @@ class Image(models.Model):
     fields = models.JSONField(blank=True, null=True, help_text="A catalogue's other columns, as text.")
     address = models.TextField(blank=True, db_default="", default="", help_text="The picture's URL or path.")
     problem = models.TextField(blank=True, db_default="", default="", help_text="Why there is no picture.")
+    wanted = models.BooleanField(db_default=False, default=False, help_text="Its picture is to be fetched.")
 
     class Meta:
         constraints = [models.UniqueConstraint(name="image_name_once", fields=["collection", "name"])]
         indexes = [
             models.Index(fields=["collection", "blob"]),
             models.Index(name="image_problems", fields=["collection", "name"], condition=Q(problem__gt="")),
+            models.Index(name="images_wanted", fields=["collection", "id"], condition=Q(wanted=True)),
         ]
 
     def __str__(self) -> str:
