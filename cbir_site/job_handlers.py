@@ -36,4 +36,11 @@ JOB_HANDLERS = {
     "regions.import": "judging.regions.importing.import_files",
     "measurements.measure": "judging.regions.measuring.measure",
     "run.engine": "judging.runs.engines.running.make_run",
+    "study.update": "judging.runs.updates.work_off",
+    "tidy.study": "judging.pages.deletion.purge_study",
+    "tidy.collection": "retrieval.ingest.deletion.purge_collection",
+    "tidy.import": "judging.exchange.leftovers.purge_import",
+    "fetch.pictures": "retrieval.collections.fetching.fetch_wanted",
+    "ingest.catalogue": "retrieval.ingest.catalogue.importing.add_rows",
+    "ingest.catalogue_pictures": "retrieval.ingest.catalogue.importing.store_pictures",
 }

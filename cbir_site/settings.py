@@ -39,7 +39,6 @@ DATABASES: dict[str, Any] = {
         "ENGINE": "cbir_site.sqlite",
         "NAME": DATA_DIR / "relevue.sqlite3",
         "CONN_MAX_AGE": None,
-        # A writer must outwait the largest import of labels, which holds the lock for about half a minute.
         "OPTIONS": {
             "timeout": 120,
             # A deferred transaction that starts to write would fail at once beside another writer.
