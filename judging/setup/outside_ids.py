@@ -9,13 +9,18 @@ from retrieval.collections.models import Image
 
 
 def query_ids(queries: Iterable[Query]) -> dict[int, str]:
-    """TOPIC/NAME, also the query's path in an export. Give withdrawn queries too, so ids stay put."""
+    """The id that it came with, or else TOPIC/NAME. Give withdrawn queries too, so that ids stay put.
+
+    It is also the query's path in an export.
+    """
     return {pk: ids[-1] for pk, ids in _every_id(queries).items()}
 
 
 def _every_id(queries: Iterable[Query]) -> dict[int, list[str]]:
     """Release 1.0 cut a typed query at its last slash. That id comes first, and is no other query's."""
-    ids, taken = {}, set()
+    queries = sorted(queries, key=lambda query: query.pk)
+    ids = {query.pk: [query.outside_id] for query in queries if query.outside_id}
+    taken = {given.casefold() for (given,) in ids.values()}
 
     def free(query: Query, name: str) -> str:
         folder = _safe(query.topic.title)
@@ -24,7 +29,9 @@ def _every_id(queries: Iterable[Query]) -> dict[int, list[str]]:
         taken.add(f"{folder}/{name}".casefold())
         return f"{folder}/{name}"
 
-    for query in sorted(queries, key=lambda query: query.pk):
+    for query in queries:
+        if query.outside_id:
+            continue
         ids[query.pk] = [free(query, _safe(query.name.rpartition("/")[2]))]
         if "/" in query.name and query.text:
             # No other id has a tilde, so this one takes nobody's place.
@@ -55,4 +62,6 @@ def query_names(study: Study, *, as_topics: bool = False) -> Names:
             others += [(name, value) for name in earlier + names]
     if as_topics:
         exact += study.topics.values_list("title", "pk")
+        # The query "7" must not take the labels of the query whose id is 7.
+        exact += [(query.outside_id, query.topic_id) for query in every if query.outside_id]
     return Names(exact, others)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from io import BytesIO
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Q
 
+from cbir_common.batches import batched
 from cbir_common.errors import InputError
 from judging.runs import pools
 from judging.runs import services as runs
@@ -16,8 +18,12 @@ from judging.studies.locks import lock
 from judging.studies.models import Query, Study, Topic
 from retrieval.collections import blobs, sources
 from retrieval.collections.models import Blob
+from retrieval.collections.sources import Entry
+from retrieval.search.inputs import texts
 
-MAX_QUERIES = 20_000
+MAX_QUERIES = 50_000
+AT_ONCE = 200
+"""Queries saved in one transaction, so that a judgment waits for no more than that."""
 
 
 @dataclass
@@ -26,33 +32,36 @@ class Added:
     skipped: list[str] = field(default_factory=list)
 
 
-def add_query_files(
-    study: Study, files: Sequence[tuple[Path, str]], user: User, topic: Topic | None
-) -> Added:
-    """Adds images or zip files to `topic`, or else each image to the topic named like its folder."""
-    added = Added()
-    entries = sorted(entry for path, name in files for entry in sources.entries(path, name))
-    _check_room(study, len(entries))
-    read: list[tuple[str, str, Blob]] = []
+def add_query_files(study: Study, entries: Sequence[Entry], user: User, topic: Topic | None) -> Added:
+    """Adds pictures to `topic`, or else each to the topic named like its folder."""
+    check_count(len(entries))
+    added, titles, drafts = Added(), topics.Titles(study), []
     for entry in entries:
         *folders, name = entry.name.split("/")
         try:
             sources.check_name(entry.name)
             if not (topic or folders):
                 raise InputError("it is not in a folder, so it has no topic")
-            read.append((folders[-1] if folders else "", name, blobs.keep(sources.read(entry))))
+            digest = blobs.digest_of(sources.read(entry))
+            drafts.append((entry, Query(topic=topic or titles.topic(folders[-1]), name=name, blob_id=digest)))
         except InputError as error:
             added.skipped.append(f"{entry.name}: {error}")
-    with transaction.atomic():
-        by_title = {known.title.casefold(): known for known in study.topics.all()}
-        drafts = []
-        for folder, name, blob in read:
-            title = " ".join(folder.split()).casefold()
-            if not topic and title not in by_title:
-                by_title[title] = topics.create_topic(study, folder, author=user)
-            drafts.append(Query(topic=topic or by_title[title], name=name, blob=blob))
-        added.queries = add_queries(study, drafts, user)
+    check_room(study, _lacking(study, [draft for _, draft in drafts]))
+    readable = []
+    for entry, draft in drafts:
+        try:
+            draft.blob = blobs.keep(sources.read(entry))
+            readable.append(draft)
+        except InputError as error:
+            added.skipped.append(f"{entry.name}: {error}")
+    added.queries = add_queries(study, readable, user)
     return added
+
+
+def check_picture(content: bytes) -> None:
+    from retrieval.engine import picture
+
+    picture.inspect(BytesIO(content))
 
 
 def add_text(topic: Topic, text: str, user: User) -> list[Query]:
@@ -73,29 +82,65 @@ def add_region(whole: Query, region: Sequence[float], user: User) -> list[Query]
     return add_queries(whole.topic.study, [draft], user)
 
 
-def _check_room(study: Study, count: int) -> None:
-    if Query.objects.filter(topic__study=study).count() + count > MAX_QUERIES:
-        raise InputError(f"A study holds at most {MAX_QUERIES:,} queries.")
+def check_count(count: int) -> None:
+    if count > MAX_QUERIES:
+        raise InputError(f"A study holds at most {MAX_QUERIES:,} queries, and this would make {count:,}.")
 
 
-@transaction.atomic
+def check_room(study: Study, new: Sequence[Query]) -> None:
+    """Whatever would refuse a later batch refuses the whole, before anything is stored."""
+    check_count(Query.objects.filter(topic__study=study).count() + len(new))
+    topics.check_room(study, len({query.topic.title for query in new if not query.topic.pk}))
+    if any(query.text for query in new) and (names := texts.unable(runs.repeatable_methods(study))):
+        raise InputError(
+            f"Every run answers every query, and {names} cannot search by text. "
+            "Withdraw those runs, or put text queries in a study of their own."
+        )
+
+
+def _lacking(study: Study, drafts: Sequence[Query]) -> list[Query]:
+    """Without repeats. A query that has an id is known by it, and any other by what it asks of its topic."""
+    seen: set[object] = set()
+    for part in batched(drafts):
+        in_topics = Q(topic__in={query.topic.pk for query in part} - {None})
+        with_ids = Q(outside_id__in={query.outside_id for query in part} - {""})
+        stored = Query.objects.filter(in_topics | with_ids, topic__study=study)
+        for outside_id, *asked, region in stored.values_list("outside_id", "topic", "blob", "text", "region"):
+            seen.update([outside_id, (*asked, tuple(region or ()))])
+    new = []
+    for query in drafts:
+        asks = query.topic.pk or query.topic.title, query.blob_id, query.text, tuple(query.region or ())
+        if (query.outside_id or asks) not in seen:
+            seen.update([query.outside_id, asks])
+            new.append(query)
+    return new
+
+
 def add_queries(study: Study, drafts: Sequence[Query], user: User | None) -> list[Query]:
-    """Saves those that their topic lacks. Finished runs then answer them too."""
+    """Saves those that the study lacks, with their topics if these are unsaved. Finished runs answer them."""
+    new = _lacking(study, drafts)
+    check_room(study, new)
+    copies.note_exact(study, new)
+    added: list[Query] = []
+    for part in batched(new, AT_ONCE):
+        with transaction.atomic():
+            lock(study)
+            added += _save(study, part, user)
+            if part[-1] is new[-1]:
+                if any(query.blob_id for query in added):
+                    copies.queue_check(study, user)
+                runs.complete_runs(study, user)
+    return added
 
-    def identity(query: Query) -> tuple[object, ...]:
-        return query.topic_id, query.blob_id, query.text, tuple(query.region or ())
 
-    lock(study)
-    _check_room(study, len(drafts))
-    known = {identity(query): query for query in Query.objects.filter(topic__study=study)}
-    new = [query for query in drafts if known.setdefault(identity(query), query) is query]
-    if new:
-        copies.note_exact(study, new)
-        Query.objects.bulk_create(new)
-        for topic in study.topics.filter(pk__in={query.topic_id for query in new}):
-            pools.refresh(topic)
-        copies.queue_check(study, user)
-        runs.complete_runs(study, user)
+def _save(study: Study, drafts: Sequence[Query], user: User | None) -> list[Query]:
+    unsaved = {query.topic.title: query.topic for query in drafts if not query.topic.pk}
+    topics.save_topics(study, list(unsaved.values()), user)
+    new = _lacking(study, drafts)  # again, since the same set may be on its way in from another tab
+    check_count(Query.objects.filter(topic__study=study).count() + len(new))
+    Query.objects.bulk_create(new)
+    for topic in study.topics.filter(pk__in={query.topic_id for query in new}):
+        pools.refresh(topic)
     return new
 
 
@@ -103,7 +148,7 @@ def look_for_copies_again(study: Study, user: User) -> None:
     queries = list(Query.objects.filter(topic__study=study))
     copies.note_exact(study, queries)
     Query.objects.bulk_update(queries, ["copies", "near_copies"], batch_size=500)
-    if queries:
+    if any(query.blob_id for query in queries):
         copies.queue_check(study, user)
 
 

@@ -13,6 +13,7 @@ from cbir_common.wording import counted
 from judging.judgments.views import briefing
 from judging.setup import queries, topics
 from judging.setup.forms import NewQuery, TopicForm
+from judging.setup.query_files import entries_of
 from judging.studies import access, models
 from judging.studies.models import Query, Role
 from judging.studies.revisions import study_revision
@@ -93,7 +94,7 @@ def upload_queries(request: Request, study_id: int, topic_id: int | None = None)
     if not request.POST.get("last"):
         return JsonResponse({})
     try:
-        added = queries.add_query_files(study, uploads.files(upload), request.user, topic)
+        added = queries.add_query_files(study, entries_of(uploads.files(upload)), request.user, topic)
     finally:
         uploads.discard(upload)
     count = len(added.queries)

@@ -1,9 +1,11 @@
 """Topics and the versions of their criteria."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.utils.text import Truncator
 
 from cbir_common.errors import InputError
 from judging.judgments import labels, queue
@@ -13,27 +15,74 @@ from judging.studies.models import Criteria, Study, Topic, current_criteria
 from judging.studies.revisions import raise_revision
 from retrieval.collections.models import Blob
 
-MAX_TOPICS = 2000
+MAX_TOPICS = 20_000
 TITLE_LENGTH = 100
+CRITERIA_LENGTH = 5000
 
 
-def _checked_title(study: Study, title: str, topic: Topic | None = None) -> str:
+def _tidy_title(title: str) -> str:
     title = " ".join(title.split())
     if not 0 < len(title) <= TITLE_LENGTH:
         raise InputError(f"A topic's title needs 1 to {TITLE_LENGTH} characters.")
+    return title
+
+
+def _checked_title(study: Study, title: str, topic: Topic | None = None) -> str:
+    title = _tidy_title(title)
     if study.topics.filter(title__iexact=title).exclude(pk=topic.pk if topic else 0).exists():
         raise InputError(f"The study already has a topic “{title}”.")
     return title
 
 
+class Titles:
+    """A study's topics by title, in any letter case. Those that it lacks are handed out unsaved."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._topics = {topic.title.casefold(): topic for topic in study.topics.all()}
+        self._namesakes: Counter[str] = Counter()
+
+    def topic(self, title: str) -> Topic:
+        title = _tidy_title(title)
+        return self._topics.setdefault(title.casefold(), Topic(study=self.study, title=title))
+
+    def own_topic(self, name: str, criteria: str, reserved: Container[str]) -> Topic:
+        """A new topic for one query, named after it."""
+        name = " ".join(name.split())
+        title = Truncator(name).chars(TITLE_LENGTH)[:TITLE_LENGTH].strip()
+        key = title.casefold()
+        while title.casefold() in self._topics or title.casefold() in reserved:
+            self._namesakes[key] += 1
+            title = f"{name[: TITLE_LENGTH - 10].strip()} ({self._namesakes[key] + 1})"
+        topic = self.topic(title)
+        topic.criteria = criteria
+        return topic
+
+
+def check_room(study: Study, count: int) -> None:
+    if count and (total := study.topics.count() + count) > MAX_TOPICS:
+        raise InputError(f"A study holds at most {MAX_TOPICS:,} topics, and this would make {total:,}.")
+
+
 @transaction.atomic
 def create_topic(study: Study, title: str, criteria: str = "", author: User | None = None) -> Topic:
     lock(study)
-    if study.topics.count() >= MAX_TOPICS:
-        raise InputError(f"A study holds at most {MAX_TOPICS:,} topics.")
-    topic = Topic.objects.create(study=study, title=_checked_title(study, title), criteria=criteria)
-    Criteria.objects.create(topic=topic, version=1, text=criteria, author=author)
+    topic = Topic(study=study, title=_checked_title(study, title), criteria=criteria)
+    save_topics(study, [topic], author)
     return topic
+
+
+def save_topics(study: Study, drafts: Sequence[Topic], author: User | None) -> None:
+    """The caller holds the study's lock. A draft becomes the topic that has just taken its title, if any."""
+    taken = dict(study.topics.filter(title__in=[topic.title for topic in drafts]).values_list("title", "pk"))
+    for topic in drafts:
+        topic.pk = taken.get(topic.title)
+    new = [topic for topic in drafts if not topic.pk]
+    check_room(study, len(new))
+    Topic.objects.bulk_create(new)
+    Criteria.objects.bulk_create(
+        Criteria(topic=topic, version=1, text=topic.criteria, author=author) for topic in new
+    )
 
 
 @transaction.atomic
