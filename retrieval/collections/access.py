@@ -12,20 +12,24 @@ from retrieval.collections.models import Collection
 RESEARCH_PERMISSION = "retrieval.add_collection"
 
 
+def existing() -> QuerySet[Collection]:
+    return Collection.objects.filter(deleted=False)
+
+
 def owned_by(user: User) -> QuerySet[Collection]:
-    return Collection.objects.all() if user.is_superuser else Collection.objects.filter(owners=user)
+    return existing() if user.is_superuser else existing().filter(owners=user)
 
 
 def visible_to(user: User) -> QuerySet[Collection]:
     """Other apps let people in through `COLLECTION_GRANTS`: functions from a user to collection ids."""
     if user.is_superuser:
-        return Collection.objects.all()
+        return existing()
     grants = [
         Collection.owners.through.objects.filter(user=user).values("collection"),
         Collection.readers.through.objects.filter(user=user).values("collection"),
         *(import_string(grant)(user) for grant in settings.COLLECTION_GRANTS),
     ]
-    return Collection.objects.filter(Q(*(Q(pk__in=ids) for ids in grants), _connector=Q.OR))
+    return existing().filter(Q(*(Q(pk__in=ids) for ids in grants), _connector=Q.OR))
 
 
 def owns(user: User, collection: Collection) -> bool:

@@ -10,6 +10,7 @@ from django.db.models import F
 from cbir_common.batches import batched
 from cbir_common.database.statements import execute
 from cbir_common.errors import InputError
+from retrieval.collections.access import existing
 from retrieval.collections.models import MAX_NAME_LENGTH, TITLE, Collection, Image
 
 ROWS_AT_ONCE = 2000
@@ -65,7 +66,7 @@ def _ids(collection_id: int, names: Sequence[str]) -> dict[str, int]:
 
 def lock(collection_id: int) -> Collection:
     """Makes those who add images take turns, so that a name is decided once and ids rise in commit order."""
-    if collection := Collection.objects.select_for_update(no_key=True).filter(pk=collection_id).first():
+    if collection := existing().select_for_update(no_key=True).filter(pk=collection_id).first():
         return collection
     raise InputError("This collection was deleted.")
 

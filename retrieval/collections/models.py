@@ -42,6 +42,7 @@ class Collection(models.Model):
     image_count = models.PositiveIntegerField(default=0, editable=False)
     field_names = models.JSONField(default=list, editable=False, help_text="Its images' fields, in order.")
     shown_fields = models.JSONField(default=title_alone, editable=False, help_text="What assessors see.")
+    deleted = models.BooleanField(default=False, editable=False, help_text="Hidden, while its rows go.")
     created = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:

@@ -6,6 +6,7 @@ from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Sum
 
 from cbir_common.errors import InputError
 from cbir_common.jobs import services as jobs
+from retrieval.collections.access import existing
 from retrieval.collections.models import Collection, Image
 from retrieval.collections.sources import tidy_name
 
@@ -33,9 +34,9 @@ def describe(collection: Collection, name: str, description: str) -> None:
 
 
 def collection_named(name: str) -> Collection:
-    if collection := Collection.objects.filter(name=name.strip()).first():
+    if collection := existing().filter(name=name.strip()).first():
         return collection
-    names = ", ".join(Collection.objects.values_list("name", flat=True)[:20])
+    names = ", ".join(existing().values_list("name", flat=True)[:20])
     hint = f"There are: {names}." if names else "Make one with `relevue ingest`."
     raise InputError(f"There is no collection named “{name}”. {hint}")
 
