@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from django.db.models import Model
 from django.utils import timezone
 
-from judging.judgments.models import Judgment, PoolItem
+from judging.judgments.models import Judgment, PoolItem, verdict_of
 from judging.runs import pools
 from judging.runs.models import Pool, Ranking
 from judging.runs.services import new_run
@@ -145,14 +145,14 @@ def _label(
     for person in people:
         set_role(study, person, "assessor")
     if judgments:
-        count = int(done.sum())
+        count, scale = int(done.sum()), len(study.scale)
+        verdicts = np.array([str(verdict_of(grade, scale)) for grade in range(scale)])
         insert(
             Judgment,
             key=np.array([uuid.uuid4().hex for _ in range(count)]),
             item=_ids(PoolItem.objects.filter(topic__study=study))[done],
             assessor=np.array([person.pk for person in people])[topics[done] % 3],
-            verdict=np.where(relevant[done], "relevant", "not_relevant"),
-            grade=grades[done],
+            verdict=verdicts[grades[done]],
             source=np.full(count, "blind"),
             criteria_version=np.ones(count, int),
             seconds=np.full(count, 2.0),
