@@ -22,11 +22,6 @@ class Migration(migrations.Migration):
             name='failures',
             field=models.JSONField(blank=True, default=dict, help_text='Why an engine gave no answer, by query.'),
         ),
-        migrations.AddField(
-            model_name='run',
-            name='trial',
-            field=models.BooleanField(default=False, help_text='Answers for a gate. It is withdrawn from the start, and soon removed.'),
-        ),
         migrations.CreateModel(
             name='Engine',
             fields=[

@@ -39,9 +39,6 @@ class Run(models.Model):
     name = models.CharField(max_length=420)
     method = models.CharField(max_length=400, blank=True, help_text="Empty for a run from another system.")
     engine = models.ForeignKey(Engine, models.SET_NULL, null=True, blank=True, related_name="runs")
-    trial = models.BooleanField(
-        default=False, help_text="Answers for a gate. It is withdrawn from the start, and soon removed."
-    )
     failures = models.JSONField(default=dict, blank=True, help_text="Why an engine gave no answer, by query.")
     provenance = models.JSONField(default=dict, blank=True)
     last_image_id = models.PositiveBigIntegerField(help_text="The study's images when the run was made.")
