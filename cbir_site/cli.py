@@ -4,13 +4,19 @@ import atexit
 import gc
 import os
 import sys
+import traceback
 from importlib import import_module
 
 from cbir_common.errors import InputError
 from cbir_site import __version__
 
-# These work on files alone, and loading Django would take longer than they do.
-FILE_COMMANDS = ("evaluate", "evaluate_regions", "replay")
+# These need no database, and loading Django would take longer than they do.
+LIGHT_COMMANDS = {
+    **{name: f"judging.commands.{name}" for name in ("compare", "evaluate", "evaluate_regions", "replay")},
+    "gate": "relevue.gate_command",
+}
+# With these, status 1 says that the candidate is worse, so nothing else may end in it.
+VERDICT_COMMANDS = ("compare", "gate")
 
 OVERVIEW = """\
 usage: relevue COMMAND [options]      (relevue COMMAND --help explains each)
@@ -24,6 +30,8 @@ usage: relevue COMMAND [options]      (relevue COMMAND --help explains each)
   benchmark         score methods on a collection whose folders are its categories
   trigen            fit and try an index for a distance that is not a metric
   evaluate          score TREC runs, as trec_eval does
+  compare           say whether a run file is better or worse than another
+  gate              the same for CI, against the labels of a study on a site
   evaluate_regions  score boxes or masks
   replay            try a pooling strategy against complete labels
   keywords          list a collection's keywords, or add them from CSV files
@@ -47,8 +55,8 @@ def main() -> None:
             print(OVERVIEW)
         elif name in ("--version", "version"):
             print(f"Relevue {__version__}")
-        elif name in FILE_COMMANDS:
-            import_module(f"judging.commands.{name}").main(sys.argv[2:])
+        elif name in LIGHT_COMMANDS:
+            import_module(LIGHT_COMMANDS[name]).main(sys.argv[2:])
         else:
             from django.core.management import execute_from_command_line
 
@@ -56,11 +64,16 @@ def main() -> None:
         sys.stdout.flush()
     except BrokenPipeError:
         os._exit(141)  # the reader, such as `head`, has seen enough
-    except InputError as error:
-        sys.exit(f"relevue: {error}")
-    except UnicodeEncodeError as error:
-        sys.exit(f"relevue: {error.object[:200]!a} is not {error.encoding} text.")
-    except OSError as error:
-        sys.exit(f"relevue: {error.filename}: {error.strerror}" if error.filename else f"relevue: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+    except Exception as error:
+        print(_explained(error), file=sys.stderr)
+        sys.exit(2 if name in VERDICT_COMMANDS else 1)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, UnicodeEncodeError):
+        return f"relevue: {error.object[:200]!a} is not {error.encoding} text."
+    if isinstance(error, OSError) and error.filename:
+        return f"relevue: {error.filename}: {error.strerror}"
+    return f"relevue: {error}" if isinstance(error, InputError | OSError) else traceback.format_exc().rstrip()

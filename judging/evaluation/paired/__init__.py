@@ -1,0 +1,1 @@
+"""A candidate run against a baseline, and whether unjudged results could change the verdict."""
