@@ -43,4 +43,6 @@ JOB_HANDLERS = {
     "fetch.pictures": "retrieval.collections.fetching.fetch_wanted",
     "ingest.catalogue": "retrieval.ingest.catalogue.importing.add_rows",
     "ingest.catalogue_pictures": "retrieval.ingest.catalogue.importing.store_pictures",
+    "ingest.catalogue_check": "retrieval.ingest.catalogue.importing.check_rows",
+    "gate.decide": "judging.exchange.gate.decide",
 }
