@@ -22,7 +22,7 @@ def size(picture: Image.Image) -> tuple[int, int]:
 
 def embed(pictures: list[Image.Image]) -> NDArray[np.float32]:
     inputs = NETWORK.processor(images=pictures, do_resize=False, do_center_crop=False, return_tensors="pt")
-    return NETWORK.pooled(NETWORK.model, inputs)
+    return NETWORK.pooled_pictures(NETWORK.model, inputs["pixel_values"])
 
 
 DESCRIPTOR = replace(

@@ -1,13 +1,15 @@
 """What the neural descriptors share: finding a model on the hub or in a folder, and running it."""
 
 import os
+import threading
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
+from logging import LogRecord
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from PIL import Image
 
 from cbir_common.errors import InputError
 from retrieval.engine.descriptors.base import Extractor, Features
+from retrieval.engine.descriptors.compiled import Compiled
 
 SIDE = 384
 BATCH = 16
@@ -27,11 +30,19 @@ def missing() -> str | None:
     return 'Neural models need the extra “deep”. In Relevue’s folder, run: pip install ".[deep]"'
 
 
+def _not_of_loss(record: LogRecord) -> bool:
+    return "loss_type" not in record.getMessage()
+
+
 @dataclass
 class Network:
     name: str
     default: str
     head: str = "AutoModel"
+
+    def __post_init__(self) -> None:
+        self._compiled: Compiled | None = None
+        self._compiling = threading.Lock()
 
     @property
     def variable(self) -> str:
@@ -40,6 +51,11 @@ class Network:
     @cached_property
     def source(self) -> str:
         return os.path.expanduser(os.environ.get(self.variable) or self.default)
+
+    @property
+    def stored_name(self) -> str:
+        """Features are stored under this name, and those of two models must never meet."""
+        return self.name + ("" if self.source == self.default else f"-{zlib.crc32(self.source.encode()):08x}")
 
     @cached_property
     def processor(self) -> Any:
@@ -58,8 +74,9 @@ class Network:
         import transformers
 
         transformers.logging.disable_progress_bar()
-        # It warns of default token numbers that SigLIP never uses.
+        # It warns of default token numbers that SigLIP never uses, and of a loss that nothing here computes.
         transformers.logging.get_logger("transformers.configuration_utils").setLevel("ERROR")
+        transformers.logging.get_logger("transformers.modeling_utils").addFilter(_not_of_loss)
         load = getattr(transformers, loader).from_pretrained
         # A copy at hand comes first: it needs no network, and cannot change under an existing index.
         with suppress(OSError, ValueError):
@@ -75,9 +92,20 @@ class Network:
     def pooled(self, forward: Callable[..., Any], inputs: Mapping[str, Any]) -> NDArray[np.float32]:
         import torch
 
-        with torch.inference_mode():
-            output = forward(**{key: value.to(self.model.device) for key, value in inputs.items()})
-        return output.pooler_output.cpu().numpy()
+        device = self.model.device
+        half = nullcontext() if device.type == "cpu" else torch.autocast(device.type, torch.float16)
+        with torch.inference_mode(), half:
+            output = forward(**{key: value.to(device) for key, value in inputs.items()})
+        return output.pooler_output.float().cpu().numpy()
+
+    def pooled_pictures(self, model: Any, pixels: Any) -> NDArray[np.float32]:
+        """`model` is the part of the network that sees pictures."""
+        # The extra brings OpenVINO only to x86 processors.
+        if self.model.device.type != "cpu" or not find_spec("openvino"):
+            return self.pooled(model, {"pixel_values": pixels})
+        with self._compiling:
+            self._compiled = self._compiled or Compiled(self.stored_name, model, pixels)
+        return self._compiled(pixels)
 
     def extractor(
         self,
@@ -99,6 +127,4 @@ class Network:
                     features.update(zip(batch, rows.astype(np.float16), strict=True))
             return [features[position] for position in range(len(pictures))]
 
-        # Features are stored under the extractor's name, and those of two models must never meet.
-        suffix = "" if self.source == self.default else f"-{zlib.crc32(self.source.encode()):08x}"
-        return Extractor(self.name + suffix, version, SIDE, extract, queue="neural")
+        return Extractor(self.stored_name, version, SIDE, extract, queue="neural")

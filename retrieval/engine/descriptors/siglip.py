@@ -20,7 +20,7 @@ def size(picture: Image.Image) -> tuple[int, int]:
 
 def embed(pictures: list[Image.Image]) -> NDArray[np.float32]:
     inputs = NETWORK.processor(images=pictures, return_tensors="pt")
-    return NETWORK.pooled(NETWORK.model.get_image_features, inputs)
+    return NETWORK.pooled_pictures(NETWORK.model.vision_model, inputs["pixel_values"])
 
 
 def encode_text(texts: Sequence[str], fitted: Fitted) -> NDArray[np.float32]:

@@ -1,4 +1,7 @@
+import subprocess
 import sys
+from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -6,7 +9,8 @@ from PIL import Image
 
 from cbir_common.errors import InputError
 from retrieval.engine import descriptors
-from retrieval.engine.descriptors import dinov2, neural, siglip
+from retrieval.engine.descriptors import compiled, dinov2, neural, siglip
+from retrieval.engine.descriptors.projection import unit
 from tests.requirements import missing
 from tests.retrieval.engine.descriptors.pictures import features, nearest, photo
 
@@ -43,7 +47,71 @@ def test_siglip_finds_pictures_by_words_however_many():
     assert (texts @ descriptor.encode(known, fitted).T).argmax(axis=1).tolist() == [1, 0, 0]
 
 
+@pytest.mark.parametrize("module", [dinov2, siglip])
+def test_vectors_are_those_of_transformers_in_float32(module):
+    model = require(module.NETWORK)
+    for picture in photo("chelsea", (300, 200)), photo("page", (100, 300)):
+        picture = picture.resize(module.size(picture))
+        inputs = module.NETWORK.processor(
+            images=picture, do_resize=False, do_center_crop=False, return_tensors="pt"
+        )
+        exact = module.NETWORK.pooled(getattr(model, "vision_model", model), inputs)
+        assert unit(module.embed([picture]))[0] @ unit(exact)[0] >= 0.999
+
+
+@pytest.fixture
+def tiny_models(tmp_path, monkeypatch):
+    """Makes models of one shape with new weights, whose conversions are kept in `tmp_path`."""
+    require(dinov2.NETWORK)
+    if not find_spec("openvino"):
+        missing("OpenVINO", "It comes with the extra “deep”, on x86 processors.")
+    from transformers import Dinov2Config, Dinov2Model
+
+    monkeypatch.setattr("huggingface_hub.cached_assets_path", partial(assets_in, tmp_path))
+    config = Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=1, image_size=28)
+    return lambda: Dinov2Model(config).eval()
+
+
+def assets_in(root, *names):
+    (folder := root.joinpath(*names)).mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def assert_compiles(model):
+    import torch
+
+    pixels = torch.rand(1, 3, 28, 28)
+    exact = model(pixels).pooler_output.detach().numpy()
+    assert compiled.Compiled("tiny", model, pixels)(pixels) == pytest.approx(exact, abs=0.05)
+
+
+def test_a_conversion_is_kept_until_the_weights_change(tiny_models, tmp_path):
+    first, kept = tiny_models(), []
+    for model in first, first, tiny_models():
+        assert_compiles(model)
+        (path,) = tmp_path.rglob("model.bin")
+        kept.append((path, path.stat().st_mtime_ns))
+    assert kept[0] == kept[1] != kept[2]
+
+
+def test_a_model_runs_where_its_conversion_cannot_be_kept(tiny_models, tmp_path):
+    (tmp_path / "relevue").write_text("not a folder")
+    assert_compiles(tiny_models())
+
+
+def test_openvino_never_loads_its_telemetry(tiny_models, tmp_path):
+    (tmp_path / "openvino_telemetry.py").write_text("raise SystemExit('telemetry was loaded')")
+
+    def errors(code):
+        command = [sys.executable, "-c", f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {code}"]
+        return subprocess.run(command, capture_output=True, text=True).stderr
+
+    assert errors("import openvino") == "telemetry was loaded\n"
+    assert errors(f"import {compiled.__name__} as ours; ours.import_openvino().convert_model") == ""
+
+
 def test_a_model_loads_from_a_folder_and_its_features_are_kept_apart(tmp_path, monkeypatch):
+    monkeypatch.setattr(neural, "find_spec", lambda name: name != "openvino")  # as on an Arm processor
     require(dinov2.NETWORK).save_pretrained(tmp_path)
     dinov2.NETWORK.processor.save_pretrained(tmp_path)
     expected = dinov2.embed([photo("coffee", (56, 56))])
