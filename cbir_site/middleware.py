@@ -8,8 +8,11 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import filesizeformat
 
-from cbir_common.errors import InputError
+from cbir_common.database.outages import was_deleted
+from cbir_common.errors import Deleted, InputError
+from cbir_common.jobs.work import NotReady
 from cbir_common.web import came_from
+from judging.runs.updates import Updating
 
 # Plotly writes inline styles, and draws its downloads through blob: and data: images.
 CONTENT_POLICY = (
@@ -17,6 +20,7 @@ CONTENT_POLICY = (
     "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
 MAX_STRANGER_BYTES = 1 << 20
+ASK_AGAIN_SECONDS = "2"
 
 
 class Middleware:
@@ -54,9 +58,23 @@ class ExplainErrors(Middleware):
     """Shows why input was refused where the person is looking, so that views need not catch anything."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        error = Deleted() if was_deleted(error) else error
         if from_script(request):
             return _refusal_for_script(error)
+        if isinstance(error, Updating) and request.method == "GET":
+            return _updating(request, error)
+        if isinstance(error, Deleted):
+            return render(request, "error.html", {"message": str(error)}, status=404)
         return _refused(request, str(error)) if isinstance(error, InputError) else None
+
+
+def _updating(request: HttpRequest, error: Updating) -> HttpResponse:
+    """An open page keeps the figures from before the change, and a new one waits for those after it."""
+    if "X-Live" in request.headers:
+        return HttpResponse(status=204)
+    response = render(request, "studies/updating.html", {"study": error.study}, status=202)
+    response["Refresh"], response["Cache-Control"] = ASK_AGAIN_SECONDS, "no-store"
+    return response
 
 
 def from_script(request: HttpRequest) -> bool:
@@ -64,16 +82,19 @@ def from_script(request: HttpRequest) -> bool:
 
 
 def _refusal_for_script(error: Exception) -> HttpResponse | None:
-    if isinstance(error, InputError):
-        status, message = 400, str(error)
+    # The header tells a page's script that this is Relevue's own answer, and not a proxy's.
+    headers = {"Relevue-Refusal": "1"}
+    if isinstance(error, NotReady):
+        status, message, headers["Retry-After"] = 409, str(error), ASK_AGAIN_SECONDS
+    elif isinstance(error, InputError):
+        status, message = 404 if isinstance(error, Deleted) else 400, str(error)
     elif isinstance(error, PermissionDenied):
         status, message = 403, str(error) or "You may not do this."
     elif isinstance(error, Http404):
         status, message = 404, "This has been deleted, or is no longer shared with you."
     else:
         return None
-    # The header tells a page's script that this is Relevue's own answer, and not a proxy's.
-    return JsonResponse({"error": message}, status=status, headers={"Relevue-Refusal": "1"})
+    return JsonResponse({"error": message}, status=status, headers=headers)
 
 
 def _refused(request: HttpRequest, message: str) -> HttpResponse:

@@ -1,12 +1,24 @@
-"""Telling a database that is away from a statement that it refused. Django raises one error for both."""
+"""Telling the causes of database errors apart, where Django raises one error for several."""
 
 import sqlite3
 
-from django.db import InterfaceError, OperationalError
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import IntegrityError, InterfaceError, OperationalError
 
 SQLITE_OUTAGES = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_IOERR", "SQLITE_FULL", "SQLITE_CANTOPEN")
 POSTGRESQL_OUTAGES = ("08", "40", "53", "55P03", "57", "58")
 """SQLSTATE classes: connection, deadlock, resources, lock time-out, shut-down, system."""
+MISSING_ROW = ("23503", "SQLITE_CONSTRAINT_FOREIGNKEY")
+
+
+def was_deleted(error: BaseException | None) -> bool:
+    """Whether a row that had been read was gone when it was fetched again, or referred to."""
+    if isinstance(error, IntegrityError):
+        code = getattr(error.__cause__, "sqlstate", None) or getattr(
+            error.__cause__, "sqlite_errorname", None
+        )
+        return code in MISSING_ROW
+    return isinstance(error, ObjectDoesNotExist)
 
 
 def is_outage(error: BaseException | None) -> bool:

@@ -1,6 +1,6 @@
 """Plain SQL, for the few statements that run at every save."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -8,7 +8,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 MOST_PREPARED_VALUES = 30
 
 
-def execute(sql: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
+def execute(sql: str, params: Sequence[Any] | Mapping[str, Any]) -> list[tuple[Any, ...]]:
     """PostgreSQL keeps the plan of a short statement that comes often. Planning is half of its work there."""
     database = connections[DEFAULT_DB_ALIAS]
     with database.cursor() as cursor:

@@ -73,7 +73,7 @@ def _ready(job: Job) -> list[int]:
 
 
 @contextmanager
-def _mapper() -> Iterator[Callable[..., Iterator[None]]]:
+def _mapper() -> Iterator[Callable[..., Iterator[bool]]]:
     if settings.CORES == 1:
         yield map
         return

@@ -6,6 +6,7 @@ and is run again after each wait, so it looks at what is already done and does t
 
 import logging
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
@@ -17,29 +18,52 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from cbir_common.database.outages import is_outage
+from cbir_common.database import turns
+from cbir_common.database.outages import is_outage, was_deleted
 from cbir_common.errors import InputError
 from cbir_common.jobs import services
 from cbir_common.jobs.models import STOPPED, Job, JobState
 
 logger = logging.getLogger(__name__)
 
+BATCH_SECONDS = 0.02
+FEWEST_ROWS, FIRST_ROWS, MOST_ROWS = 200, 500, 3000
+BATCHES_IN_A_ROW = 300
+
 
 class Stop(BaseException):
     """This attempt is over: the job waits, was cancelled, or belongs to a later attempt."""
 
 
-class Work:
-    def __init__(self, job: Job) -> None:
+class NotReady(InputError):
+    """What was asked for is there once `job` is done. A job that meets this waits, and is run again."""
+
+    def __init__(self, message: str, job: Job) -> None:
+        super().__init__(message)
         self.job = job
+
+
+class Work:
+    def __init__(self, job: Job, batches: int | None = None) -> None:
+        self.job = job
+        self.batch_size = FIRST_ROWS
+        self._batches_left = batches or BATCHES_IN_A_ROW
 
     @property
     def _mine(self) -> QuerySet[Job]:
         return Job.objects.filter(pk=self.job.pk, attempt=self.job.attempt, state=JobState.RUNNING)
 
     def _update(self, **fields: Any) -> None:
-        if not self._mine.update(lease_ends=timezone.now() + settings.JOB_LEASE, **fields):
+        # The lease is counted from when the write lock is had, however long that took.
+        with transaction.atomic(savepoint=False):
+            mine = self._mine.update(lease_ends=timezone.now() + settings.JOB_LEASE, **fields)
+        if not mine:
             raise Stop
+
+    def _renew(self) -> None:
+        with transaction.atomic():
+            list(self._mine.select_for_update(no_key=True).values_list("pk"))
+            self._update()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -47,6 +71,25 @@ class Work:
         with transaction.atomic():
             self._update()
             yield
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """One of many transactions, for up to `batch_size` rows. That number follows how long they take.
+
+        Waiting writers go first, and now and then so do waiting jobs: the handler must be able to resume.
+        It belongs in the quick queue. On a busy machine, a worker of low priority would keep the lock long.
+        """
+        if not self._batches_left:
+            self._update(state=JobState.QUEUED, sent=None, turn=F("turn") + 1)
+            services.send_on_commit([self.job])
+            raise Stop
+        self._batches_left -= 1
+        turns.give_way()
+        with self.transaction():
+            started = time.monotonic()
+            yield
+        fitting = self.batch_size * min(1.25, BATCH_SECONDS / max(time.monotonic() - started, 1e-6))
+        self.batch_size = min(max(int(fitting), FEWEST_ROWS), MOST_ROWS)
 
     def progress(self, done: int, total: int) -> None:
         self._update(done=done, total=total)
@@ -104,7 +147,7 @@ class Work:
         def renew() -> None:
             while not ended.wait(settings.JOB_LEASE.total_seconds() / 5):
                 with suppress(DatabaseError, InterfaceError, Stop):
-                    self._update()
+                    self._renew()
                 connection.close()
 
         threading.Thread(target=renew, daemon=True).start()
@@ -116,8 +159,8 @@ class Work:
 
 def _claim(job_id: int) -> Job | None:
     """Of all who get a job's message, only one finds it still queued."""
-    now = timezone.now()
     with transaction.atomic():
+        now = timezone.now()
         claimed = Job.objects.filter(pk=job_id, state=JobState.QUEUED).update(
             state=JobState.RUNNING,
             attempt=F("attempt") + 1,
@@ -127,9 +170,11 @@ def _claim(job_id: int) -> Job | None:
         return Job.objects.get(pk=job_id) if claimed else None
 
 
-def execute(job_id: int) -> None:
+def execute(job_id: int, batches: int | None = None) -> bool:
+    """One attempt, if the job is queued. What is left after that many `batches` goes back to the queue."""
     if job := _claim(job_id):
-        _attempt(job)
+        _attempt(job, batches)
+    return job is not None
 
 
 def execute_fairly(job_id: int, queue: str) -> None:
@@ -143,8 +188,8 @@ def execute_fairly(job_id: int, queue: str) -> None:
             return _attempt(job)
 
 
-def _attempt(job: Job) -> None:
-    work = Work(job)
+def _attempt(job: Job, batches: int | None = None) -> None:
+    work = Work(job, batches)
     try:
         with work.leased():
             _run(work)
@@ -160,8 +205,11 @@ def _attempt(job: Job) -> None:
             logger.warning("Job %s lost the database: %s", job.pk, error)
             connection.close()
             return
-        logger.exception("Job %s failed", job.pk)
-        work.fail(f"An unexpected {type(error).__name__} stopped it: {error}. The server's log has more.")
+        if was_deleted(error):
+            work.fail("Something that it worked on was deleted in the meantime.")
+        else:
+            logger.exception("Job %s failed", job.pk)
+            work.fail(f"An unexpected {type(error).__name__} stopped it: {error}. The server's log has more.")
     services.wake_dependants(job)
 
 
@@ -174,4 +222,7 @@ def _run(work: Work) -> None:
             work.wait(job.waits_for)
         cause = other.error or "It was cancelled."
         raise InputError(cause if other.parent_id == job.pk else f"It needs “{other.title}”. {cause}")
-    work.finish(import_string(settings.JOB_HANDLERS[job.kind])(work, **job.params))
+    try:
+        work.finish(import_string(settings.JOB_HANDLERS[job.kind])(work, **job.params))
+    except NotReady as error:
+        work.wait(error.job)

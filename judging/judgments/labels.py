@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
 from statistics import median_high, median_low
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from django.db.models import QuerySet
 
 from cbir_common.errors import InputError
 from judging.judgments import statements
-from judging.judgments.models import GRADES, RULINGS, Judgment, PoolItem, Source, Verdict, uniform, verdict_of
+from judging.judgments.models import GRADES, RULINGS, Judgment, PoolItem, Source, Verdict, verdict_of
 from judging.studies.models import JudgeKey, LabelRule
 from judging.studies.revisions import raise_revision
 
@@ -141,14 +140,3 @@ def relabel_topic(topic_id: int) -> None:
     relabel_items(
         list(PoolItem.objects.filter(topic=topic_id).values_list("pk", flat=True)), Rules.of(topic_id)
     )
-
-
-def create_items(
-    topic_id: int, image_ids: Sequence[int], *, pooled: bool, tally: Tally | None = None
-) -> None:
-    """The caller holds the topic's lock, and goes on to store the judgments that give them `tally`."""
-    if image_ids:
-        rules = Rules.of(topic_id)
-        outcome = cache(partial(rules.columns, tally or Tally()))
-        rows = ((image, uniform(), draw := uniform(), *outcome(rules.wanted(draw))) for image in image_ids)
-        statements.add_items(topic_id, pooled, rows)

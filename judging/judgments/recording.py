@@ -8,8 +8,8 @@ from dataclasses import replace
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from cbir_common.errors import InputError
-from judging.judgments import conflicts, labels, queue, statements
+from cbir_common.errors import Deleted, InputError
+from judging.judgments import bulk, conflicts, labels, statements
 from judging.judgments.marks import Mark, Marks, Receipt
 from judging.judgments.models import RULINGS, Source, Verdict
 from judging.studies.models import Judge, Topic
@@ -69,12 +69,28 @@ def record_blind(user: User, marks: Sequence[tuple[uuid.UUID, Mark]]) -> Receipt
         if (tile := tiles.get(token)) and (tile.is_member or user.is_superuser):
             groups[tile.topic_id, Source.AUDIT if tile.audit else Source.BLIND].append((tile.item_id, mark))
         else:
-            receipt.refused[mark.key] = "This image is not in your queue. You may have left the study."
+            receipt.refused[mark.key] = (
+                "This image is not in your queue. Its study may have been deleted, or you may have left it."
+            )
     for (topic_id, source), group in groups.items():
-        with transaction.atomic():
-            raise_revision(topic_id)
-            _append(topic_id, labels.Rules.of(topic_id), group, user.pk, source, receipt)
+        try:
+            with transaction.atomic():
+                raise_revision(topic_id)
+                rules = labels.Rules.of(topic_id)
+                _append(topic_id, rules, _fitting(group, rules, receipt), user.pk, source, receipt)
+        except Deleted as error:
+            receipt.refused |= {mark.key: str(error) for _, mark in group}
     return receipt
+
+
+def _fitting(marks: Marks, rules: labels.Rules, receipt: Receipt) -> Marks:
+    """A grade that is not on the scale is refused alone, so that it cannot hold up the marks sent with it."""
+    for _, mark in marks:
+        try:
+            _on_scale(mark, rules)
+        except InputError as error:
+            receipt.refused[mark.key] = str(error)
+    return [pair for pair in marks if pair[1].key not in receipt.refused]
 
 
 @transaction.atomic
@@ -85,41 +101,31 @@ def record(topic: Topic, marks: Marks, user: User, source: str = Source.OPEN) ->
     if not rules.counts(user.pk, source):
         work = "rulings" if source in RULINGS else "verdicts"
         raise InputError(f"Your {work} are set aside. An owner can count them again under Team, Judges.")
-    item_ids, _ = _items_for(topic.pk, sorted({image_id for image_id, _ in marks}))
+    item_ids = _items_for(topic.pk, rules, sorted({image_id for image_id, _ in marks}))
     _append(
         topic.pk, rules, [(item_ids[image_id], mark) for image_id, mark in marks], user.pk, source, receipt
     )
     return receipt
 
 
-def _items_for(
-    topic_id: int, image_ids: Sequence[int], tally: labels.Tally | None = None
-) -> tuple[dict[int, int], list[int]]:
-    """Item ids by image id, and those that were there already. The others are made with `tally`."""
-    known = statements.items(topic_id, image_ids)
-    new = [image_id for image_id in image_ids if image_id not in known]
-    if statements.count_in_study(topic_id, new) < len(new):
+def _require_in_study(topic_id: int, image_ids: Sequence[int]) -> None:
+    if statements.count_in_study(topic_id, image_ids) < len(image_ids):
         raise InputError("One of these images is not in the study.")
-    labels.create_items(topic_id, new, pooled=False, tally=tally)
-    return known | statements.items(topic_id, new), list(known.values())
+
+
+def _items_for(topic_id: int, rules: labels.Rules, image_ids: Sequence[int]) -> dict[int, int]:
+    """Item ids by image id. Those that are missing are made."""
+    known = statements.items(topic_id, image_ids)
+    _require_in_study(topic_id, new := [image_id for image_id in image_ids if image_id not in known])
+    added = statements.put_items(bulk.new_items(rules, ((topic_id, image_id, False) for image_id in new)))
+    return known | {image_id: item_id for (_, image_id), item_id in added.items()}
 
 
 @transaction.atomic
 def import_labels(topic: Topic, grades: Mapping[int, int], origin: str, user: User | None = None) -> None:
-    """Grades by image id from outside. Their origin counts as one assessor; `user` is who brought them."""
+    """A few grades by image id, at once. Their origin counts as one assessor; `user` is who brought them."""
     raise_revision(topic.pk)
-    rules, origin = labels.Rules.of(topic.pk), origin[:200]
-    Judge.objects.get_or_create(study_id=topic.study_id, origin=origin)
-    for grade in sorted(set(grades.values()), reverse=True):
-        verdict, image_ids = rules.verdict(grade), sorted(pk for pk, said in grades.items() if said == grade)
-        tally = labels.Tally({origin: verdict} if rules.counts(origin, Source.IMPORT) else {})
-        item_ids, earlier = _items_for(topic.pk, image_ids, tally)
-        # Keys in sequence go into their index several times faster than random ones.
-        series = uuid.uuid4().hex[:24]
-        rows = (
-            (f"{series}{number:08x}", item_id, verdict, "", rules.criteria_version, None)
-            for number, item_id in enumerate(item_ids.values())
-        )
-        statements.add_judgments(user.pk if user else None, Source.IMPORT, origin, rows)
-        labels.relabel_items(earlier, rules)
-    queue.recall_needless(topic)
+    Judge.objects.get_or_create(study_id=topic.study_id, origin=(origin := origin[:200]))
+    _require_in_study(topic.pk, list(grades))
+    rows = [(topic.pk, image_id, grade) for image_id, grade in sorted(grades.items())]
+    bulk.relabel([topic.pk], bulk.add_imported(rows, origin, user.pk if user else None))

@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from cbir_common.batches import SQL_LIST_SIZE, batched
 from cbir_common.database.statements import execute
+from cbir_common.errors import Deleted
 
 Row = tuple[Any, ...]
 Outcome = tuple[int | None, bool | None, int, bool]
@@ -33,14 +34,15 @@ def _for_each(sql: str, values: Sequence[Any], *params: Any) -> list[Row]:
 
 def _insert(
     table: str, shared: dict[str, Any], columns: Sequence[str], rows: Iterable[Row], ending: str = ""
-) -> None:
+) -> list[Row]:
     """Each row holds the `columns`, and all have the `shared` values."""
     names = [f'"{name}"' for name in (*columns, *shared)]
     start, row_places = f"INSERT INTO {table} ({', '.join(names)}) VALUES", f"({_places(len(names))})"
-    rest = tuple(shared.values())
+    rest, returned = tuple(shared.values()), []
     for part in batched(list(rows), SQL_LIST_SIZE // len(names)):
         values = [value for row in part for value in row + rest]
-        execute(f"{start} {_places(len(part), row_places)} {ending}", values)
+        returned += execute(f"{start} {_places(len(part), row_places)} {ending}", values)
+    return returned
 
 
 def _moment(moment: datetime | None = None) -> Any:
@@ -70,7 +72,8 @@ def rules(topic_id: int) -> Row:
         s.threshold, s.scale FROM judging_topic t JOIN judging_study s ON s.id = t.study_id
         LEFT JOIN judging_judge j ON j.study_id = s.id AND NOT (j.counts AND j.rulings_count)
         WHERE t.id = %s"""
-    rows = execute(sql, [topic_id])
+    if not (rows := execute(sql, [topic_id])):
+        raise Deleted("This topic was deleted.")
     aside = ({key for row in rows if (key := row[0] or row[1]) and not row[switch]} for switch in (2, 3))
     return *rows[0][4:-1], len(json.loads(rows[0][-1])), *aside
 
@@ -120,15 +123,32 @@ def count_in_study(topic_id: int, image_ids: Sequence[int]) -> int:
     return sum(count for (count,) in _for_each(sql, image_ids, topic_id))
 
 
-def add_items(topic_id: int, pooled: bool, rows: Iterable[Row]) -> None:
-    columns = "image_id", "priority", "overlap_draw", "grade", "label", "needed", "disputed"
-    _insert("judging_poolitem", {"topic_id": topic_id, "pooled": pooled, "gold": False}, columns, rows)
+def put_items(rows: Iterable[Row], set_pooled: bool = False) -> dict[tuple[int, int], int]:
+    """Adds those that are missing, unjudged, and returns their ids by (topic, image)."""
+    columns = "topic_id", "image_id", "pooled", "priority", "overlap_draw", "needed"
+    action = (
+        "UPDATE SET pooled = excluded.pooled" if set_pooled else "NOTHING RETURNING topic_id, image_id, id"
+    )
+    ending = f"ON CONFLICT (topic_id, image_id) DO {action}"
+    added = _insert("judging_poolitem", {"gold": False, "disputed": False}, columns, rows, ending)
+    return {(topic_id, image_id): item_id for topic_id, image_id, item_id in added}
+
+
+def items_at(places: Sequence[tuple[int, int]], column: str) -> dict[tuple[int, int], Any]:
+    """One column of the items that exist, by (topic, image)."""
+    found = {}
+    for part in batched(places, SQL_LIST_SIZE // 2):
+        sql = f"""SELECT topic_id, image_id, {column} FROM (VALUES {_places(len(part), "(%s, %s)")}) AS places
+            CROSS JOIN judging_poolitem WHERE topic_id = places.column1 AND image_id = places.column2"""
+        found |= {row[:2]: row[2] for row in execute(sql, [number for place in part for number in place])}
+    return found
 
 
 def add_judgments(user_id: int | None, source: str, origin: str, rows: Iterable[Row]) -> None:
     shared = {"assessor_id": user_id, "source": str(source), "origin": origin, "created": _moment()}
-    columns = "key", "item_id", "verdict", "note", "criteria_version", "seconds"
-    _insert("judging_judgment", shared, columns, rows)
+    _insert(
+        "judging_judgment", shared | {"note": ""}, ("key", "item_id", "verdict", "criteria_version"), rows
+    )
 
 
 def add_marks(user_id: int, source: str, rows: Iterable[Row]) -> None:

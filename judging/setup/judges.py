@@ -3,12 +3,11 @@
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from judging.judgments import labels, queue
-from judging.judgments.models import Judgment
-from judging.setup import copies
+from cbir_common.errors import InputError
+from judging.judgments import queue
+from judging.runs import updates
 from judging.studies.locks import lock
 from judging.studies.models import Judge, Study
-from judging.studies.revisions import raise_revision
 
 
 def person(study: Study, user: User) -> Judge:
@@ -19,16 +18,9 @@ def person(study: Study, user: User) -> Judge:
 def switch(judge: Judge, **switches: bool) -> None:
     """Takes `counts` or `rulings_count`. Images return to the queue, or leave it, as their labels change."""
     lock(study := judge.study)
-    Judge.objects.filter(pk=judge.pk).update(**switches)
+    if not Judge.objects.filter(pk=judge.pk, arrival="").update(**switches):
+        raise InputError(f"“{judge}” is still being imported.")
     judge.refresh_from_db(fields=list(switches))
-    work = Judgment.objects.filter(origin=judge.origin)
-    if judge.user:
-        work = work.filter(assessor=judge.user)
-    for topic in study.topics.all():
-        raise_revision(topic.pk)
-        if items := set(work.filter(item__topic=topic).values_list("item", flat=True)):
-            labels.relabel_items(list(items), labels.Rules.of(topic.pk))
-            queue.recall_needless(topic)
-            copies.follow_labels(topic)
+    updates.relabel(study)
     if judge.user and not judge.counts:
         queue.release(judge.user, study)

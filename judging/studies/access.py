@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
+from cbir_common.errors import InputError
 from judging.studies.models import Kind, Membership, Role, Study, Topic
 
 RANKS = [Role.ASSESSOR, Role.RESEARCHER, Role.OWNER]
@@ -33,7 +34,7 @@ def require(user: User, study_id: int, role: Role) -> None:
 def any_study_for(user: User, study_id: int, role: Role = Role.RESEARCHER) -> Study:
     """For what studies of every kind have: settings, members and the list of runs."""
     require(user, study_id, role)
-    return get_object_or_404(Study, pk=study_id)
+    return get_object_or_404(Study, pk=study_id, deleted=False)
 
 
 def study_for(user: User, study_id: int, role: Role = Role.RESEARCHER, kind: Kind = Kind.RELEVANCE) -> Study:
@@ -47,9 +48,15 @@ def topic_for(user: User, study_id: int, topic_id: int, role: Role = Role.RESEAR
     return get_object_or_404(study_for(user, study_id, role).topics, pk=topic_id)
 
 
+def require_whole_history(study: Study) -> None:
+    """For whatever lists judgments, whether they count or not."""
+    if study.judges.exclude(arrival="").exists():
+        raise InputError("Labels are being imported into the study. Try again when that is done.")
+
+
 def studies_of(user: User, role: Role = Role.RESEARCHER) -> QuerySet[Study]:
     if user.is_superuser:
-        return Study.objects.all()
+        return Study.objects.filter(deleted=False)
     return Study.objects.filter(memberships__user=user, memberships__role__in=at_least(role))
 
 

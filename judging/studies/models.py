@@ -1,10 +1,13 @@
+from functools import cached_property
+
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
-from django.db.models import Q
+from django.db.models import Count, F, Q
 from django.urls import reverse
 from django.utils import timezone
 
+from cbir_common.wording import plural
 from retrieval.collections.models import Blob, Collection, Image
 
 MAX_DEPTH = 1000
@@ -62,6 +65,9 @@ class Study(models.Model):
     )
     strategy = models.CharField(max_length=30, default="full", help_text="The pooling strategy's name.")
     budget_percent = models.PositiveSmallIntegerField(default=100, help_text="How much of the pool to judge.")
+    deleted = models.BooleanField(
+        default=False, editable=False, help_text="Hidden, while its rows are removed."
+    )
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -86,6 +92,20 @@ class Study(models.Model):
     def is_graded(self) -> bool:
         return len(self.scale) > 2
 
+    @cached_property
+    def topic_word(self) -> str:
+        """What pages call a topic: "query" where each is just one query, typed or a picture of its name."""
+        found = Query.objects.filter(topic__study=self).aggregate(
+            queries=Count("pk"),
+            topics=Count("topic", distinct=True),
+            examples=Count("pk", filter=Q(text="") & ~Q(name=F("topic__title"))),
+        )
+        return "query" if 0 < found["queries"] == found["topics"] and not found["examples"] else "topic"
+
+    @property
+    def topics_word(self) -> str:
+        return plural(self.topic_word)
+
     @property
     def all_images(self) -> models.QuerySet[Image]:
         return Image.objects.filter(collection=self.collection_id, pk__lte=self.last_image_id)
@@ -104,6 +124,29 @@ class Study(models.Model):
         aside = self.judges.filter(counts=False)
         by_people = Q(origin="", assessor__in=aside.exclude(user=None).values("user"))
         return by_people | Q(origin__in=aside.filter(user=None).values("origin"))
+
+    @property
+    def work_arriving(self) -> Q:
+        """Selects the judgments of imports that are not whole yet."""
+        return Q(origin__in=self.judges.exclude(arrival="").values("origin"))
+
+
+class Backlog(models.Model):
+    """The topics whose pools or labels have yet to follow a large change. See `runs/updates.py`."""
+
+    class Task(models.TextChoices):
+        LABELS = "labels"
+        POOLS = "pools"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="backlog", db_index=False)
+    task = models.CharField(max_length=10, choices=Task)
+    first_topic = models.PositiveBigIntegerField()
+    first_image = models.PositiveBigIntegerField(default=0, help_text="Where the first topic is taken up.")
+    last_topic = models.PositiveBigIntegerField()
+    version = models.PositiveBigIntegerField(default=0, help_text="Each further change raises it.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="backlog_once", fields=["study", "task"])]
 
 
 class Membership(models.Model):
@@ -126,6 +169,11 @@ class Judge(models.Model):
     origin = models.CharField(max_length=200, blank=True, help_text="An import's name. It never changes.")
     counts = models.BooleanField(default=True, help_text="Their verdicts, audits and outlines.")
     rulings_count = models.BooleanField(default=True, help_text="Their rulings and gold answers.")
+    arrival = models.CharField(
+        max_length=40,
+        blank=True,
+        help_text="An import's draft, until all of it is stored. Nobody sees it yet.",
+    )
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
