@@ -133,7 +133,9 @@ CSRF_FAILURE_VIEW = "cbir_site.views.stale_form"
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_CLIENT_IP_CALLABLE = "cbir_site.middleware.client_address"
 AXES_USERNAME_CALLABLE = "cbir_site.accounts.sessions.attempted_name"
-AXES_FAILURE_LIMIT = 8
+AXES_FAILURE_LIMIT = "cbir_site.accounts.throttle.failure_limit"
+# Or people who try during a pause would prolong it.
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_COOLOFF_TIME = timedelta(minutes=10)
 AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True
