@@ -1,17 +1,18 @@
 import uuid
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal, Self
 
 from django.db.models import Max, QuerySet
 from django.http import HttpResponse
 from ninja import Field, Router, Schema
+from pydantic import model_validator
 
 from cbir_common.web import Request
 from cbir_site.api.collections import Size
 from cbir_site.api.schemas import Id, Note, paged
 from judging.judgments import queue, recording, views
 from judging.judgments.marks import MAX_MARKS, Mark, Receipt
-from judging.judgments.models import Judgment, Verdict, history
+from judging.judgments.models import GRADES, Judgment, Verdict, history
 from judging.studies import access
 from judging.studies.locks import wait_for_saves
 from judging.studies.models import Role
@@ -23,12 +24,22 @@ TOPIC = "/studies/{int:study_id}/topics/{int:topic_id}"
 
 class MarkIn(Schema):
     key: uuid.UUID = Field(description="Choose a new one for each mark. Sending a key again changes nothing.")
-    verdict: Verdict
+    verdict: Verdict | None = Field(None, description="Give this or `grade`.")
+    grade: int | None = Field(
+        None, ge=0, le=max(GRADES.values()), description="From 0, on the study's scale."
+    )
     note: Note = ""
     criteria_version: int | None = Field(None, ge=1, description="By default the present one.")
 
+    @model_validator(mode="after")
+    def says_one_thing(self) -> Self:
+        if (self.verdict is None) == (self.grade is None):
+            raise ValueError("give either `verdict` or `grade`")
+        return self
+
     def mark(self) -> Mark:
-        return Mark(self.verdict.value, self.key, self.note, self.criteria_version)
+        verdict = self.verdict or Verdict(f"grade_{self.grade}")
+        return Mark(verdict.value, self.key, self.note, self.criteria_version)
 
 
 class TileMark(MarkIn):
@@ -60,6 +71,8 @@ class Saved(Schema):
 class Tile(Schema):
     tile: uuid.UUID
     verdict: str
+    fields: list[tuple[str, str]] = Field([], description="The catalogue's fields that assessors may see.")
+    picture: Literal["awaited", "failed"] | None = Field(None, description="Given while there is none.")
 
 
 class PageOut(Schema):
@@ -76,6 +89,7 @@ class JudgmentOut(Schema):
     image_id: int = Field(alias="item.image_id")
     image: str = Field(alias="item.image.name")
     verdict: str
+    grade: int | None
     assessor: str | None = Field(None, alias="assessor.username")
     source: str
     origin: str
@@ -84,7 +98,7 @@ class JudgmentOut(Schema):
     created: datetime
 
 
-@router.post(f"{TOPIC}/page", response=PageOut)
+@router.post(f"{TOPIC}/page", response=PageOut, exclude_unset=True)
 def next_page(request: Request, study_id: int, topic_id: int) -> dict[str, Any]:
     """Your unfinished page of the blind queue, or a new one. It is empty when nothing is left."""
     return queue.page_for(request.user, access.topic_for(request.user, study_id, topic_id, Role.ASSESSOR))

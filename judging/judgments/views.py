@@ -5,21 +5,25 @@ from typing import Any
 
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.urls import reverse
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
 from cbir_common.errors import InputError
 from cbir_common.paging import keyset_page
 from cbir_common.web import Request, json_body
-from judging.judgments import marks, queue, recording
-from judging.judgments.models import Assignment, Source, verdict_names
+from judging.judgments import marks, queue, recording, tiles, work
+from judging.judgments.models import Source
 from judging.studies import access, models
 from judging.studies.models import Role, Topic
-from retrieval.collections import blobs
+from retrieval.collections import blobs, pictures
 from retrieval.collections.models import Blob
 from retrieval.search.inputs import crops
 
 HISTORY_PAGE = 48
+SAME_START = 80
+BRIEFING_PARTS = ("criteria", "headline")
 
 
 def _topic(request: Request, study_id: int, topic_id: int) -> Topic:
@@ -28,28 +32,45 @@ def _topic(request: Request, study_id: int, topic_id: int) -> Topic:
 
 def next_topic(request: Request, study_id: int) -> HttpResponse:
     """The first topic of the study with work for this person, or else their queue."""
-    listed = list(access.study_for(request.user, study_id, Role.ASSESSOR).topics.all())
-    progress = queue.progress(request.user, listed)
-    topic = next((topic for topic in listed if progress[topic.pk].left), None)
-    return redirect("judge", study_id, topic.pk) if topic else redirect("judge-queue")
+    study = access.study_for(request.user, study_id, Role.ASSESSOR)
+    left = work.open_topics(request.user.pk, [study.pk])[study.pk]
+    return redirect("judge", study_id, left[0]) if left else redirect("judge-queue")
 
 
 def briefing(topic: Topic) -> dict[str, Any]:
+    """A topic of one query is that query: its text is the headline, or its picture is shown large."""
     criteria = models.current_criteria(topic)
+    queries = list(topic.queries.filter(withdrawn=False)[:24])
+    query = queries[0] if len(queries) == 1 else None
+    headline = query.text if query and not query.blob_id else ""
     return {
         "topic": topic,
         "study": topic.study,
-        "queries": topic.queries.filter(withdrawn=False)[:24],
+        "word": "query" if query else "topic",
+        "query": query,
+        "queries": [] if query else queries,
+        "headline": headline,
+        # A query that came without a topic gave it its own text as a title.
+        "has_own_title": not headline or not topic.title.startswith(headline[:SAME_START]),
         "examples": criteria.examples.all(),
         "counter_examples": criteria.counter_examples.all(),
     }
 
 
+def _addresses(topic: Topic) -> dict[str, Any]:
+    names = {"url": "judge", "page": "judge-page", "renew": "judge-renew"}
+    urls = {key: reverse(name, args=[topic.study_id, topic.pk]) for key, name in names.items()}
+    return urls | {"title": topic.title, "version": topic.criteria_version, "countsFrom": topic.counts_from}
+
+
+def _judging(request: Request, topic: Topic) -> dict[str, Any]:
+    sent_back = queue.is_starting_over(request.user, topic)
+    return briefing(topic) | {"sent_back": sent_back, "addresses": _addresses(topic)}
+
+
 @ensure_csrf_cookie
 def judge(request: Request, study_id: int, topic_id: int) -> HttpResponse:
-    topic = _topic(request, study_id, topic_id)
-    context = briefing(topic) | {"sent_back": queue.is_starting_over(request.user, topic)}
-    return render(request, "judgments/judge.html", context)
+    return render(request, "judgments/judge.html", _judging(request, _topic(request, study_id, topic_id)))
 
 
 def _shown_pages(request: Request) -> list[uuid.UUID]:
@@ -61,15 +82,23 @@ def _shown_pages(request: Request) -> list[uuid.UUID]:
 
 @require_POST
 def page(request: Request, study_id: int, topic_id: int) -> HttpResponse:
-    topic = _topic(request, study_id, topic_id)
-    return JsonResponse(queue.page_for(request.user, topic, _shown_pages(request)))
+    """With `onward`, a topic that has run dry gives way to the next, which comes with its briefing."""
+    topic, showing = _topic(request, study_id, topic_id), _shown_pages(request)
+    answer = queue.page_for(request.user, topic, showing)
+    onward = not answer["page"] and json_body(request).get("onward")
+    if onward and (found := queue.page_after(request.user, topic, showing)):
+        topic, answer, topics_left = found
+        context = _judging(request, topic) | {"topics_left": topics_left}
+        parts = {part: render_to_string(f"judgments/{part}.html", context) for part in BRIEFING_PARTS}
+        answer["topic"] = context["addresses"] | {"parts": parts}
+    return JsonResponse(answer)
 
 
 @require_POST
 def renew(request: Request, study_id: int, topic_id: int) -> HttpResponse:
     """Also tells an open grid what has changed under it."""
     topic = _topic(request, study_id, topic_id)
-    queue.renew(request.user, topic, _shown_pages(request))
+    queue.renew(request.user, topic.study, _shown_pages(request))
     return JsonResponse(
         {"version": topic.criteria_version, "judged": queue.judged_by(request.user, topic).count()}
     )
@@ -81,20 +110,20 @@ def history(request: Request, study_id: int, topic_id: int) -> HttpResponse:
     judged = queue.judged_by(request.user, topic)
     if (verdict := request.GET.get("verdict")) in marks.VERDICTS:
         judged = judged.filter(verdict=verdict)
-    context = {
-        "page": keyset_page(request, judged, ["-judged", "token"], HISTORY_PAGE),
-        "verdicts": verdict_names(topic.study).items(),
-    }
-    return render(request, "judgments/history.html", briefing(topic) | context)
+    page = keyset_page(request, judged, ["-judged", "token"], HISTORY_PAGE)
+    shown = tiles.described(judged.filter(pk__in=[tile.pk for tile in page]).order_by("-judged", "token"))
+    return render(request, "judgments/history.html", briefing(topic) | {"page": page, "tiles": shown})
 
 
 def tile_file(request: Request, token: uuid.UUID, size: str) -> HttpResponse:
-    mine = Assignment.objects.filter(assessor=request.user, token=token)
-    if not (found := mine.values_list("topic__study", "item__image__blob").first()):
+    found = work.picture_of(request.user.pk, token)
+    if not found or not (found[-1] or request.user.is_superuser):
         raise Http404
-    study_id, digest = found
-    access.require(request.user, study_id, Role.ASSESSOR)
-    return blobs.respond(digest, size)
+    digest, address, problem, _ = found
+    response = pictures.respond(digest, problem, size)
+    if absence := tiles.absence(digest, address, problem):
+        response["Relevue-Picture"] = absence
+    return response
 
 
 def example_file(request: Request, study_id: int, topic_id: int, digest: str, size: str) -> HttpResponse:

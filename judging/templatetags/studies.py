@@ -1,12 +1,13 @@
 from django import template
 from django.contrib.auth.models import User
 
-from judging.judgments import queue
+from judging.judgments import queue, tiles
 from judging.studies import access
 from judging.studies.models import Role, Study
 from retrieval.collections.access import RESEARCH_PERMISSION, visible_to
 
 register = template.Library()
+register.filter(tiles.choices)
 
 
 @register.filter

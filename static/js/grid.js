@@ -1,14 +1,17 @@
 // The blind grid: tiles, marks, keys, zoom and undo. The judging page and the history page both use it.
 import { send, unsaved } from "./outbox.js";
+import { ask, element } from "./requests.js";
 import { lap } from "./stopwatch.js";
+import { showBadge, verdictOfKey } from "./verdicts.js";
 
-const settings = document.querySelector("#judging").dataset;
+/** `version` and `countsFrom` are those of the topic on the screen. */
+export const settings = document.querySelector("#judging").dataset;
 export const grid = document.querySelector("#grid");
 const zoom = document.querySelector("#zoom");
 const note = document.querySelector("#note");
 const undoButton = document.querySelector("#undo");
-const VERDICT_KEYS = { r: "relevant", n: "not_relevant", c: "cannot_judge" };
-const ACTING_KEYS = [...Object.keys(VERDICT_KEYS), "u", "z", " ", "enter"];
+const ACTING_KEYS = ["u", "z", " ", "enter"];
+const PICTURE_POLL_MILLISECONDS = 2000;
 
 const steps = [];
 let current = null;
@@ -18,19 +21,41 @@ const known = new Map();
 const pictureUrl = (token, size) => `${settings.tiles}${token}/${size}.jpg`;
 
 /** Each tile's last verdict among the outbox's entries, by its token, unless a send-back has voided it. */
-export function unsentVerdicts(entries = unsaved()) {
-  const counting = entries.filter(({ mark }) => mark.version >= Number(settings.countsFrom));
+export function unsentVerdicts({ entries = unsaved(), countsFrom = settings.countsFrom } = {}) {
+  const counting = entries.filter(({ mark }) => mark.version >= Number(countsFrom));
   return new Map(counting.map(({ mark }) => [mark.tile, mark.verdict]));
 }
 
-/** A tile starts loading its picture at once, on the page or not. */
-export function makeTile(token, verdict) {
+/** Takes one of judging/judgments/tiles.py's. A tile starts loading its picture at once, on the page or not. */
+export function makeTile({ tile: token, verdict, fields = [], picture }, unsent) {
   const tile = document.importNode(document.querySelector("#tile").content.firstElementChild, true);
   tile.dataset.tile = token;
+  if (picture) tile.dataset.picture = picture;
   tile.querySelector("img").src = pictureUrl(token, "thumb");
-  paint(tile, unsentVerdicts().get(token) ?? verdict);
+  for (const [name, value] of fields) {
+    const row = element("div", { className: name === "title" ? "title" : "", title: value });
+    row.append(element("dt", { textContent: name }), " ", element("dd", { textContent: value, dir: "auto" }));
+    tile.querySelector(".fields").append(row);
+  }
+  for (const button of tile.querySelectorAll(".actions button")) button.tabIndex = -1;
+  paint(tile, unsent.get(token) ?? verdict);
   known.set(token, tile);
   return tile;
+}
+
+/** A catalogue's pictures arrive some time after they are pooled. */
+async function askForPictures() {
+  for (const tile of document.hidden ? [] : grid.querySelectorAll("[data-picture=awaited]")) {
+    const url = pictureUrl(tile.dataset.tile, "thumb");
+    const answer = await ask(url, { method: "HEAD" }).catch(() => null);
+    const state = answer?.headers.get("Relevue-Picture");
+    if (!answer || state === "awaited") continue;
+    const picture = tile.querySelector("img");
+    picture.src = `${url}?again`;
+    await picture.decode().catch(() => {});
+    tile.dataset.picture = state ?? "";
+  }
+  setTimeout(askForPictures, PICTURE_POLL_MILLISECONDS);
 }
 
 export function showTiles(tiles, focus = grid.contains(document.activeElement)) {
@@ -48,18 +73,17 @@ export function showTiles(tiles, focus = grid.contains(document.activeElement)) 
 }
 
 function paint(tile, verdict) {
-  if (verdict && verdict !== "undone") tile.dataset.verdict = verdict;
-  else delete tile.dataset.verdict;
+  showBadge(tile, verdict);
   for (const button of tile.querySelectorAll("button:not([value=zoom])")) button.ariaPressed = button.value === verdict;
 }
 
 const verdictOf = (tile) => tile.dataset.verdict ?? "undone";
 
-/** Takes [tile, verdict] pairs. */
+/** Takes [tile, verdict] pairs of one page. */
 function repaint(changes) {
   const gained = changes.reduce((sum, [tile, verdict]) => sum + (verdict !== "undone") - Boolean(tile.dataset.verdict), 0);
   for (const [tile, verdict] of changes) paint(tile, verdict);
-  grid.dispatchEvent(new CustomEvent("marked", { detail: gained }));
+  grid.dispatchEvent(new CustomEvent("marked", { detail: { tile: changes[0][0], gained } }));
 }
 
 /** Takes [tile, verdict, the mark's other fields]. */
@@ -70,12 +94,13 @@ function save(changes) {
   repaint(changes);
 }
 
-export function mark(tiles, verdict, fields) {
-  if (!tiles.length) return;
+/** One step for Undo. Takes what `save` takes. */
+export function mark(...changes) {
+  if (!changes.length) return;
   // An undo takes back this verdict, and never one that was given elsewhere.
-  steps.push(tiles.map((tile) => [tile, verdictOf(tile), { only_over: verdict }]));
+  steps.push(changes.map(([tile, verdict]) => [tile, verdictOf(tile), { only_over: verdict }]));
   undoButton.disabled = false;
-  save(tiles.map((tile) => [tile, verdict, fields]));
+  save(changes);
 }
 
 function undo() {
@@ -92,7 +117,7 @@ function showOvertaken({ detail: { marks, answer } }) {
   const unsent = unsentVerdicts();
   const last = new Map(marks.map(({ tile, key }) => [tile, answer.overtaken?.[key]]));
   const changes = [...last].filter(([token, verdict]) => verdict && known.has(token) && !unsent.has(token));
-  if (changes.length) repaint(changes.map(([token, verdict]) => [known.get(token), verdict]));
+  for (const [token, verdict] of changes) repaint([[known.get(token), verdict]]);
 }
 
 export function moveTo(tile, focus = true) {
@@ -110,6 +135,7 @@ export function moveTo(tile, focus = true) {
 
 function showZoomed() {
   zoom.querySelector("img").src = pictureUrl(current.dataset.tile, "large");
+  zoom.querySelector(".fields").replaceWith(current.querySelector(".fields").cloneNode(true));
   zoom.querySelector("a").href = pictureUrl(current.dataset.tile, "full");
   for (const button of zoom.querySelectorAll("button:not([value=''])")) button.ariaPressed = button.value === current.dataset.verdict;
 }
@@ -118,7 +144,7 @@ function choose(verdict) {
   if (verdict === "cannot_judge") {
     note.querySelector("input").value = "";
     note.showModal();
-  } else if (current.dataset.verdict !== verdict) mark([current], verdict);
+  } else if (current.dataset.verdict !== verdict) mark([current, verdict]);
 }
 
 function toggleZoom() {
@@ -145,16 +171,17 @@ grid.addEventListener("click", ({ target, detail: clicks }) => {
   moveTo(button.closest(".tile"), false);
   current.querySelector(".picture").focus({ preventScroll: true });
   if (button.value === "zoom") toggleZoom();
-  else if (current.dataset.verdict === button.value) mark([current], "undone");
+  else if (current.dataset.verdict === button.value) mark([current, "undone"]);
   else choose(button.value);
 });
 
 zoom.addEventListener("submit", ({ submitter }) => submitter.value && choose(submitter.value));
 note.addEventListener("submit", ({ submitter }) => {
-  if (submitter.value) mark([current], "cannot_judge", { note: note.querySelector("input").value });
+  if (submitter.value) mark([current, "cannot_judge", { note: note.querySelector("input").value }]);
 });
 for (const dialog of [zoom, note]) dialog.addEventListener("close", () => note.open || moveTo(current));
 undoButton.addEventListener("click", undo);
+askForPictures();
 document.addEventListener("outbox:changed", showUnsaved);
 document.addEventListener("outbox:saved", showOvertaken);
 
@@ -162,15 +189,16 @@ document.addEventListener("keydown", (event) => {
   if (note.open || event.altKey) return;
   const key = event.key.toLowerCase();
   const withCommand = event.ctrlKey || event.metaKey;
+  const verdict = current && !withCommand && verdictOfKey(current, event);
   // A key that is held down moves, but marks and undoes only once.
-  if (event.repeat && ACTING_KEYS.includes(key)) return event.preventDefault();
+  if (event.repeat && (verdict || ACTING_KEYS.includes(key))) return event.preventDefault();
   if (key === (withCommand ? "z" : "u")) undo();
   else if (withCommand || !current) return;
   else if (event.key.startsWith("Arrow")) moveBy(event.key);
   else if (key === "z") toggleZoom();
-  else if (key in VERDICT_KEYS) {
-    choose(VERDICT_KEYS[key]);
-    if (key !== "c") moveTo(current.nextElementSibling ?? current);
+  else if (verdict) {
+    choose(verdict);
+    if (verdict !== "cannot_judge") moveTo(current.nextElementSibling ?? current);
   } else return;
   event.preventDefault();
 });

@@ -1,5 +1,5 @@
-import { grid, makeTile, showTiles, unsentVerdicts } from "./grid.js";
+import { makeTile, showTiles, unsentVerdicts } from "./grid.js";
 import { inherited } from "./outbox.js";
 
-const newer = unsentVerdicts(inherited);
-showTiles([...grid.children].map(({ value, dataset }) => makeTile(value, newer.get(value) ?? dataset.verdict)));
+const newer = unsentVerdicts({ entries: inherited });
+showTiles(JSON.parse(document.querySelector("#judged").textContent).map((told) => makeTile(told, newer)));

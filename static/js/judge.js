@@ -1,6 +1,7 @@
-// Moves through leased pages, always holding the next one ready.
-import { grid, makeTile, mark, moveTo, showTiles, unsentVerdicts } from "./grid.js";
-import { caughtUp, pending } from "./outbox.js";
+// Moves through leased pages, and from one query to the next, always holding the next page ready.
+import { firstTopic, prepare, showTopic } from "./briefing.js";
+import { grid, makeTile, mark, moveTo, settings, showTiles, unsentVerdicts } from "./grid.js";
+import { caughtUp, pending, unsaved } from "./outbox.js";
 import { notify, post } from "./requests.js";
 
 const RETRY_MILLISECONDS = 1500;
@@ -13,14 +14,15 @@ const element = (id) => document.getElementById(id);
 const pages = [];
 let at = 0;
 let fetching = false;
-let judged = 0;
-let total = 0;
 let markedAt = 0;
 let renewedAt = 0;
 let shownAt = -Infinity;
 let leaving = false;
 
+const topicAt = (index) => (pages[index] ?? pages.at(-1))?.topic ?? firstTopic;
 const unmarked = () => (pages[at]?.tiles ?? []).filter((tile) => !tile.dataset.verdict);
+
+const isMissing = (tile) => tile.dataset.picture === "failed";
 
 // A page is often taller than the window, and a picture that was never on screen must not be confirmed.
 const seen = new WeakSet();
@@ -35,14 +37,14 @@ function unseen() {
 
 /** Pages that the server may still think unfinished, and would otherwise hand out again. */
 function showing() {
-  const unsent = unsentVerdicts();
+  const unsent = unsentVerdicts({ countsFrom: 0 });
   const open = pages.filter(({ tiles }, index) => index >= at - 1 || tiles.some((tile) => unsent.has(tile.dataset.tile)));
   return open.flatMap(({ id }) => id ?? []);
 }
 
 /** Marks made under the old criteria may no longer count, so nobody may go on without the new ones. */
-function leaveIfRevised({ version }) {
-  if (leaving || version === Number(element("judging").dataset.version)) return leaving;
+function leaveIfRevised(topic, { version }) {
+  if (leaving || version === topic.version || topic !== topicAt(at)) return leaving;
   leaving = true;
   alert("The criteria have changed, or the topic has been sent back for judging. Please read them before you go on.");
   location.reload();
@@ -51,14 +53,14 @@ function leaveIfRevised({ version }) {
 
 /** Hears of new criteria and of marks made elsewhere, and renews the leases of somebody who is at work. */
 async function checkIn() {
-  const [asked, settled] = [performance.now(), !pending().length];
+  const [topic, asked, settled] = [topicAt(at), performance.now(), !pending().length];
   const renewing = markedAt > renewedAt && asked - renewedAt > RENEW_MILLISECONDS;
   if (document.hidden && !renewing) return;
   try {
-    const answer = await post(grid.dataset.renew, { showing: renewing ? showing() : [] });
+    const answer = await post(topic.renew, { showing: renewing ? showing() : [] });
     if (renewing) renewedAt = asked;
-    if (leaveIfRevised(answer)) return;
-    if (settled && markedAt < asked) judged = answer.judged;
+    if (leaveIfRevised(topic, answer)) return;
+    if (settled && markedAt < asked) topic.judged = answer.judged;
     showClosed(false);
     showProgress();
   } catch (error) {
@@ -76,12 +78,14 @@ async function fetchAhead() {
   fetching = true;
   try {
     // Read before asking: a mark that is saved meanwhile leaves the outbox, and may yet be missing from the answer.
-    const unsent = unsentVerdicts();
-    const answer = await post(grid.dataset.page, { showing: showing() });
-    if (leaveIfRevised(answer)) return;
-    if (!pages.length) judged = answer.judged;
-    total = answer.judged + answer.left;
-    pages.push({ id: answer.page, tiles: answer.tiles.map(({ tile, verdict }) => makeTile(tile, unsent.get(tile) ?? verdict)) });
+    const [entries, last] = [unsaved(), topicAt(pages.length)];
+    const answer = await post(last.page, { showing: showing(), onward: "onward" in grid.dataset });
+    const topic = answer.topic ? prepare(answer.topic) : last;
+    if (leaveIfRevised(topic, answer)) return;
+    topic.judged ??= answer.judged;
+    topic.total = answer.judged + answer.left;
+    const unsent = unsentVerdicts({ entries: [...entries, ...unsaved()], countsFrom: topic.countsFrom });
+    pages.push({ id: answer.page, topic, tiles: answer.tiles.map((told) => makeTile(told, unsent)) });
     if (pages.length === at + 1) showPage();
     showProgress();
   } catch (error) {
@@ -93,6 +97,7 @@ async function fetchAhead() {
 }
 
 function showPage() {
+  showTopic(topicAt(at));
   // After the first page the keys belong to the grid. On the button, Space would confirm a page unseen.
   showTiles(pages[at]?.tiles ?? [], at > 0);
   if (at > 0) shownAt = performance.now();
@@ -103,13 +108,15 @@ function showPage() {
 }
 
 function showProgress() {
-  const left = unmarked().length;
+  const left = unmarked().filter((tile) => !isMissing(tile)).length;
+  const { judged = 0, total = 0 } = topicAt(at);
   const whole = pages[at]?.id === null ? judged : Math.max(total, judged);
   Object.assign(element("progress"), { max: whole || 1, value: judged });
   element("counts").textContent = `${judged} of ${whole} judged`;
   element("rest").classList.toggle("idle", !pages[at]?.id);
   const below = unseen().length;
-  const confirmation = left ? `The rest are not relevant (${left})` : "Next page";
+  const next = topicAt(at + 1) === topicAt(at) ? "Next page" : "Next query";
+  const confirmation = left ? `${element("rest-words").textContent} (${left})` : next;
   element("rest").textContent = below ? `↓ Show ${below} more` : confirmation;
   element("rest").classList.toggle("primary", !below);
 }
@@ -126,20 +133,23 @@ function confirmRest() {
     return below.scrollIntoView();
   }
   const rest = unmarked();
-  const isLoaded = (tile) => tile.querySelector("img").naturalWidth > 0;
+  const isLoaded = (tile) => tile.querySelector("img").naturalWidth > 0 && tile.dataset.picture !== "awaited";
   if (!rest.every(isLoaded)) {
     showTiles(pages[at].tiles);
     return notify("Some pictures have not loaded yet. Look at them before you confirm the rest.", "warning");
   }
   // Another tab may have marked what looks unmarked here.
-  mark(rest, "not_relevant", { only_over: "undone" });
+  const fields = { only_over: "undone" };
+  // A picture that nobody could see is not thereby a bad result.
+  const missing = ["cannot_judge", { ...fields, note: "The picture could not be fetched." }];
+  mark(...rest.map((tile) => [tile, ...(isMissing(tile) ? missing : [settings.lowest, fields])]));
   at += 1;
   showPage();
   fetchAhead();
 }
 
-grid.addEventListener("marked", ({ detail: gained }) => {
-  judged += gained;
+grid.addEventListener("marked", ({ detail: { tile, gained } }) => {
+  pages.findLast(({ tiles }) => tiles.includes(tile)).topic.judged += gained;
   markedAt = performance.now();
   showProgress();
 });

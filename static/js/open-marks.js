@@ -1,5 +1,6 @@
 // Judging on a page that shows names and labels: a ranking, or the adjudication grid.
 import { inherited, send, unsaved } from "./outbox.js";
+import { showBadge, verdictOfKey } from "./verdicts.js";
 
 function press(tile, verdict) {
   for (const button of tile.querySelectorAll(".actions button")) button.ariaPressed = button.value === verdict;
@@ -21,17 +22,28 @@ function isShown({ url, mark }) {
   return [...tilesOf(url, mark.image)].every((tile) => pressed(tile) === mark.verdict);
 }
 
+function mark(tile, verdict) {
+  const { marks: url, version } = tile.closest("[data-marks]").dataset;
+  send(url, [{ image: Number(tile.dataset.image), verdict, version: Number(version) }]);
+  showUnsent();
+}
+
 document.addEventListener("click", ({ target, detail: clicks }) => {
   const button = target.closest("[data-marks] [data-image] .actions button[type=button]");
   // The second half of a double click would take the mark back.
-  if (!button || clicks > 1) return;
-  const { marks: url, version } = button.closest("[data-marks]").dataset;
-  const verdict = button.ariaPressed === "true" ? "undone" : button.value;
-  send(url, [{ image: Number(button.closest("[data-image]").dataset.image), verdict, version: Number(version) }]);
-  showUnsent();
+  if (button && clicks < 2) mark(button.closest("[data-image]"), button.ariaPressed === "true" ? "undone" : button.value);
 });
 
-document.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.target.closest("[data-marks]") && event.preventDefault());
+// As in the grid, a key marks the tile that has the focus, and moves on.
+document.addEventListener("keydown", (event) => {
+  const tile = event.target.closest("[data-marks] [data-image]");
+  if (!tile || event.ctrlKey || event.metaKey || event.altKey) return;
+  const verdict = verdictOfKey(tile, event);
+  if (verdict || (event.repeat && event.key === "Enter")) event.preventDefault();
+  if (!verdict || event.repeat) return;
+  mark(tile, verdict);
+  tile.nextElementSibling?.querySelector("a")?.focus();
+});
 
 document.addEventListener("outbox:saved", ({ detail: { url, marks, answer } }) => {
   for (const { key, image, verdict } of marks.filter(({ key }) => !answer.refused[key])) {
@@ -40,7 +52,7 @@ document.addEventListener("outbox:saved", ({ detail: { url, marks, answer } }) =
   }
   showUnsent();
   for (const [image, label] of Object.entries(answer.labels ?? {})) {
-    for (const tile of tilesOf(url, image)) label ? (tile.dataset.verdict = label) : delete tile.dataset.verdict;
+    for (const tile of tilesOf(url, image)) showBadge(tile, label);
   }
 });
 document.addEventListener("live:updated", () => {
