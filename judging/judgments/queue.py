@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from judging.judgments import statements, tiles, work
 from judging.judgments.models import Assignment, Judgment, PoolItem, Source
+from judging.judgments.work import Progress
 from judging.studies.locks import lock
 from judging.studies.models import Study, Topic
 
@@ -70,7 +71,7 @@ def next_page(user: User, topic: Topic, showing: Sequence[uuid.UUID] = ()) -> li
 def page_for(user: User, topic: Topic, showing: Sequence[uuid.UUID] = ()) -> dict[str, Any]:
     """The same page, as an assessor's browser or script is told of it."""
     page = _next_page_id(user, topic, showing)
-    done = work.progress(user.pk, [topic.pk]).get(topic.pk, work.Progress())
+    done = work.progress(user.pk, [topic.pk]).get(topic.pk, Progress())
     return {
         "page": page,
         "tiles": tiles.described(_tiles(page)),
@@ -120,9 +121,9 @@ def recall(study: Study, image_id: int) -> None:
     _take_back(_open_leases().filter(topic__study=study, item__image=image_id))
 
 
-def recall_needless(*topics: Topic | int) -> None:
+def recall_needless(topic: Topic) -> None:
     """The same for the images that have got all their verdicts from elsewhere."""
-    _take_back(_open_leases().filter(topic__in=topics, audit=False, item__needed=0, item__gold=False))
+    _take_back(_open_leases().filter(topic=topic, audit=False, item__needed=0, item__gold=False))
 
 
 def _take_back(leases: QuerySet[Assignment]) -> None:

@@ -20,7 +20,7 @@ def history(study, monkeypatch):
 def read(assessor, url, query):
     page = assessor.client.get(url + query).text
     links = {rel: html.unescape(href) for rel, href in re.findall(r'rel="(prev|next)" href="([^"]+)"', page)}
-    return re.findall(r'<data value="([^"]+)"', page), links
+    return re.findall(r'"tile": "([^"]+)"', page), links
 
 
 def test_correcting_a_filtered_list_page_by_page_skips_nothing(history):

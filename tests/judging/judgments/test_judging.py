@@ -4,10 +4,10 @@ from collections import Counter
 import pytest
 from django.db import IntegrityError, transaction
 from django.utils import timezone
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from judging.judgments import marks, queue, recording
+from judging.judgments import queue, recording
 from judging.judgments.labels import relabel_topic
 from judging.judgments.models import Assignment, Judgment, Source
 from judging.setup import members, services, topics
@@ -102,11 +102,19 @@ def test_one_malformed_mark_saves_none(topic, first):
     assert not Judgment.objects.exists()
 
 
-@given(st.text(), st.none() | st.floats() | st.integers())
-def test_any_note_and_timing_can_be_stored(note, seconds):
-    read = marks.read_mark({"key": "0" * 32, "verdict": "relevant", "note": note, "seconds": seconds})
-    assert b"\0" not in read.note.encode()
-    assert read.seconds is None or 0 <= read.seconds <= marks.MAX_SECONDS
+def test_any_note_and_timing_can_be_stored(topic, first):
+    tile = first.page(topic)["tiles"][0]
+
+    @given(st.text(st.characters()), st.none() | st.floats() | st.integers())
+    @example("a\0b \ud800 '%s' 🐈" + "x" * 2000, 1.5)
+    def check(note, seconds):
+        sent = mark(tile, "cannot_judge", note=note, seconds=seconds)
+        assert first.send([sent]).json() == {"refused": {}}
+        stored = Judgment.objects.get(key=sent["key"])
+        assert stored.note == re.sub("[\ud800-\udfff]", "?", note[:1000].replace("\0", ""))
+        assert stored.seconds == (seconds if seconds is not None and 0 <= seconds <= 60 else None)
+
+    check()
 
 
 def test_each_image_meets_exactly_as_many_assessors_as_asked(study, topic):
