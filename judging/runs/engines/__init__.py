@@ -1,0 +1,1 @@
+"""Search engines behind HTTP, as a source of runs."""

@@ -1,0 +1,71 @@
+"""Finding the study's images for an engine's ids, and adding those that its answers supply."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from urllib.parse import urljoin
+
+from django.db import transaction
+
+from cbir_common.batches import batched
+from judging.evaluation.names import Names
+from judging.runs.models import Engine
+from judging.studies.locks import lock
+from judging.studies.models import Study
+from retrieval.collections import catalogue
+from retrieval.collections.catalogue import Record
+
+LOOSE_UP_TO = 200_000
+"""Matching loosely holds every name in memory. A larger collection is matched exactly."""
+
+
+def picture_address(engine: Engine, record: Record) -> str:
+    """Always a web address, so that an answer cannot name a file on this server."""
+    try:
+        address = urljoin(engine.url.partition("?")[0], record.address) if record.address else ""
+    except ValueError:
+        return ""
+    return address[: catalogue.MAX_TEXT_LENGTH] if address.startswith(("http://", "https://")) else ""
+
+
+class Matcher:
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.study = engine, engine.study
+        self._seen: dict[str, int | None] = {}
+
+    def find(self, ids: Iterable[str]) -> dict[str, int]:
+        """The image of each id that the study knows. As in a run file, folder and extension may be left out."""
+        ids = set(ids)
+        for part in batched([name for name in ids if name not in self._seen]):
+            exact = dict(self.study.all_images.filter(name__in=part).values_list("name", "pk"))
+            self._seen |= {name: exact.get(name) or self._loosely(name) for name in part}
+        return {name: image for name in ids if (image := self._seen[name])}
+
+    def find_or_add(self, records: Sequence[Record]) -> dict[str, int]:
+        found = self.find(record.name for record in records)
+        if not self.engine.picture_path:
+            return found
+        new = [one._replace(address=picture_address(self.engine, one)) for one in records if one.name not in found]
+        if added := catalogue.add_images(self.study.collection_id, new):
+            _grow(self.study, max(added.values()))
+            self._seen |= added
+        return found | added
+
+    def _loosely(self, name: str) -> int | None:
+        found = self._names.find(name)
+        return min(found) if len(found) == 1 else None
+
+    @cached_property
+    def _names(self) -> Names:
+        loose = not self.engine.picture_path and self.study.collection.image_count <= LOOSE_UP_TO
+        return Names(self.study.all_images.values_list("name", "pk") if loose else ())
+
+
+@transaction.atomic
+def _grow(study: Study, last_image_id: int) -> None:
+    """Engines and other systems search their own pictures, so their runs stay comparable. A method's do not."""
+    lock(study)
+    study.refresh_from_db(fields=["last_image_id"])
+    if last_image_id > study.last_image_id:
+        study.runs.filter(method="", last_image_id=study.last_image_id).update(last_image_id=last_image_id)
+        study.last_image_id = last_image_id
+        study.save(update_fields=["last_image_id"])
