@@ -1,5 +1,6 @@
 from django.conf import settings
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
 
 from cbir_common import charts
@@ -7,6 +8,8 @@ from cbir_common.jobs.models import Job
 from judging.studies.models import Query, Study, Topic
 
 RUN_LENGTH = 1000
+UNKNOWN_IMAGE = 0
+"""In a ranking, an id that names no image. It keeps its rank, and is not relevant."""
 
 
 class Engine(models.Model):
@@ -57,6 +60,9 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.study_id, self.pk])
 
     @property
     def colour(self) -> str:

@@ -21,11 +21,13 @@ from judging.runs.models import RUN_LENGTH, Ranking, Run
 from judging.runs.residuals import training_images
 from judging.studies.locks import lock
 from judging.studies.models import Query, Study
+from judging.studies.revisions import raise_revision
 from retrieval.engine import methods
 from retrieval.search.inputs import texts
 from retrieval.search.inputs.query_inputs import QueryInput
 
 MAX_RUNS = 500
+MAX_NAME_LENGTH = 100
 QUERIES_AT_ONCE = 100
 
 Answers = Mapping[int, tuple[ArrayLike, ArrayLike]]
@@ -34,6 +36,11 @@ Answers = Mapping[int, tuple[ArrayLike, ArrayLike]]
 
 def active_queries(study: Study) -> QuerySet[Query]:
     return Query.objects.filter(topic__study=study, withdrawn=False)
+
+
+def require_queries(study: Study) -> None:
+    if not active_queries(study).exists():
+        raise InputError("The study has no queries yet. Add some under Topics first.")
 
 
 def _hue(method: str, in_study: Mapping[int, str]) -> int:
@@ -58,7 +65,29 @@ def new_run(study: Study, name: str, author: User | None, **fields: Any) -> Run:
     return study.runs.create(name=free, author=author, hue=hue, last_image_id=study.last_image_id, **fields)
 
 
-def store_rankings(run: Run, answers: Answers) -> None:
+def checked_name(text: str) -> str:
+    name = " ".join(text.split())
+    if not (name.isprintable() and 0 < len(name) <= MAX_NAME_LENGTH):
+        raise InputError(f"A run needs a name of 1 to {MAX_NAME_LENGTH} characters.")
+    return name
+
+
+@transaction.atomic
+def rename_run(run: Run, name: str) -> None:
+    if name == run.name:
+        return
+    name = checked_name(name)
+    lock(run.study)
+    if run.study.runs.filter(name=name).exclude(pk=run.pk).exists():
+        raise InputError(f"The study already has a run named “{name}”.")
+    run.name = name
+    Run.objects.filter(pk=run.pk).update(name=name)
+    # One topic is enough for open pages and caches to notice.
+    for topic_id in run.study.topics.values_list("pk", flat=True)[:1]:
+        raise_revision(topic_id)
+
+
+def store_rankings(run: Run, answers: Answers, milliseconds: Mapping[int, float] | None = None) -> None:
     answers = _without_training(run.study_id, answers)
     Ranking.objects.bulk_create(
         [
@@ -67,6 +96,7 @@ def store_rankings(run: Run, answers: Answers) -> None:
                 query_id=query_id,
                 images=np.asarray(images, pools.IMAGE_ID).tobytes(),
                 scores=np.asarray(scores, pools.SCORE).tobytes(),
+                milliseconds=(milliseconds or {}).get(query_id),
             )
             for query_id, (images, scores) in answers.items()
         ],
@@ -98,8 +128,7 @@ def queue_runs(study: Study, method_texts: Iterable[str], user: User | None) -> 
     spelled = list(dict.fromkeys(str(methods.parse(text)) for text in method_texts))
     if not spelled:
         raise InputError("Tick at least one method.")
-    if not active_queries(study).exists():
-        raise InputError("The study has no queries yet. Add some under Topics first.")
+    require_queries(study)
     if names := _stumped(study, spelled):
         raise InputError(f"The study has text queries, which {names} cannot answer. {texts.TEXT_METHOD} can.")
     lock(study)
@@ -108,8 +137,8 @@ def queue_runs(study: Study, method_texts: Iterable[str], user: User | None) -> 
         if run.withdrawn:
             withdraw_run(run, user, withdrawn=False)
             run.refresh_from_db()
-        if not (run.job and run.job.active) and (not run.finished or _unanswered(run).exists()):
-            _queue(run, user)
+        if not (run.job and run.job.active) and (not run.finished or unanswered(run).exists()):
+            queue(run, user, make_run)
     return runs
 
 
@@ -130,13 +159,13 @@ def _stumped(study: Study, spellings: Iterable[str]) -> str:
     return texts.unable(spellings) if active_queries(study).exclude(text="").exists() else ""
 
 
-def _queue(run: Run, user: User | None) -> None:
+def queue(run: Run, user: User | None, handler: jobs.Handler) -> None:
     scope, key = run.study.scope, f"run:{run.pk}"
-    run.job = jobs.enqueue(make_run, f"Run {run.name}", {"run_id": run.pk}, scope=scope, owner=user, key=key)
+    run.job = jobs.enqueue(handler, f"Run {run.name}", {"run_id": run.pk}, scope=scope, owner=user, key=key)
     run.save(update_fields=["job"])
 
 
-def _unanswered(run: Run) -> QuerySet[Query]:
+def unanswered(run: Run) -> QuerySet[Query]:
     return active_queries(run.study).exclude(pk__in=run.rankings.values("query"))
 
 
@@ -148,8 +177,8 @@ def complete_runs(study: Study, user: User | None) -> None:
             "Withdraw those runs, or put text queries in a study of their own."
         )
     for run in pools.current_runs(study).exclude(method=""):
-        if _unanswered(run).exists():
-            _queue(run, user)
+        if unanswered(run).exists():
+            queue(run, user, make_run)
 
 
 def make_run(work: Work, run_id: int) -> None:
@@ -167,7 +196,7 @@ def make_run(work: Work, run_id: int) -> None:
         with work.transaction():
             run.rankings.all().delete()
     done, training = 0, training_images(study.pk)
-    while queries := list(_unanswered(run).select_related("blob")):
+    while queries := list(unanswered(run).select_related("blob")):
         for left_out, alike in groupby(queries, lambda query: training.get(query.topic_id)):
             searched = np.setdiff1d(allowed, left_out) if left_out else allowed
             for part in batched(list(alike), QUERIES_AT_ONCE):
@@ -176,8 +205,8 @@ def make_run(work: Work, run_id: int) -> None:
     with work.transaction():
         lock(study)
         Run.objects.filter(pk=run.pk, finished=None).update(finished=timezone.now())
-        if _unanswered(run).exists():  # a query came just now, and found the run unfinished
-            _queue(run, work.job.owner)
+        if unanswered(run).exists():  # a query came just now, and found the run unfinished
+            queue(run, work.job.owner, make_run)
     pools.refresh_study(study)
 
 

@@ -4,15 +4,18 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from cbir_common.web import Request, back
+from cbir_common.web import Request, back, page_of
 from cbir_common.wording import counted
 from judging.runs import services
+from judging.runs.listing import standings
 from judging.studies import access
 from judging.studies.revisions import study_revision
 from retrieval.engine import descriptors, methods, rerankers
 from retrieval.engine.presets import PRESETS
 
 USUAL_METHODS = ("classic", "color", "texture", "shape", "vlad", "dinov2")
+RUNS_ON_A_PAGE = 20
+FAILURES_SHOWN = 50
 
 
 def run_list(request: Request, study_id: int) -> HttpResponse:
@@ -29,18 +32,45 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         if finished := [run.name for run in runs if not (run.job and run.job.active)]:
             messages.info(request, f"The study already has the results of {', '.join(finished)}.")
         return redirect("runs", study.pk)
-    answered = Count("rankings", filter=Q(rankings__query__withdrawn=False))
     offered = {**PRESETS, **{name: descriptors.get(name) for name in descriptors.names()}}
+    queries = services.active_queries(study).aggregate(all=Count("pk"), pictures=Count("blob"))
+    page = page_of(request, study.runs.select_related("job").order_by("withdrawn", "-pk"), RUNS_ON_A_PAGE)
+    engines = list(study.engines.annotate(run_count=Count("runs", filter=Q(runs__withdrawn=False))))
+    no_methods = not study.runs.exclude(method="").exists()
     context = {
         "study": study,
         "revision": study_revision(study),
-        "runs": study.runs.select_related("job").annotate(answered=answered).order_by("withdrawn", "-pk"),
-        "query_count": services.active_queries(study).count(),
+        "page": page,
+        "standings": standings(study, list(page), queries["all"]),
+        "query_count": queries["all"],
+        "engines": engines,
+        "engines_lead": no_methods and (engines or queries["all"] > queries["pictures"] or not study.last_image_id),
         "usual": [(name, offered[name]) for name in USUAL_METHODS],
         "others": [(name, method) for name, method in offered.items() if name not in USUAL_METHODS],
         "rerankers": [rerankers.get(name) for name in rerankers.names()],
     }
     return render(request, "runs/list.html", context)
+
+
+def run_page(request: Request, study_id: int, run_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id)
+    run = get_object_or_404(study.runs.select_related("job", "engine"), pk=run_id)
+    if request.method == "POST":
+        services.rename_run(run, request.POST.get("name", ""))
+        messages.success(request, f"The run is now named “{run}”.")
+        return redirect("runs", study.pk)
+    queries = services.active_queries(study)
+    failed = queries.filter(pk__in=list(run.failures)[:FAILURES_SHOWN]).select_related("topic")
+    timed = run.rankings.filter(milliseconds__isnull=False).order_by("-milliseconds")
+    context = {
+        "study": study,
+        "revision": study_revision(study),
+        "run": run,
+        "standing": standings(study, [run], queries.count())[0],
+        "failures": [(query, run.failures[str(query.pk)]) for query in failed],
+        "slowest": timed.values_list("query__name", "milliseconds")[:5] if run.engine_id else [],
+    }
+    return render(request, "runs/run.html", context)
 
 
 @require_POST

@@ -62,10 +62,10 @@ class Matcher:
 
 @transaction.atomic
 def _grow(study: Study, last_image_id: int) -> None:
-    """Engines and other systems search their own pictures, so their runs stay comparable. A method's do not."""
+    """Earlier runs stay comparable: that they did not find these images is part of their score."""
     lock(study)
     study.refresh_from_db(fields=["last_image_id"])
     if last_image_id > study.last_image_id:
-        study.runs.filter(method="", last_image_id=study.last_image_id).update(last_image_id=last_image_id)
+        study.runs.filter(last_image_id=study.last_image_id).update(last_image_id=last_image_id)
         study.last_image_id = last_image_id
         study.save(update_fields=["last_image_id"])

@@ -62,7 +62,7 @@ class Reader:
         name = _text(self.id.search(result))
         if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
             raise InputError(f"Result {rank} has no usable id at “{self.id.expression}”.{_contents(result)}")
-        if not self.picture:
+        if not (self.picture or self.title):
             return Record(name)
         address, title = (
             _text(path and path.search(result)).replace("\0", "")[:MAX_TEXT_LENGTH]

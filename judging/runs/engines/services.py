@@ -20,6 +20,7 @@ from retrieval.collections.access import owns
 from retrieval.collections.http import target_of
 from retrieval.collections.models import Image
 
+FIELDS = ("name", "url", "body", "results_path", "id_path", "picture_path", "title_path", "concurrency", "timeout")
 MAX_ENGINES = 50
 MAX_BODY_LENGTH = 20_000
 MAX_CONCURRENCY = 16
@@ -37,6 +38,7 @@ class Tried:
     answer: str
     results: list[dict[str, Any]]
     """The first results: each one's id, title, picture address, and image if the study has it."""
+    with_secrets: bool
 
 
 def _origin(engine: Engine) -> tuple[str, str]:
@@ -55,8 +57,6 @@ def _changed(stored: Engine, fields: Mapping[str, Any], headers: Headers, user: 
         engine.secret_file, engine.header_names = "", []
     if engine.picture_path and not owns(user, engine.study.collection):
         raise InputError("A path to the picture adds images to the collection, which only its owners may do.")
-    if engine.title_path and not engine.picture_path:
-        raise InputError("A title is kept only with a new picture. Give a path to the picture too, or neither.")
     return engine
 
 
@@ -78,7 +78,7 @@ def try_engine(stored: Engine, fields: Mapping[str, Any], headers: Headers, user
         title, address = (image.title, "") if image else (result.title, picture_address(engine, result))
         texts = {"id": result.name, "title": title, "picture": address}
         results.append({key: asker.hidden(text) for key, text in texts.items()} | {"image": image})
-    return Tried(reply, answer, results)
+    return Tried(reply, answer, results, bool(headers or engine.secret_file))
 
 
 def query_to_try(study: Study, text: str) -> Query:
