@@ -77,6 +77,11 @@ class EngineRunIn(Schema):
     name: Line = Field("", description="Empty for the engine's name and the date.")
 
 
+class RunChange(Schema):
+    name: Name | None = None
+    withdrawn: bool | None = None
+
+
 def _engine(request: Request, study_id: int, engine_id: int) -> Engine:
     return get_object_or_404(access.study_for(request.user, study_id).engines, pk=engine_id)
 
@@ -134,4 +139,17 @@ def resume_run(request: Request, study_id: int, run_id: int) -> Run:
     """Asks the engine those queries that a stopped run has no answer to."""
     run = get_object_or_404(access.study_for(request.user, study_id).runs, pk=run_id)
     running.resume_run(run, request.user)
+    return run
+
+
+@router.patch(f"{STUDY}/runs/{{int:run_id}}", response=RunOut)
+def change_run(request: Request, study_id: int, run_id: int, given: RunChange) -> Run:
+    """Renames, withdraws or restores a run from any source."""
+    run = get_object_or_404(runs.listed_runs(access.study_for(request.user, study_id)), pk=run_id)
+    with transaction.atomic():
+        if given.name is not None:
+            runs.rename_run(run, given.name)
+        if given.withdrawn not in (None, run.withdrawn):
+            runs.withdraw_run(run, request.user, not run.withdrawn)
+    run.refresh_from_db()
     return run

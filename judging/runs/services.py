@@ -16,7 +16,7 @@ from cbir_common.charts import FIRST_HUES
 from cbir_common.errors import InputError
 from cbir_common.jobs import services as jobs
 from cbir_common.jobs.work import Work
-from judging.runs import pools
+from judging.runs import pools, updates
 from judging.runs.models import RUN_LENGTH, Ranking, Run
 from judging.runs.residuals import training_images
 from judging.studies.locks import lock
@@ -36,6 +36,11 @@ Answers = Mapping[int, tuple[ArrayLike, ArrayLike]]
 
 def active_queries(study: Study) -> QuerySet[Query]:
     return Query.objects.filter(topic__study=study, withdrawn=False)
+
+
+def listed_runs(study: Study) -> QuerySet[Run]:
+    """Without those of an upload that is still being stored."""
+    return study.runs.exclude(job__kind="import.runs", finished=None)
 
 
 def require_queries(study: Study) -> None:
@@ -88,7 +93,14 @@ def rename_run(run: Run, name: str) -> None:
 
 
 def store_rankings(run: Run, answers: Answers, milliseconds: Mapping[int, float] | None = None) -> None:
-    answers = _without_training(run.study_id, answers)
+    """Call it in a transaction. A query that has been deleted since it was asked is passed over."""
+    lock(run.study)
+    present = [
+        pk
+        for part in batched(list(answers))
+        for pk in Query.objects.filter(pk__in=part).values_list("pk", flat=True)
+    ]
+    answers = _without_training(run.study_id, {pk: answers[pk] for pk in present})
     Ranking.objects.bulk_create(
         [
             Ranking(
@@ -207,7 +219,7 @@ def make_run(work: Work, run_id: int) -> None:
         Run.objects.filter(pk=run.pk, finished=None).update(finished=timezone.now())
         if unanswered(run).exists():  # a query came just now, and found the run unfinished
             queue(run, work.job.owner, make_run)
-    pools.refresh_study(study)
+        updates.refresh_pools(study)
 
 
 def input_of(query: Query) -> QueryInput:
@@ -243,5 +255,5 @@ def withdraw_run(run: Run, user: User | None, withdrawn: bool = True) -> None:
     """It leaves the pools and scores. Labels of images that only it found still count as relevant."""
     lock(run.study)
     Run.objects.filter(pk=run.pk).update(withdrawn=withdrawn)
-    pools.refresh_study(run.study)
+    updates.refresh_pools(run.study)
     complete_runs(run.study, user)

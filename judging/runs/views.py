@@ -34,7 +34,11 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         return redirect("runs", study.pk)
     offered = {**PRESETS, **{name: descriptors.get(name) for name in descriptors.names()}}
     queries = services.active_queries(study).aggregate(all=Count("pk"), pictures=Count("blob"))
-    page = page_of(request, study.runs.select_related("job").order_by("withdrawn", "-pk"), RUNS_ON_A_PAGE)
+    page = page_of(
+        request,
+        services.listed_runs(study).select_related("job").order_by("withdrawn", "-pk"),
+        RUNS_ON_A_PAGE,
+    )
     engines = list(study.engines.annotate(run_count=Count("runs", filter=Q(runs__withdrawn=False))))
     no_methods = not study.runs.exclude(method="").exists()
     context = {
@@ -44,7 +48,8 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         "standings": standings(study, list(page), queries["all"]),
         "query_count": queries["all"],
         "engines": engines,
-        "engines_lead": no_methods and (engines or queries["all"] > queries["pictures"] or not study.last_image_id),
+        "engines_lead": no_methods
+        and (engines or queries["all"] > queries["pictures"] or not study.last_image_id),
         "usual": [(name, offered[name]) for name in USUAL_METHODS],
         "others": [(name, method) for name, method in offered.items() if name not in USUAL_METHODS],
         "rerankers": [rerankers.get(name) for name in rerankers.names()],

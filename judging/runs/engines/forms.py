@@ -38,7 +38,9 @@ class EngineForm(forms.Form):
         widget=forms.Textarea(CODE | {"rows": "2", "autocomplete": "off"}),
     )
     remove_headers = forms.BooleanField(label="Remove the stored headers", required=False)
-    concurrency = forms.IntegerField(label="Requests at once", min_value=1, max_value=services.MAX_CONCURRENCY)
+    concurrency = forms.IntegerField(
+        label="Requests at once", min_value=1, max_value=services.MAX_CONCURRENCY
+    )
     timeout = forms.FloatField(label="Seconds for one request", min_value=0.1, max_value=services.MAX_TIMEOUT)
     sample = forms.CharField(label="A query to try", required=False, max_length=500)
 

@@ -33,7 +33,7 @@ class Matcher:
         self._seen: dict[str, int | None] = {}
 
     def find(self, ids: Iterable[str]) -> dict[str, int]:
-        """The image of each id that the study knows. As in a run file, folder and extension may be left out."""
+        """The image of each id that the study knows. As in a file, it may lack folder and extension."""
         ids = set(ids)
         for part in batched([name for name in ids if name not in self._seen]):
             exact = dict(self.study.all_images.filter(name__in=part).values_list("name", "pk"))
@@ -44,7 +44,11 @@ class Matcher:
         found = self.find(record.name for record in records)
         if not self.engine.picture_path:
             return found
-        new = [one._replace(address=picture_address(self.engine, one)) for one in records if one.name not in found]
+        new = [
+            one._replace(address=picture_address(self.engine, one))
+            for one in records
+            if one.name not in found
+        ]
         if added := catalogue.add_images(self.study.collection_id, new):
             _grow(self.study, max(added.values()))
             self._seen |= added

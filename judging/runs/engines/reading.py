@@ -1,4 +1,4 @@
-"""Reading the results out of an engine's JSON. What is not plainly a list of results is never an empty one."""
+"""Reading the results out of an engine's JSON. What is no list of results is never an empty one."""
 
 from typing import Any
 
@@ -36,7 +36,10 @@ class Reader:
     """Making one checks the engine's paths."""
 
     def __init__(self, engine: Engine) -> None:
-        self.results, self.id = _compiled(engine.results_path, "the results"), _compiled(engine.id_path, "the id")
+        self.results, self.id = (
+            _compiled(engine.results_path, "the results"),
+            _compiled(engine.id_path, "the id"),
+        )
         self.picture = _compiled(engine.picture_path, "the picture") if engine.picture_path else None
         self.title = _compiled(engine.title_path, "the title") if engine.title_path else None
 
@@ -52,7 +55,9 @@ class Reader:
                 raise InputError(f"The answer has no list at “{self.results.expression}”.{_contents(answer)}")
             records = [self._record(rank, result) for rank, result in enumerate(results[:count], 1)]
         except (JMESPathError, TypeError):
-            raise InputError("A function in one of the paths does not fit the values in the answer.") from None
+            raise InputError(
+                "A function in one of the paths does not fit the values in the answer."
+            ) from None
         first: dict[str, Record] = {}
         for record in records:
             first.setdefault(record.name, record)

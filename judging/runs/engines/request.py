@@ -1,4 +1,4 @@
-"""Filling an engine's request with a query, which stays text in the address, the JSON and the engine's syntax."""
+"""Filling an engine's request with a query, which stays text in the address, JSON and query syntax."""
 
 import base64
 import json

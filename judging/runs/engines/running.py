@@ -15,8 +15,8 @@ from cbir_common.jobs import services as jobs
 from cbir_common.jobs.models import ACTIVE
 from cbir_common.jobs.work import Work
 from cbir_common.wording import counted
-from judging.runs import pools
 from judging.runs import services as runs
+from judging.runs import updates
 from judging.runs.engines.asking import Asker, Reply
 from judging.runs.engines.matching import Matcher
 from judging.runs.models import UNKNOWN_IMAGE, Engine, Run
@@ -32,7 +32,9 @@ def checked_asker(engine: Engine) -> Asker:
     if not asker.template.sends_text and queries.filter(blob=None).exists():
         raise InputError(f"The study has typed queries, but the request of “{engine}” has no {{{{query}}}}.")
     if not asker.template.sends_pictures and queries.filter(text="").exists():
-        raise InputError(f"The study has picture queries, but the request of “{engine}” has no {{{{picture}}}}.")
+        raise InputError(
+            f"The study has picture queries, but the request of “{engine}” has no {{{{picture}}}}."
+        )
     return asker
 
 
@@ -125,7 +127,6 @@ def make_run(work: Work, run_id: int) -> None:
         matcher = Matcher(asker.engine)
         while not _finish(work, run):
             _answer_the_rest(work, run, asker, matcher)
-    pools.refresh_study(run.study)
 
 
 def _start(work: Work, run: Run, asker: Asker) -> None:
@@ -155,8 +156,8 @@ def _answer_the_rest(work: Work, run: Run, asker: Asker, matcher: Matcher) -> No
         example = run.study.all_images.values_list("name", flat=True).first()
         here = f"Ids here look like “{example}”." if example else "It has none yet."
         raise InputError(
-            f"No id in the answers, such as “{run.provenance['unknown_examples'][0]}”, names an image of this "
-            f"study. {here} Mend the path to the id, or give a path to the picture."
+            f"No id in the answers, such as “{run.provenance['unknown_examples'][0]}”, names an image of "
+            f"this study. {here} Mend the path to the id, or give a path to the picture."
         )
 
 
@@ -206,4 +207,5 @@ def _finish(work: Work, run: Run) -> bool:
         run.study.refresh_from_db()
         run.finished, run.failures, run.last_image_id = timezone.now(), {}, run.study.last_image_id
         run.save(update_fields=["finished", "failures", "last_image_id", "provenance"])
+        updates.refresh_pools(run.study)
     return True

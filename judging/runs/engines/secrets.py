@@ -27,7 +27,7 @@ def check(headers: Mapping[str, str]) -> None:
     for number, (name, value) in enumerate(headers.items(), 1):
         if not (NAME.fullmatch(name) and VALUE.fullmatch(value)):
             raise InputError(
-                f"Secret header {number} is not like “Authorization: Bearer KEY”, in plain letters on one line."
+                f"Secret header {number} is not like “Authorization: Bearer KEY”, in plain letters."
             )
         if name.lower() in RESERVED:
             raise InputError(f"Relevue sets the header {name} itself.")
@@ -47,7 +47,9 @@ def write(study_id: int, headers: Mapping[str, str]) -> str:
 
 def read(engine: Engine) -> dict[str, str]:
     try:
-        return json.loads(_path(engine.study_id, engine.secret_file).read_bytes()) if engine.secret_file else {}
+        return (
+            json.loads(_path(engine.study_id, engine.secret_file).read_bytes()) if engine.secret_file else {}
+        )
     except FileNotFoundError:
         raise InputError(
             f"The secret headers of “{engine}” are gone, as after restoring a backup. Enter them again."

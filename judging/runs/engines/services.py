@@ -20,7 +20,17 @@ from retrieval.collections.access import owns
 from retrieval.collections.http import target_of
 from retrieval.collections.models import Image
 
-FIELDS = ("name", "url", "body", "results_path", "id_path", "picture_path", "title_path", "concurrency", "timeout")
+FIELDS = (
+    "name",
+    "url",
+    "body",
+    "results_path",
+    "id_path",
+    "picture_path",
+    "title_path",
+    "concurrency",
+    "timeout",
+)
 MAX_ENGINES = 50
 MAX_BODY_LENGTH = 20_000
 MAX_CONCURRENCY = 16
@@ -60,12 +70,16 @@ def _changed(stored: Engine, fields: Mapping[str, Any], headers: Headers, user: 
     return engine
 
 
-def try_engine(stored: Engine, fields: Mapping[str, Any], headers: Headers, user: User, query: Query) -> Tried:
+def try_engine(
+    stored: Engine, fields: Mapping[str, Any], headers: Headers, user: User, query: Query
+) -> Tried:
     """Asks one query as the engine would after saving. Nothing is stored."""
     engine = _changed(stored, fields, headers, user)
     engine.timeout = min(engine.timeout, TRY_TIMEOUT)
     asker = Asker(engine, headers)
-    if not (query.text and asker.template.sends_text) and not (query.blob_id and asker.template.sends_pictures):
+    if not (query.text and asker.template.sends_text) and not (
+        query.blob_id and asker.template.sends_pictures
+    ):
         kind, placeholder = ("typed", "{{query}}") if query.text else ("a picture", "{{picture}}")
         raise InputError(f"The query to try is {kind}, but the request has no {placeholder}.")
     reply, answer = asker.once(query)

@@ -83,7 +83,9 @@ def _save(request: Request, stored: Engine, form: EngineForm, and_run: bool) -> 
 
 @require_POST
 def run(request: Request, study_id: int, engine_id: int) -> HttpResponse:
-    queued = running.queue_run(_engine(request, study_id, engine_id), request.user, request.POST.get("name", "").strip())
+    queued = running.queue_run(
+        _engine(request, study_id, engine_id), request.user, request.POST.get("name", "").strip()
+    )
     messages.success(request, f"“{queued}” is queued. Only results that nobody has judged will need judging.")
     return redirect("runs", study_id)
 

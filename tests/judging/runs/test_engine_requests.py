@@ -43,17 +43,29 @@ def test_presets_keep_a_query_out_of_the_engines_syntax():
     opensearch, solr, meilisearch = (filled(query, **settings_of(name)) for name in PRESETS)
     assert json.loads(opensearch.body)["query"]["multi_match"]["query"] == query.text
     assert parse_qs(urlsplit(solr.url).query)["q"] == [r"\{\!frange\} t\-shirt \-red or \"size\"\:\* $\{x\}"]
-    assert json.loads(meilisearch.body)["q"].split() == ["{!frange}", "t-shirt", "red", "OR", "size", ":*", "${x}"]
+    assert json.loads(meilisearch.body)["q"].split() == [
+        "{!frange}",
+        "t-shirt",
+        "red",
+        "OR",
+        "size",
+        ":*",
+        "${x}",
+    ]
 
 
 def test_a_picture_goes_as_base64_as_the_body_or_as_a_file(owner):
     content = picture_bytes(format="PNG")
     query = Query(blob=blobs.keep(content))
-    assert base64.b64decode(json.loads(filled(query, body='{"image": "{{picture}}"}').body)["image"]) == content
+    assert (
+        base64.b64decode(json.loads(filled(query, body='{"image": "{{picture}}"}').body)["image"]) == content
+    )
     raw = filled(query, body="{{picture}}")
     assert (raw.body, raw.headers["Content-Type"]) == (content, "image/png")
     form = filled(query, body="photo={{picture}}")
-    message = email.message_from_bytes(f"Content-Type: {form.headers['Content-Type']}\r\n\r\n".encode() + form.body)
+    message = email.message_from_bytes(
+        f"Content-Type: {form.headers['Content-Type']}\r\n\r\n".encode() + form.body
+    )
     (part,) = message.get_payload()
     assert part.get_param("name", header="Content-Disposition") == "photo"
     assert part.get_payload(decode=True) == content

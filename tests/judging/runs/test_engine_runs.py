@@ -52,7 +52,11 @@ def test_a_run_holds_the_answers_and_their_latency(engine, mock, owner_client):
 
     mock.answer = answer
     run = run_of(engine)
-    assert rankings(run) == {"red": ["red/1.jpg", "red/2.jpg"], "green": [], "blue": ["blue/1.jpg", "blue/2.jpg"]}
+    assert rankings(run) == {
+        "red": ["red/1.jpg", "red/2.jpg"],
+        "green": [],
+        "blue": ["blue/1.jpg", "blue/2.jpg"],
+    }
     assert pooled(run.study) == {"red/1.jpg", "red/2.jpg", "blue/1.jpg", "blue/2.jpg"}
     assert run.provenance["latency_ms"]["median"] >= 30
     assert {asked.headers["Authorization"] for asked in mock.asked} == {f"Bearer {SECRET}"}
@@ -114,7 +118,11 @@ def test_retry_after_is_honoured(engine, mock, owner, as_date):
         if until:
             return hits("red/1.jpg")
         until.append(int(time.time()) + 1 if as_date else time.time() + 1)
-        return 503 if as_date else 429, {"Retry-After": formatdate(until[0], usegmt=True) if as_date else 1}, b""
+        return (
+            503 if as_date else 429,
+            {"Retry-After": formatdate(until[0], usegmt=True) if as_date else 1},
+            b"",
+        )
 
     mock.answer = answer
     assert run_of(save_engine(engine, {"concurrency": 1}, None, owner)).finished
@@ -182,10 +190,14 @@ def test_running_again_adds_only_what_is_new_and_twice_is_once(engine, mock, own
     items = set(PoolItem.objects.values_list("pk", flat=True))
     mock.answer = lambda asked: hits("blue/1.jpg", "green/5.jpg")
     for _ in range(2):
-        owner_client.post(f"/studies/{engine.study_id}/runs/engines/{engine.pk}/run", {"name": "with synonyms"})
+        owner_client.post(
+            f"/studies/{engine.study_id}/runs/engines/{engine.pk}/run", {"name": "with synonyms"}
+        )
     assert [run.name for run in engine.runs.all()] == [first.name, "with synonyms"]
     second = made(engine.runs.last())
-    assert set(PoolItem.objects.exclude(pk__in=items).values_list("image__name", flat=True)) == {"green/5.jpg"}
+    assert set(PoolItem.objects.exclude(pk__in=items).values_list("image__name", flat=True)) == {
+        "green/5.jpg"
+    }
 
     owner_client.post(first.get_absolute_url(), {"name": "last week"})
     assert "last week" in owner_client.get(f"/studies/{engine.study_id}/results/").text
@@ -210,7 +222,9 @@ def test_answers_fill_an_empty_collection_and_earlier_runs_stay_comparable(mock,
     study = create_study("no catalogue", create_collection("empty", owner), owner, depth=2)
     add_query_set(study, [QueryRow(text="red")], owner)
     paths = {"results_path": "hits", "id_path": "id", "picture_path": "photo", "title_path": "about.name"}
-    engine = save_engine(Engine(study=study), {"name": "e", "url": mock.url + "/?q={{query}}", **paths}, None, owner)
+    engine = save_engine(
+        Engine(study=study), {"name": "e", "url": mock.url + "/?q={{query}}", **paths}, None, owner
+    )
 
     def product(number, photo=""):
         return {"id": number, "photo": photo or f"/photos/{number}.jpg", "about": {"name": f"Hat {number}"}}

@@ -14,6 +14,7 @@ from judging.runs.engines import running, secrets
 from judging.runs.engines.services import FIELDS, save_engine
 from judging.runs.models import Run
 from tests.builders import picture_bytes, run_jobs
+from tests.cbir_site.api.conftest import client_for
 from tests.judging.runs.conftest import SECRET
 from tests.judging.runs.mock_engine import hits, mock_engine
 
@@ -24,12 +25,18 @@ def send(client, engine, action, **changes):
     return client.post(url, form, headers={"Accept": "application/json"}).json()
 
 
-def test_a_secret_is_in_no_row_page_or_export_even_if_the_engine_repeats_it(engine, mock, owner_client, caplog):
+def test_a_secret_is_in_no_row_page_or_export_even_if_the_engine_repeats_it(
+    engine, mock, owner_client, caplog
+):
     mock.answer = lambda asked: hits("red/1.jpg", asked.headers["Authorization"])
     run = running.queue_run(engine, None)
     run_jobs()
     study_id = engine.study_id
-    pages = [reverse("runs", args=[study_id]), reverse("engine", args=[study_id, engine.pk]), run.get_absolute_url()]
+    pages = [
+        reverse("runs", args=[study_id]),
+        reverse("engine", args=[study_id, engine.pk]),
+        run.get_absolute_url(),
+    ]
     export = owner_client.get(reverse("exchange-export", args=[study_id, "trec.zip"])).getvalue()
     with zipfile.ZipFile(BytesIO(export)) as archive:
         seen = [str(archive.read(name)) for name in archive.namelist()]
@@ -39,7 +46,9 @@ def test_a_secret_is_in_no_row_page_or_export_even_if_the_engine_repeats_it(engi
     assert "Bearer [secret]" in tried and not any(SECRET in text for text in seen)
 
 
-def test_secrets_stay_on_their_host(engine, mock, owner_client, django_capture_on_commit_callbacks, data_folder):
+def test_secrets_stay_on_their_host(
+    engine, mock, owner_client, django_capture_on_commit_callbacks, data_folder
+):
     send(owner_client, engine, "save", url=mock.url + "/v2?q={{query}}")
     engine.refresh_from_db()
     assert "/v2" in engine.url and secrets.read(engine) == {"Authorization": f"Bearer {SECRET}"}
@@ -88,10 +97,10 @@ def test_a_request_must_send_the_kind_of_query_that_the_study_has(engine, mock, 
         running.queue_run(engine, owner)
 
 
-def test_the_api_connects_tries_changes_and_runs_an_engine(typed_study, mock, api_token, client):
+def test_the_api_connects_tries_changes_and_runs_an_engine(typed_study, mock, owner):
     def call(method, path, body=None):
-        url, headers = f"/api/v1/studies/{typed_study.pk}/{path}", {"Authorization": f"Bearer {api_token}"}
-        answer = client.generic(method, url, json.dumps(body), "application/json", headers=headers)
+        url = f"/api/studies/{typed_study.pk}/{path}"
+        answer = client_for(owner).generic(method, url, json.dumps(body), "application/json")
         assert answer.status_code < 300 and SECRET not in answer.text, answer.text
         return answer.content and answer.json()
 
@@ -106,6 +115,8 @@ def test_the_api_connects_tries_changes_and_runs_an_engine(typed_study, mock, ap
     run_jobs()
     call("DELETE", path)
     assert Run.objects.get(pk=run["id"], name="today").finished and call("GET", "engines")["items"] == []
+    changed = call("PATCH", f"runs/{run['id']}", {"name": "yesterday", "withdrawn": True})
+    assert (changed["name"], changed["withdrawn"]) == ("yesterday", True)
 
 
 def test_the_list_of_runs_pages_with_no_query_for_each(engine, owner_client):
