@@ -1,76 +1,72 @@
-"""Keeps the web server and the workers running, and the scheduler beside them."""
+"""Keeps the web server, the workers and the scheduler running.
 
-import logging
+The code is loaded once and every process is forked from here, so that they share its memory. The supervisor
+therefore has no threads and no connections.
+"""
+
+import gc
+import multiprocessing
 import os
 import signal
-import subprocess
-import sys
 import threading
 import time
+import warnings
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 
 from django.conf import settings
+from django.db import connections
+from threadpoolctl import threadpool_limits
 
 from cbir_common.jobs.local import ONE_THREAD
-from cbir_site import scheduler
-
-logger = logging.getLogger(__name__)
+from cbir_site import celery, scheduler
+from cbir_site.child import STOP_SIGNALS, Child
 
 GRACE_SECONDS = 5
-
-
-@dataclass
-class Child:
-    name: str
-    arguments: Sequence[str]
-    environment: dict[str, str] = field(default_factory=dict)
-    niceness: int = 0
-    process: subprocess.Popen[bytes] | None = None
-
-    def keep_running(self) -> None:
-        if self.process and self.process.poll() is None:
-            return
-        if self.process:
-            logger.warning(
-                "The %s ended with status %s; starting it again.", self.name, self.process.returncode
-            )
-            self.kill()
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "cbir_site.child", *self.arguments],
-            env=os.environ | self.environment,
-            stdin=subprocess.PIPE,
-            process_group=0,
-        )
-        if self.niceness:
-            os.setpriority(os.PRIO_PGRP, self.process.pid, os.nice(0) + self.niceness)
-
-    def kill(self) -> None:
-        """Ends the whole group: a dead server's own children would otherwise keep its port."""
-        if self.process:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.process.pid, signal.SIGKILL)
+# What every worker would otherwise load for itself.
+WORKER_MODULES = (
+    "celery.apps.worker",
+    "celery.backends.base",
+    "celery.bin.celery",
+    "celery.concurrency.prefork",
+    "celery.events",
+    "celery.worker.components",
+    "celery.worker.consumer",
+    "cbir_common.jobs.work",
+)
+EMBEDDED_BROKER_MODULES = ("cbir_site.broker", "sqlalchemy.dialects.mysql", "sqlalchemy.dialects.sqlite")
 
 
 def web_server(host: str, port: int) -> Child:
-    options = f"--interface wsgi --no-ws --log-level error --workers {min(2 * settings.CORES, 8)} "
-    options += "--blocking-threads 4 --backpressure 1024 --respawn-failed-workers --respawn-interval 1 "
-    options += "--workers-kill-timeout 2"
-    arguments = [
-        "granian",
-        *options.split(),
-        "--host",
-        host,
-        "--port",
-        str(port),
-        "cbir_site.wsgi:application",
-    ]
+    from granian import Granian
+    from granian.constants import Interfaces
+    from granian.log import LogLevels
+
+    import_module("cbir_site.wsgi")
     # On every interface and with no address given, people reach the site by names that we cannot know.
     any_name = host in ("0.0.0.0", "::") and not settings.PUBLIC_URL
-    hosts = "*" if any_name else host
-    return Child("web server", arguments, ONE_THREAD | {"RELEVUE_HOSTS": hosts})
+    settings.ALLOWED_HOSTS.append("*" if any_name else host)
+
+    def serve() -> None:
+        multiprocessing.set_start_method("fork", force=True)
+        Granian(
+            "cbir_site.wsgi:application",
+            address=host,
+            port=port,
+            interface=Interfaces.WSGI,
+            websockets=False,
+            log_level=LogLevels.error,
+            workers=min(2 * settings.CORES, 8),
+            blocking_threads=4,
+            backpressure=1024,
+            respawn_failed_workers=True,
+            respawn_interval=1,
+            workers_kill_timeout=2,
+        ).serve()
+
+    return Child("web server", serve, ONE_THREAD)
 
 
 def default_queues() -> list[str]:
@@ -79,34 +75,52 @@ def default_queues() -> list[str]:
 
 def worker(queue: str) -> Child:
     """Each queue has its own processes, so that a long ingest cannot starve a short run."""
-    processes = 1 if queue == "neural" else settings.CORES
-    arguments = f"celery --quiet --app cbir_site.celery worker --queues {queue} --hostname {queue}@%h "
-    arguments += f"--concurrency {processes} --without-gossip --without-mingle --without-heartbeat"
-    environment = {
-        "C_FORCE_ROOT": "1",
-        "CELERY_SKIP_CHECKS": "1",
-        "PYTHONWARNINGS": "ignore:::celery.platforms",
-    }
+    for name in WORKER_MODULES:
+        import_module(name)
+    environment = {"C_FORCE_ROOT": "1", "CELERY_SKIP_CHECKS": "1"}
     return Child(
         f"{queue} worker",
-        arguments.split(),
+        partial(_work, queue, 1 if queue == "neural" else settings.CORES),
         environment | ({} if queue == "neural" else ONE_THREAD),
         niceness=0 if queue == "quick" else settings.BULK_NICENESS,
     )
 
 
-def supervise(children: Sequence[Child]) -> None:
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stopping.set())
+def _work(queue: str, processes: int) -> None:
+    warnings.filterwarnings("ignore", module="celery.platforms")
+    arguments = f"--quiet worker --queues {queue} --hostname {queue}@%h --concurrency {processes} "
+    celery.app.worker_main(f"{arguments} --without-gossip --without-mingle --without-heartbeat".split())
+
+
+def _schedule() -> None:
     scheduler.start()
+    threading.Event().wait()
+
+
+def supervise(children: Sequence[Child]) -> None:
+    children = [*children, Child("scheduler", _schedule, ONE_THREAD)]
+    stopping = threading.Event()
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: stopping.set())
+    _prepare_to_fork()
+    lifeline = os.pipe()
     try:
         while not stopping.is_set():
             for child in children:
-                child.keep_running()
+                child.keep_running(lifeline)
             stopping.wait(1)
     finally:
         _stop(children)
+
+
+def _prepare_to_fork() -> None:
+    for name in ("kombu.transport.redis",) if settings.REDIS_URL else EMBEDDED_BROKER_MODULES:
+        import_module(name)
+    connections.close_all()
+    threadpool_limits(1)  # for what is loaded already, and so will not read a child's environment
+    # A collection writes to each object that it visits, and every child would then hold a copy of it.
+    gc.freeze()
+    gc.set_threshold(700)  # Python's own, which `relevue` raises for short commands
 
 
 def _stop(children: Sequence[Child]) -> None:
@@ -114,8 +128,7 @@ def _stop(children: Sequence[Child]) -> None:
     for process in processes:
         process.terminate()
     deadline = time.monotonic() + GRACE_SECONDS
-    for process in processes:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(max(0, deadline - time.monotonic()))
+    while any(process.is_alive() for process in processes) and time.monotonic() < deadline:
+        time.sleep(0.02)
     for child in children:
         child.kill()

@@ -164,10 +164,10 @@ def test_killing_the_workers_while_indexing_and_the_web_server_while_judging_los
         lab.ask(f"/collections/{collection}/indexes/build", method=["color", "texture", "shape"])
         while True:  # frozen first, so that the kill is sure to land inside a batch
             eventually(lambda: lab.rows(running), pause=0.005)
-            lab.signal_children("queues bulk", signal.SIGSTOP)
+            lab.signal_children("bulk", signal.SIGSTOP)
             if lab.rows(running):
                 break
-            lab.signal_children("queues bulk", signal.SIGCONT)
+            lab.signal_children("bulk", signal.SIGCONT)
         lab.signal_children("celery|granian", signal.SIGKILL)
         lab.assert_whole(collection)
     assert lab.rows("SELECT id FROM retrieval_job WHERE interruptions > 0 AND state = 'done'")
@@ -178,7 +178,7 @@ def test_killing_the_workers_while_indexing_and_the_web_server_while_judging_los
 
 
 def test_a_broker_that_forgets_and_repeats_messages_changes_nothing(lab):
-    lab.signal_children("queues bulk", signal.SIGKILL)
+    lab.signal_children("bulk", signal.SIGKILL)
     collection = lab.ingest("forgotten")
     eventually(
         lambda: lab.rows("SELECT id FROM retrieval_job WHERE parent_id IS NOT NULL AND state = 'queued'"),
