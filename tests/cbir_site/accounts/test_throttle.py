@@ -16,7 +16,9 @@ def sign_in(db, client, monkeypatch):
     User.objects.create_user("carla", password=PASSWORD)
 
     def sign_in(name, password="wrong", address="192.0.2.1"):
-        return client.post("/sign-in/", {"username": name, "password": password}, REMOTE_ADDR=address).status_code
+        return client.post(
+            "/sign-in/", {"username": name, "password": password}, REMOTE_ADDR=address
+        ).status_code
 
     return sign_in
 
