@@ -54,6 +54,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 JOB_LEASE = timedelta(seconds=variable("RELEVUE_LEASE_SECONDS", "20", float))
 BULK_NICENESS = variable("RELEVUE_BULK_NICENESS", "15", int)
 COLLECTION_GRANTS = ["judging.studies.access.researched_collections"]
+DECODING_MEGABYTES = variable("RELEVUE_DECODING_MB", "1600", int)
 APPROXIMATE_FROM = variable("RELEVUE_APPROXIMATE_FROM", "200000", int)
 
 INSTALLED_APPS = [
