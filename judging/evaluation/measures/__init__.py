@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from types import ModuleType
 
 from cbir_common.errors import InputError
-from judging.evaluation.measures import counts, graded, incomplete, ir_measures, mpeg7, precision
+from judging.evaluation.measures import counts, graded, incomplete, ir_measures, mpeg7, papers, precision
 from judging.evaluation.measures.base import Family, Measure
 from judging.evaluation.measures.spelling import parse
 
-MODULES = (precision, graded, incomplete, mpeg7, counts)
+MODULES = (precision, papers, graded, incomplete, mpeg7, counts)
 
 
 def _families(*modules: ModuleType) -> list[Family]:

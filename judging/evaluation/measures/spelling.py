@@ -19,6 +19,8 @@ SWITCH = {"true": True, "false": False}
 
 def parse(asked: str, by_name: Mapping[str, Family]) -> list[Measure] | None:
     """None for an unknown name. `by_name` has names as they are spelled, and in lower case."""
+    if "@" in asked and (whole := by_name.get(asked.lower())):  # MAP@R has no cut-off to read
+        return [Measure(whole, asked, asked)]
     parts = SPELLING.fullmatch(asked) if len(asked) < 200 else None
     if not parts or not (family := by_name.get(parts["name"], by_name.get(parts["name"].lower()))):
         return None

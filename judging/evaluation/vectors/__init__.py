@@ -1,0 +1,1 @@
+"""Ranking a gallery of vectors by cosine, and scoring it against complete ground truth."""
