@@ -123,6 +123,7 @@ STATICFILES_DIRS = [
 WHITENOISE_USE_FINDERS = True
 
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "cbir_site.accounts.sessions.ModelBackend"]
+SESSION_ENGINE = "cbir_site.accounts.sessions"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
