@@ -1,6 +1,7 @@
 """The embedded broker: kombu's SQLAlchemy transport on a SQLite file of its own."""
 
 import fcntl
+import os
 from typing import Any
 
 from django.conf import settings
@@ -12,6 +13,7 @@ from sqlalchemy.exc import IntegrityError
 class Channel(sqlalchemy.Channel):
     def _engine_from_config(self) -> Any:
         engine = create_engine(self.connection.client.hostname, connect_args={"timeout": 20})
+        os.register_at_fork(before=engine.dispose)  # a connection to SQLite must not cross a fork
 
         @event.listens_for(engine, "connect")
         def tune(connection: Any, _record: object) -> None:

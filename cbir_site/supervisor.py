@@ -12,6 +12,7 @@ import threading
 import time
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -36,7 +37,6 @@ WORKER_MODULES = (
     "celery.worker.consumer",
     "cbir_common.jobs.work",
 )
-EMBEDDED_BROKER_MODULES = ("cbir_site.broker", "sqlalchemy.dialects.mysql", "sqlalchemy.dialects.sqlite")
 
 
 def web_server(host: str, port: int) -> Child:
@@ -114,8 +114,11 @@ def supervise(children: Sequence[Child]) -> None:
 
 
 def _prepare_to_fork() -> None:
-    for name in ("kombu.transport.redis",) if settings.REDIS_URL else EMBEDDED_BROKER_MODULES:
-        import_module(name)
+    if settings.REDIS_URL:
+        import_module("kombu.transport.redis")
+    else:
+        with suppress(Exception):  # a broker that fails is for the children to report
+            celery.is_empty("quick")  # SQLAlchemy loads and builds most of itself on first use
     connections.close_all()
     threadpool_limits(1)  # for what is loaded already, and so will not read a child's environment
     # A collection writes to each object that it visits, and every child would then hold a copy of it.
