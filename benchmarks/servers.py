@@ -20,11 +20,11 @@ def postgres_programs() -> Path | None:
     return Path(found).parent if found else None
 
 
-def new_database(url: str) -> str:
-    """The address of a new, empty database on the same server."""
+def new_database(url: str, like: str = "template1") -> str:
+    """The address of a new database on the same server: empty, or a copy of the one at `like`."""
     name = f"site_{uuid.uuid4().hex}"
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}".encode())
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {like.rpartition('/')[2]}".encode())
     return f"{url.rpartition('/')[0]}/{name}"
 
 
