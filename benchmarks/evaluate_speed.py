@@ -3,16 +3,19 @@
 Whole processes, from start to exit, beside a script that uses pytrec_eval and its own readers. Both compute
 MAP, P@10, recall@100, nDCG@10, reciprocal rank and bpref, and their means are checked to be equal. The files
 are generated: ids of 20 characters, scores with four decimals (so with ties), 1,000 labels a topic for the 40
-runs and 10 for the large one. Each time is the shortest of three, or of two for the large run.
+runs and 10 for the large ones. The two programs take turns, and each time is the shortest of five, or of
+two for the largest run. CPU time is that of all threads, the kernel's part included.
 """
 
 import multiprocessing
 import sys
 import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.evaluate_peer import MEASURES
-from benchmarks.harness import RELEVUE, ROOT, Process, publish, table, whole_process
+from benchmarks.harness import RELEVUE, ROOT, Process, compile_product, publish, table, whole_process
 
 FILES = Path(tempfile.gettempdir()) / "relevue-evaluate-speed"
 DEPTH = 1000
@@ -57,12 +60,16 @@ def race(runs: int, topics: int, labels: int, repeats: int) -> tuple[Process, Pr
         [*RELEVUE, "evaluate", *files, *(f"-m{name}" for name in MEASURES)],
         [sys.executable, ROOT / "benchmarks" / "evaluate_peer.py", *files],
     )
-    ours, theirs = (
-        min((whole_process(c) for _ in range(repeats)), key=lambda p: p.seconds) for c in commands
-    )
+    turns = [[whole_process(command) for command in commands] for _ in range(repeats)]
+    ours, theirs = map(shortest, zip(*turns, strict=True))
     if means(ours) != means(theirs):
         raise SystemExit("The two programs disagree.")
     return ours, theirs
+
+
+def shortest(repeats: Sequence[Process]) -> Process:
+    quickest = min(repeats, key=lambda one: one.seconds)
+    return replace(quickest, cpu_seconds=min(one.cpu_seconds for one in repeats))
 
 
 def means(process: Process) -> list[list[str]]:
@@ -70,13 +77,19 @@ def means(process: Process) -> list[list[str]]:
 
 
 def row(case: str, ours: Process, theirs: Process, target: str) -> list[str]:
-    costs = [f"{one.seconds:.2f} s, {one.megabytes:,.0f} MB" for one in (ours, theirs)]
-    return [case, *costs, f"{theirs.seconds / ours.seconds:.1f}×", target]
+    costs = [
+        f"{one.seconds:.2f} s, {one.cpu_seconds:.2f} s CPU, {one.megabytes:,.0f} MB" for one in (ours, theirs)
+    ]
+    ratios = theirs.seconds / ours.seconds, theirs.cpu_seconds / ours.cpu_seconds
+    return [case, *costs, *(f"{ratio:.1f}×" for ratio in ratios), target]
 
 
 if __name__ == "__main__":
+    compile_product()
     rows = [
-        row("40 runs × 50 topics × 1,000", *race(40, 50, 1000, repeats=3), "≥ 2×"),
+        row("40 runs × 50 topics × 1,000", *race(40, 50, 1000, repeats=5), "≥ 2×"),
+        row("1 run × 3,000 topics × 1,000", *race(1, 3000, 10, repeats=5), "≥ 3×, in CPU time too"),
         row("1 run × 7,000 topics × 1,000", *race(1, 7000, 10, repeats=2), "≥ 3×, in less memory"),
     ]
-    publish(__file__, __doc__, table(["Case", "Relevue", "pytrec_eval", "Faster by", "Target"], rows))
+    header = ["Case", "Relevue", "pytrec_eval", "Faster by", "In CPU time", "Target"]
+    publish(__file__, __doc__, table(header, rows))

@@ -27,7 +27,7 @@ def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
 
 def compile_product() -> None:
     """As an install does. Under PYTHONDONTWRITEBYTECODE, every timed process would compile the source."""
-    for package in ("cbir_site", "judging", "retrieval"):
+    for package in ("cbir_common", "cbir_site", "judging", "retrieval"):
         compileall.compile_dir(ROOT / package, quiet=1)
 
 
@@ -36,10 +36,11 @@ class Process:
     seconds: float
     megabytes: float
     output: str
+    cpu_seconds: float
 
 
 def whole_process(command: Sequence[object], env: Mapping[str, str] | None = None) -> Process:
-    """Wall time and peak memory. The peak starts from the caller's own, so keep the caller small."""
+    """Times and peak memory. The peak starts from the caller's own, so keep the caller small."""
     start = time.perf_counter()
     with subprocess.Popen(
         [str(word) for word in command], stdout=subprocess.PIPE, text=True, env=os.environ | dict(env or {})
@@ -49,7 +50,8 @@ def whole_process(command: Sequence[object], env: Mapping[str, str] | None = Non
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), child.args, output)
-    return Process(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+    seconds = time.perf_counter() - start
+    return Process(seconds, usage.ru_maxrss / 1024, output, usage.ru_utime + usage.ru_stime)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -28,7 +28,8 @@ def ranked(lines: Lines, lengths: np.ndarray) -> tuple[np.ndarray, Conflict | No
     """Each line's rank: by score, then by id, both descending. Most files are in that order, ties aside."""
     query, score, stated = lines.query, lines.value, lines.stated_rank
     order: np.ndarray = np.arange(len(query), dtype=np.int32)
-    in_order = order + 1 - np.repeat(np.cumsum(lengths, dtype=np.int32) - lengths, lengths)
+    in_order = np.repeat(lengths + 1 - np.cumsum(lengths, dtype=np.int32), lengths)
+    in_order += order
     if (query[1:] < query[:-1]).any() or ((score[1:] > score[:-1]) & _same(query)).any():
         order = np.argsort(-score)
         # NumPy sorts integers of up to 16 bits by radix.

@@ -77,7 +77,7 @@ class Qrels:
         self._ids = lines.id.rechunk()
         self._by_key = np.argsort(lines.key)
         self._keys = np.append(lines.key[self._by_key], np.iinfo(np.uint64).max)
-        bits = len(lines.key).bit_length() + 2
+        bits = max(len(lines.key).bit_length() + 2, 19)
         self._shift = 64 - bits
         sizes = np.bincount((lines.key >> self._shift).view(np.int64), minlength=2**bits)
         self._occupied, self._starts = sizes > 0, np.cumsum(sizes) - sizes

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import numpy as np
 import polars as pl
@@ -58,28 +58,31 @@ def read_lines(file: Path | IO[bytes], source: str, layout: Layout, limit: int |
     codes: dict[str, int] = {}
     tag_of: dict[str, str] = {}
     iterations: dict[str, str] = {}
-    columns, ranks, unrated = [], [], 0
+    columns, numbers, ranks, unrated = [], [], [], 0
     for part in _parts(_blocks(file, source, limit), source, layout):
         rows, unrated = part.rows, unrated + part.unrated
         if len(rows):
-            starts = _stretches(rows)
+            stretches = _Stretches(rows)
+            numbers += [codes.setdefault(name, len(codes)) for name in stretches.queries]
             columns.append(
-                (*_coded(rows, starts, codes), rows["value"].to_numpy(), rows["image"], rows["line"])
+                (stretches.lengths, stretches.keys(), rows["value"].to_numpy(), rows["image"], rows["line"])
             )
             ranks += [rows["rank"].to_numpy()] if "rank" in rows else []
-            _note_tags(part, starts, tag_of)
-            iterations.update(rows["query", "0"][starts].rows() if "0" in rows else [])
+            if "tag" in rows:
+                _note_tags(part.origin, stretches, tag_of)
+            if "0" in rows:
+                iterations.update(zip(stretches.queries, stretches.firsts("0"), strict=True))
     if not columns:
         lack = f"holds no labels: {unrated:,} rows are not rated" if unrated else "is empty"
         raise InputError(f"{source} {lack}. Expected are {layout.advice}.")
-    query, key, value, ids, line = zip(*columns, strict=True)
+    lengths, key, value, ids, line = zip(*columns, strict=True)
     columns.clear()
     lines = Lines(
         part.origin,
         list(dict.fromkeys(tag_of.values())),
         iterations,
         list(codes),
-        np.concatenate(query),
+        np.repeat(np.array(numbers, dtype=np.int32), np.concatenate(lengths)),
         pl.concat(ids),
         np.concatenate(value),
         np.concatenate(key),
@@ -87,33 +90,38 @@ def read_lines(file: Path | IO[bytes], source: str, layout: Layout, limit: int |
         np.concatenate(ranks) if ranks else None,
         unrated,
     )
-    del query, key, value, ranks
+    del key, value, ranks
     return _without_repeats(lines, layout)
 
 
-def _stretches(rows: pl.DataFrame) -> np.ndarray:
-    """Where the query or the tag changes. A query's lines mostly come in one stretch."""
-    changes = rows["query"].ne_missing(rows["query"].shift())
-    if "tag" in rows and (rows["tag"] != rows["tag"][0]).any():
-        changes |= rows["tag"].ne_missing(rows["tag"].shift())
-    return np.flatnonzero(changes.to_numpy())
+class _Stretches:
+    """Rows that follow each other with one query and one tag. A query's lines mostly come in one stretch."""
+
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self.rows = rows
+        self.tags_differ = "tag" in rows and bool(rows["tag"].ne_missing(rows["tag"][0]).any())
+        runs = (rows["query", "tag"].to_struct() if self.tags_differ else rows["query"]).rle().struct.unnest()
+        self.lengths = runs["len"].to_numpy().astype(np.int64)
+        self.starts = np.cumsum(self.lengths) - self.lengths
+        self.queries = runs["value"].struct["query"] if self.tags_differ else runs["value"]
+
+    def firsts(self, column: str) -> list[Any]:
+        if column == "tag" and not self.tags_differ:
+            return [self.rows["tag"][0]] * len(self.starts)
+        return self.rows[column].gather(self.starts).to_list()
+
+    def keys(self) -> np.ndarray:
+        keys = np.repeat(self.queries.hash(1).to_numpy(), self.lengths)
+        keys ^= self.rows["image"].hash(2).to_numpy()
+        return keys
 
 
-def _coded(rows: pl.DataFrame, starts: np.ndarray, codes: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's query as a number, and its key."""
-    lengths, names = np.diff(starts, append=len(rows)), rows["query"].gather(starts)
-    numbers = np.array([codes.setdefault(name, len(codes)) for name in names.to_list()], dtype=np.int32)
-    key = np.repeat(names.hash(1).to_numpy(), lengths) ^ rows["image"].hash(2).to_numpy()
-    return np.repeat(numbers, lengths), key
-
-
-def _note_tags(part: Part, starts: np.ndarray, tag_of: dict[str, str]) -> None:
-    if "tag" not in part.rows:
-        return
-    for line, query, tag in part.rows["line", "query", "tag"][starts].iter_rows():
+def _note_tags(origin: Origin, stretches: _Stretches, tag_of: dict[str, str]) -> None:
+    for start, query, tag in zip(stretches.starts, stretches.queries, stretches.firsts("tag"), strict=True):
         if tag and tag_of.setdefault(query, tag) != tag:
             runs = f"the run “{tag[:80]}” answers the query “{query}” after the run “{tag_of[query][:80]}”"
-            raise part.origin.error(line, f"{runs}. Put each run in a file of its own.")
+            line = stretches.rows["line"][int(start)]
+            raise origin.error(line, f"{runs}. Put each run in a file of its own.")
 
 
 def _without_repeats(lines: Lines, layout: Layout) -> Lines:
