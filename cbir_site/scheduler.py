@@ -8,12 +8,13 @@ from collections.abc import Callable
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection
 
-from cbir_common.jobs import recovery
+from cbir_common.jobs import purging, recovery
 from cbir_common.jobs import services as jobs
 from cbir_common.jobs.signals import queued
 from cbir_site import celery
 from cbir_site.submissions.middleware import forget_old_submissions
 from judging import upkeep
+from judging.exchange import leftovers
 from retrieval.collections import uploads
 from retrieval.ingest import deletion
 
@@ -29,10 +30,12 @@ def start() -> None:
 
 def _tend_jobs() -> None:
     recovery.reconcile(celery.is_empty)
+    leftovers.remove_leftovers()
     upkeep.follow_changed_topics()
 
 
 def _tidy() -> None:
+    purging.retry_stopped()
     jobs.prune()
     uploads.discard_abandoned()
     deletion.release_forgotten()

@@ -34,10 +34,15 @@ def enqueue(
     owner: User | None = None,
     key: str = "",
     delay: float = 0,
+    turn: int = 0,
 ) -> Job:
-    """Queues `handler(work, **params)`. With a `key`, a job of that key that has not started is reused."""
+    """Queues `handler(work, **params)`. With a `key`, a job of that key that has not started is reused.
+
+    Jobs of a lower `turn` go first.
+    """
     fields = {"kind": kind_of(handler), "title": title, "params": params, "queue": queue, "scope": scope}
-    values: dict[str, Any] = fields | {"owner": owner, "due": timezone.now() + timedelta(seconds=delay)}
+    values: dict[str, Any] = fields | {"owner": owner, "turn": turn}
+    values["due"] = timezone.now() + timedelta(seconds=delay)
     # Outside a transaction the caller's changes are there for any job that has yet to start.
     unstarted = Job.objects.filter(key=key, state=JobState.QUEUED, attempt=0)
     if key and not connection.in_atomic_block and (job := unstarted.first()):
@@ -104,11 +109,6 @@ def retry(job: Job) -> None:
             state=JobState.WAITING, key="", waits_for=None, interruptions=0, error="", finished=None
         )
         wake(family)
-
-
-def forget(scope: str) -> None:
-    """Removes a scope's jobs. One that is running finds its row gone at its next write, and stops."""
-    Job.objects.filter(scope=scope).delete()
 
 
 def prune() -> None:

@@ -94,8 +94,13 @@ class Work:
     def progress(self, done: int, total: int) -> None:
         self._update(done=done, total=total)
 
-    def finish(self, result: dict[str, Any] | None = None) -> None:
-        """Call it last inside `transaction()` to make the writes and the job's end one step."""
+    def finish(self, result: dict[str, Any] | None = None, after: Job | None = None) -> None:
+        """Call it last inside `transaction()` to make the writes and the job's end one step.
+
+        With `after`, it shows as done only when that job is. It needs a result, and is not run again.
+        """
+        if after:
+            return self._update(state=JobState.WAITING, result=result, waits_for=after)
         with transaction.atomic():
             self._update(
                 state=JobState.DONE, result=result or {}, error="", done=F("total"), finished=timezone.now()
@@ -215,6 +220,8 @@ def _attempt(job: Job, batches: int | None = None) -> None:
 
 def _run(work: Work) -> None:
     job = work.job
+    if job.result:
+        return work.finish(job.result)
     needed = Q(parent=job) | (Q(pk=job.waits_for_id) & ~Q(kind=job.kind))
     unfinished = Job.objects.filter(needed).exclude(state=JobState.DONE)
     if other := unfinished.first() if job.attempt > 1 else None:

@@ -1,6 +1,8 @@
 """Labels made elsewhere: a file of qrels, or the folders that the images lie in. Each import is a judge."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import IO, Any
 
 import numpy as np
@@ -15,19 +17,20 @@ from cbir_common.jobs.work import Work
 from cbir_common.wording import counted
 from judging.evaluation.rankings import UNJUDGED
 from judging.evaluation.trec import Qrels, read_qrels
+from judging.exchange import leftovers
 from judging.exchange.drafts import Draft
 from judging.exchange.label_drafts import ARRAYS, LabelImport
 from judging.exchange.matching import UNKNOWN, match, nothing_matches
-from judging.judgments.recording import import_labels
-from judging.scoring.tables import tables_of
-from judging.setup import copies, judges
+from judging.judgments import bulk
+from judging.judgments.models import PoolItem
+from judging.runs import updates
 from judging.setup.outside_ids import image_names, query_names
-from judging.studies.locks import lock
-from judging.studies.models import Study, Topic
+from judging.studies.locks import lock, lock_topics
+from judging.studies.models import Judge, Study, Topic
 
 MAX_BYTES = 256 << 20
 MAX_LABELS = 1_000_000
-QUICK_UP_TO = 20_000
+MOST_GRADES = 20
 
 
 def stage_label_file(study: Study, source: str, file: IO[bytes], topic: Topic | None = None) -> Draft:
@@ -58,12 +61,12 @@ def stage_label_file(study: Study, source: str, file: IO[bytes], topic: Topic | 
         "unjudged": qrels.unrated + len(qrels.labels) - len(given),
         "unknown": len(given) - len(known),
         "merged": len(known) - len(merged),
-        "grades": _grades(qrels, known["label"], merged),
+        "grades": _grades(study, qrels, known["label"], merged),
     }
     return _stage(study, source, [merged[name].to_numpy() for name in ARRAYS], about)
 
 
-def _grades(qrels: Qrels, grades: pl.Series, merged: pl.DataFrame) -> list[dict[str, Any]]:
+def _grades(study: Study, qrels: Qrels, grades: pl.Series, merged: pl.DataFrame) -> list[dict[str, Any]]:
     """Each grade with its count and, if relevance cannot start at it, the reason."""
     mixed = merged.filter(pl.col("lowest") < pl.col("relevant")).sort("line")
     rows = []
@@ -73,8 +76,15 @@ def _grades(qrels: Qrels, grades: pl.Series, merged: pl.DataFrame) -> list[dict[
             cause = f"an earlier line gives “{one['id']}” another label. A topic's queries share labels."
             clash = str(qrels.lines.error_at(one["line"], cause))
         rows.append({"grade": grade, "count": count, "clash": clash})
-    if (clashes := [row["clash"] for row in rows if row["grade"]]) and all(clashes):
-        raise InputError(clashes[0])
+    clashes = [row["clash"] for row in rows if row["grade"]]
+    # A graded study keeps every difference between grades.
+    if any(clashes) and (study.is_graded or all(clashes)):
+        raise InputError(next(filter(None, clashes)))
+    if study.is_graded and len(rows) > MOST_GRADES:
+        raise InputError(
+            f"These labels have {len(rows):,} different grades, and the study has {len(study.scale)}. "
+            f"Turn them into grades from 0 to {len(study.scale) - 1} first."
+        )
     return rows
 
 
@@ -84,27 +94,49 @@ def folder_names(study: Study) -> list[str]:
     return sorted({folder for path in paths for folder in path.split("/")} - {""})
 
 
+def folders_by_title(study: Study) -> dict[Topic, str]:
+    """Each topic with the folder that is named like it, if there is one."""
+    folders = {folder.casefold(): folder for folder in folder_names(study)}
+    return {topic: folders.get(topic.title.casefold(), "") for topic in study.topics.only("title", "study")}
+
+
 def stage_folders(study: Study, folders: Mapping[int, str], pooled_only: bool = False) -> Draft:
     """Images under a topic's folder are relevant, and those in other folders are not. Takes topic ids."""
     topics = [topic for topic in study.topics.all() if folders.get(topic.pk, "").strip()]
     if not topics:
         raise InputError("Name the folder of at least one topic.")
-    filed = study.images.filter(name__contains="/").values_list("pk", "name")
-    images = pl.DataFrame(list(filed), {"id": pl.Int64, "name": pl.String}, orient="row")
-    ids, paths = images["id"].to_numpy(), "/" + images["name"].str.to_lowercase()
-    if not pooled_only:
-        _check_count(len(ids) * len(topics), " Label only the pooled images of other folders.")
-    parts = []
-    for topic, table in zip(topics, tables_of(study, topics), strict=True):
+    filed = dict(study.images.filter(name__contains="/").values_list("pk", "name"))
+    under = _images_by_folder(filed)
+    others = defaultdict(set)
+    if pooled_only:
+        pooled = PoolItem.objects.filter(topic__study=study, pooled=True)
+        for topic_id, image_id in pooled.values_list("topic", "image"):
+            others[topic_id].add(image_id)
+    else:
+        _check_count(len(filed) * len(topics), " Label only the pooled images of other folders.")
+    rows = []
+    for topic in topics:
         folder = folders[topic.pk].strip().strip("/")
-        inside = paths.str.contains(f"/{folder.lower()}/", literal=True).to_numpy()
-        if not inside.any():
+        if not (inside := under.get(folder.lower())):
             raise InputError(
                 f"No image of the study lies in a folder “{folder}”, which was given for {topic}."
             )
-        kept = inside | np.isin(ids, table.pool) if pooled_only else np.ones(len(ids), bool)
-        parts.append((np.full(kept.sum(), topic.pk), ids[kept], inside[kept]))
-    return _stage(study, "folder names", [np.concatenate(part) for part in zip(*parts, strict=True)], {})
+        labelled = inside | {image for image in others[topic.pk] if image in filed} if pooled_only else filed
+        rows += [(topic.pk, image, study.threshold if image in inside else 0) for image in labelled]
+        _check_count(len(rows))
+    return _stage(study, "folder names", list(np.array(rows).T), {})
+
+
+def _images_by_folder(names: Mapping[int, str]) -> dict[str, set[int]]:
+    """An image a/b/c.jpg lies in a, in b and in a/b."""
+    by_path, under = defaultdict(set), defaultdict(set)
+    for image_id, name in names.items():
+        by_path[name.rpartition("/")[0].lower()].add(image_id)
+    for path, image_ids in by_path.items():
+        parts = path.split("/")
+        for start, end in combinations(range(len(parts) + 1), 2):
+            under["/".join(parts[start:end])] |= image_ids
+    return under
 
 
 def _check_count(count: int, advice: str = "") -> None:
@@ -120,7 +152,8 @@ def _stage(study: Study, source: str, arrays: list[np.ndarray], about: dict[str,
 
 def accept_labels(chosen: LabelImport, user: User) -> Job:
     study, key = chosen.study, f"import:{chosen.draft.token}"
-    if not chosen.labels:
+    chosen.require_choices()
+    if not chosen.topic_ids():
         raise InputError("The topics of these labels have been deleted.")
     params = {
         "study_id": study.pk,
@@ -128,13 +161,13 @@ def accept_labels(chosen: LabelImport, user: User) -> Job:
         "origin": chosen.origin,
         "level": chosen.level,
         "replaces": chosen.replaces.pk if chosen.replaces else None,
+        "grades": list(chosen.grades.items()),
     }
-    queue = "quick" if chosen.preview["size"] <= QUICK_UP_TO else "bulk"
     title = f"Import labels from {chosen.origin}"
     with transaction.atomic():
         lock(study)
         return confirmed(study, chosen.draft) or enqueue(
-            add_labels, title, params, queue=queue, scope=study.scope, owner=user, key=key
+            add_labels, title, params, scope=study.scope, owner=user, key=key
         )
 
 
@@ -144,27 +177,47 @@ def confirmed(study: Study, draft: Draft) -> Job | None:
 
 
 def add_labels(
-    work: Work, study_id: int, token: str, origin: str, level: int | None = None, replaces: int | None = None
+    work: Work,
+    study_id: int,
+    token: str,
+    origin: str,
+    level: int | None = None,
+    replaces: int | None = None,
+    grades: Sequence[tuple[int, int]] = (),
 ) -> None:
+    """The labels are stored under a judge who is not seen and does not count. One write then changes both."""
+    leftovers.take_turn(work)
     study, draft = Study.objects.get(pk=study_id), Draft(study_id, token)
-    chosen = LabelImport(study, draft, origin, level, study.judges.get(pk=replaces) if replaces else None)
-    if twin := chosen.twin():
+    replaced = study.judges.get(pk=replaces) if replaces else None
+    chosen = LabelImport(study, draft, origin, level, replaced, dict(grades))
+    if judge := study.judges.filter(arrival=str(work.job.pk)).first():
+        _add(work, chosen, judge, work.job.done)
+    elif twin := chosen.twin():
         work.finish({"summary": f"Nothing was added: “{twin}” holds all of these labels already."})
     else:
-        _add(work, chosen)
+        count = len(chosen.rows)
+        with work.transaction():
+            lock(study)
+            judge = study.judges.create(origin=chosen.free_name(), counts=False, arrival=str(work.job.pk))
+            work.progress(0, count)
+        _add(work, chosen, judge, 0)
     draft.discard()
 
 
-def _add(work: Work, chosen: LabelImport) -> None:
-    by_topic = chosen.labels
+def _add(work: Work, chosen: LabelImport, judge: Judge, done: int) -> None:
+    study, rows = chosen.study, chosen.rows
+    while some := rows[done : done + work.batch_size].tolist():
+        with work.batch():
+            lock(study)
+            present = set(lock_topics(list({row[0] for row in some})))
+            bulk.add_imported([row for row in some if row[0] in present], judge.origin, work.job.owner_id)
+            work.progress(done := done + len(some), len(rows))
+    topic_ids = chosen.topic_ids()
+    summary = f"{counted(int(np.isin(rows[:, 0], topic_ids).sum()), 'label')} came in as “{judge}”."
     with work.transaction():
-        lock(chosen.study)
-        name = chosen.free_name()
-        summary = f"{counted(sum(map(len, by_topic.values())), 'label')} came in as “{name}”."
+        lock(study)
+        study.judges.filter(pk=judge.pk).update(counts=True, arrival="")
         if chosen.replaces:
-            judges.switch(chosen.replaces, counts=False)
+            study.judges.filter(pk=chosen.replaces.pk).update(counts=False)
             summary += f" “{chosen.replaces}” is set aside."
-        for topic, relevant in by_topic.items():
-            import_labels(topic, relevant, name, work.job.owner)
-            copies.follow_labels(topic)
-        work.finish({"summary": summary})
+        work.finish({"summary": summary}, updates.relabel(study, None if chosen.replaces else topic_ids))

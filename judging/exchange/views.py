@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.http import FileResponse, Http404, HttpResponse
+from django.http import FileResponse, Http404, HttpResponse, QueryDict
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -21,6 +21,10 @@ from judging.studies import access
 from judging.studies.models import Study
 
 
+LISTED_TOPICS = 200
+FORECAST_ROWS = 50
+
+
 class LabelFile(forms.Form):
     file = forms.FileField()
     topic = id_field()
@@ -31,10 +35,16 @@ class LabelChoices(forms.Form):
     level = forms.IntegerField(label="Lowest relevant grade", min_value=1, required=False)
     replaces = id_field()
 
+    def __init__(self, data: QueryDict, file_grades: list[int]) -> None:
+        super().__init__(data)
+        for grade in file_grades:
+            self.fields[f"grade-{grade}"] = forms.IntegerField(label=f"Grade {grade}", required=False)
+
 
 def exchange(request: Request, study_id: int) -> HttpResponse:
     scope = scope_for(request, study_id)
-    context = scope.context() | {"topics": scope.study.topics.all()}
+    topics = list(scope.study.topics.values("pk", "title")[: LISTED_TOPICS + 1])
+    context = scope.context() | {"topics": topics if len(topics) <= LISTED_TOPICS else []}
     return render(request, "exchange/overview.html", context)
 
 
@@ -42,6 +52,8 @@ def export(request: Request, study_id: int, name: str) -> HttpResponseBase:
     study_state = scope_for(request, study_id).study_state
     if name not in exports.FILES or (study_state.snapshot and name in exports.NOT_FROZEN):
         raise Http404
+    if name == "judgments.csv":
+        access.require_whole_history(study_state.study)
     file = exports.FILES[name](exports.Exports(study_state))
     return FileResponse(file, as_attachment=True, filename=f"{study_state.file_name}-{name}")
 
@@ -79,20 +91,18 @@ def upload_labels(request: Request, study_id: int) -> HttpResponse:
 
 
 def folder_labels(request: Request, study_id: int) -> HttpResponse:
-    from judging.exchange.earlier_labels import folder_names, stage_folders
+    from judging.exchange.earlier_labels import folder_names, folders_by_title, stage_folders
 
     study = access.study_for(request.user, study_id)
-    topics = list(study.topics.all())
+    rows = list(folders_by_title(study).items())
+    # Of very many topics, those that are not listed take the folder of their name.
+    listed, rest = rows[:LISTED_TOPICS], {topic.pk: folder for topic, folder in rows[LISTED_TOPICS:]}
     if request.method == "POST":
-        chosen = {topic.pk: request.POST.get(f"folder-{topic.pk}", "") for topic in topics}
+        chosen = {topic.pk: request.POST.get(f"folder-{topic.pk}", "") for topic, _ in listed} | rest
         return _to_preview(stage_folders(study, chosen, request.POST.get("others") == "pooled"))
-    folders = {folder.casefold(): folder for folder in folder_names(study)}
-    rows = [(topic, folders.get(topic.title.casefold(), "")) for topic in topics]
-    return render(
-        request,
-        "exchange/folders.html",
-        {"study": study, "rows": rows, "folders": list(folders.values())[:1000]},
-    )
+    context = {"study": study, "rows": listed, "folders": folder_names(study)[:1000]}
+    context |= {"unlisted": len(rest), "unlisted_named": sum(map(bool, rest.values()))}
+    return render(request, "exchange/folders.html", context)
 
 
 def preview(request: Request, study_id: int, token: UUID) -> HttpResponse:
@@ -118,24 +128,32 @@ def preview(request: Request, study_id: int, token: UUID) -> HttpResponse:
 def _preview_labels(request: Request, study: Study, draft: Draft) -> HttpResponse:
     from judging.exchange.earlier_labels import accept_labels
 
-    given = cleaned(LabelChoices(request.POST or request.GET))
+    file_grades = [row["grade"] for row in draft.preview().get("grades", [])] if study.is_graded else []
+    given = cleaned(LabelChoices(request.POST or request.GET, file_grades))
+    made = {name: value for name, value in given.items() if value not in (None, "")}
     if request.POST.get("step") == "look":
-        return redirect(
-            f"{request.path}?{urlencode({name: value for name, value in given.items() if value})}"
-        )
-    imports = study.judges.filter(user=None).order_by("-pk")
+        return redirect(f"{request.path}?{urlencode(made)}")
+    grades = {grade: made[f"grade-{grade}"] for grade in file_grades if f"grade-{grade}" in made}
+    imports = study.judges.filter(user=None, arrival="").order_by("-pk")
     replaces = get_object_or_404(imports, pk=given["replaces"]) if given["replaces"] else None
-    chosen = LabelImport(study, draft, given["origin"], given["level"], replaces)
+    chosen = LabelImport(study, draft, given["origin"], given["level"], replaces, grades)
     if request.method == "POST":
         accept_labels(chosen, request.user)
         return redirect("exchange", study.pk)
-    forecast = chosen.forecast() if chosen.level else {}
+    forecast = {} if chosen.undecided else chosen.forecast()
+    rows, total = list(forecast.items()), Counter[str]()
+    for fates in forecast.values():
+        total.update(fates)
+    if len(rows) > FORECAST_ROWS:
+        rows = sorted(rows, key=lambda row: -row[1]["reversed"] - row[1]["unjudged"])[:FORECAST_ROWS]
     context = {
         "study": study,
         "chosen": chosen,
         "preview": chosen.preview,
         "imports": [judge for judge in imports if judge.counts or judge == replaces],
-        "forecast": list(forecast.items()),
-        "total": sum(forecast.values(), Counter[str]()),
+        "forecast": rows,
+        "topic_count": len(forecast),
+        "total": total,
+        "grades": [row | {"becomes": chosen.grades.get(row["grade"])} for row in chosen.preview.get("grades", [])],
     }
     return render(request, "exchange/preview_labels.html", context)

@@ -1,31 +1,33 @@
 """Deleting a study: the one way in which judgments leave a site."""
 
 import shutil
+from typing import Any
 
 from django.conf import settings
-from django.db import models, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 
+from cbir_common.jobs import purging
 from cbir_common.jobs import services as jobs
+from cbir_common.jobs.models import Job
+from cbir_common.jobs.work import Work, execute
 from judging.judgments.models import Judgment
 from judging.regions.models import Drawing
+from judging.studies.locks import wait_for_saves
 from judging.studies.models import Query, Study
-from retrieval.ingest.deletion import release, require_name
-
-
-def _peoples_work(study: Study) -> list[QuerySet[models.Model]]:
-    """Nothing cascades into these, so they are deleted by name."""
-    return [Judgment.objects.filter(item__topic__study=study), Drawing.objects.filter(sheet__study=study)]
+from retrieval.ingest.deletion import release_pictures, require_name
 
 
 def losses(study: Study) -> list[tuple[int, str]]:
-    rest = (
+    parts: tuple[QuerySet[Any], ...] = (
+        Judgment.objects.filter(item__topic__study=study),
+        Drawing.objects.filter(sheet__study=study),
         study.topics.all(),
         Query.objects.filter(topic__study=study),
         study.runs.all(),
         study.snapshots.all(),
     )
-    counts = [(rows.count(), rows.model._meta) for rows in (*_peoples_work(study), *rest)]
+    counts = [(rows.count(), rows.model._meta) for rows in parts]
     return [
         (count, str(meta.verbose_name if count == 1 else meta.verbose_name_plural))
         for count, meta in counts
@@ -34,15 +36,21 @@ def losses(study: Study) -> list[tuple[int, str]]:
 
 
 def delete_study(study: Study, typed_name: str) -> None:
+    """It is gone for everybody at once. A job then removes its rows."""
     require_name(typed_name, study.name)
-    folder = settings.DATA_DIR / "studies" / str(study.pk)
     with transaction.atomic():
-        jobs.forget(study.scope)
-        uses = "queries__blob", "criteria_versions__examples", "criteria_versions__counter_examples"
-        release(
-            list({digest for use in uses for digest in study.topics.values_list(use, flat=True) if digest})
-        )
-        for rows in _peoples_work(study):
-            rows.delete()
-        study.delete()
-    shutil.rmtree(folder, ignore_errors=True)
+        if not Study.objects.filter(pk=study.pk, deleted=False).update(deleted=True):
+            return
+        study.memberships.all().delete()
+        job = jobs.enqueue(purge_study, "Remove a deleted study", {"study_id": study.pk})
+    execute(job.pk, purging.BATCHES_IN_A_REQUEST)
+
+
+def purge_study(work: Work, study_id: int) -> None:
+    study = Study(pk=study_id)
+    purging.cancel_jobs(study.scope)
+    wait_for_saves(study)
+    # Nothing cascades into people's work, so it is named.
+    purging.purge(work, Study.objects.filter(pk=study_id), (Judgment, Drawing), release_pictures)
+    purging.purge(work, Job.objects.filter(scope=study.scope))
+    shutil.rmtree(settings.DATA_DIR / "studies" / str(study_id), ignore_errors=True)

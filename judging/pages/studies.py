@@ -1,13 +1,15 @@
 """The list of studies, a study's home, and deleting one."""
 
 from django.contrib import messages
-from django.db.models import Count, Prefetch, Q
+from django.db.models import Count, OuterRef, Prefetch, Subquery
+from django.db.models.functions import Coalesce
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from cbir_common.jobs import services as jobs
 from cbir_common.web import Request, page_of, revision_response
 from judging.pages import deletion
+from judging.runs.models import Run
 from judging.studies import access
 from judging.studies.models import Kind, Role
 from retrieval.collections.access import owned_by
@@ -24,10 +26,10 @@ def study_list(request: Request) -> HttpResponse:
         return revision_response(request, activity)
     covered = Prefetch("collection", with_covers(Collection.objects.all()))
     studies = access.studies_of(request.user).prefetch_related(covered).order_by("-pk")
-    counted = studies.annotate(
-        topic_count=Count("topics", distinct=True),
-        run_count=Count("runs", filter=Q(runs__withdrawn=False), distinct=True),
-    )
+    # Two joins in one query would multiply each study's topics by its runs.
+    runs = Run.objects.filter(study=OuterRef("pk"), withdrawn=False).order_by().values("study")
+    run_count = Coalesce(Subquery(runs.annotate(count=Count("*")).values("count")), 0)
+    counted = studies.annotate(topic_count=Count("topics"), run_count=run_count)
     context = {"page": page_of(request, counted, 48), "has_collection": owned_by(request.user).exists()}
     return render(request, "studies/list.html", context | {"revision": activity})
 
