@@ -30,7 +30,9 @@ def purge(
     """
     table = rows.model._base_manager
     uses: list[Any] = [
-        use for use in rows.model._meta.get_fields(include_hidden=True) if use.auto_created and not use.concrete
+        use
+        for use in rows.model._meta.get_fields(include_hidden=True)
+        if use.auto_created and not use.concrete
     ]
     uses = [use for use in uses if use.on_delete is CASCADE or use.related_model in also]
     while ids := list(rows.order_by().values_list("pk", flat=True)[:IDS_AT_ONCE]):

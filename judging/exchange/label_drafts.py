@@ -36,7 +36,7 @@ class LabelImport:
     """In a yes-or-no study, the lowest relevant grade. It must be chosen if there are several above 0."""
     replaces: Judge | None = None
     grades: dict[int, int] = field(default_factory=dict)
-    """In a graded study, what each of the file's grades becomes. One that is on the scale stays, if not given."""
+    """In a graded study, what each of the file's grades becomes. By default one on the scale stays."""
 
     def __post_init__(self) -> None:
         self.preview: dict[str, Any] = self.draft.preview()
@@ -62,7 +62,11 @@ class LabelImport:
     def undecided(self) -> str:
         """What the sender has yet to choose."""
         if not self.study.is_graded:
-            return "" if self.level else "These labels have grades. Choose from which grade an image is relevant."
+            return (
+                ""
+                if self.level
+                else "These labels have grades. Choose from which grade an image is relevant."
+            )
         if unplaced := ", ".join(str(grade) for grade in self.given if grade not in self.grades):
             top = len(self.study.scale) - 1
             return f"This study's grades go from 0 to {top}. Choose what the file's {unplaced} should become."
@@ -78,7 +82,9 @@ class LabelImport:
         self.require_choices()
         topics, images, given = self.arrays
         if self.study.is_graded:
-            grades = np.array([self.grades[grade] for grade in self.given])[np.searchsorted(self.given, given)]
+            grades = np.array([self.grades[grade] for grade in self.given])[
+                np.searchsorted(self.given, given)
+            ]
         else:
             grades = given >= self.level
         return np.column_stack([topics, images, grades]).astype(np.int64)[np.lexsort((images, topics))]
@@ -119,7 +125,10 @@ class LabelImport:
         counting = Judgment.objects.filter(origin=origin, criteria_version__gte=F("item__topic__counts_from"))
         for some in batched(self.topic_ids()):
             said = counting.filter(item__topic__in=some).order_by("pk")
-            held = {row[:2]: GRADES.get(row[2]) for row in said.values_list("item__topic", "item__image", "verdict")}
+            held = {
+                row[:2]: GRADES.get(row[2])
+                for row in said.values_list("item__topic", "item__image", "verdict")
+            }
             given = ((pk, *pair) for pk in some for pair in self._grades_in(pk).items())
             if any(held.get((pk, image)) != grade for pk, image, grade in given):
                 return False
@@ -134,7 +143,9 @@ class LabelImport:
         for some in batched(topics):
             rules = labels.Rules.of(some[0].pk)
             judged = _judged([topic.pk for topic in some], rules, withdrawn)
-            rows |= {one: self._fates(self._grades_in(one.pk), judged[one.pk], rules, withdrawn) for one in some}
+            rows |= {
+                one: self._fates(self._grades_in(one.pk), judged[one.pk], rules, withdrawn) for one in some
+            }
         return {topic: fates for topic, fates in rows.items() if fates.total()}
 
     def _fates(

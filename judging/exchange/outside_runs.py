@@ -1,5 +1,6 @@
 """Runs from other systems, which join the pools like Relevue's own."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import PurePath
@@ -8,6 +9,7 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 from django.contrib.auth.models import User
+from django.db.models import Q
 from django.utils import timezone
 
 from cbir_common.errors import InputError
@@ -20,11 +22,13 @@ from cbir_common.wording import counted
 from judging.evaluation.names import Names
 from judging.evaluation.run_order import ORDERS
 from judging.evaluation.trec import Run, read_run
+from judging.exchange import leftovers
 from judging.exchange.drafts import Draft
 from judging.exchange.matching import EXAMPLES, UNKNOWN, match, nothing_matches
-from judging.runs import pools
+from judging.runs import pools, updates
 from judging.runs import services as runs
 from judging.runs.models import RUN_LENGTH
+from judging.runs.models import Run as RunRow
 from judging.setup.outside_ids import image_names, query_names
 from judging.studies.locks import lock
 from judging.studies.models import Study
@@ -33,7 +37,8 @@ MAX_FILES = 100
 MAX_BYTES = 512 << 20
 MAX_RESULTS = 30_000_000
 NAME_LENGTH = 100
-QUICK_UP_TO = 2_000_000
+RESULTS_IN_A_ROW = 200
+"""So many take as long to store as one ordinary row."""
 COLUMNS = ("asked", "rank", "image", "value")
 
 
@@ -128,12 +133,7 @@ def accept_runs(
     if job := Job.objects.filter(key=_key(draft), state__in=[*ACTIVE, JobState.DONE]).first():
         return job
     preview = draft.preview()
-    for about in preview["runs"]:
-        if "conflict" in about and order not in ORDERS:
-            raise InputError(
-                f"The ranks in {about['source']} contradict its scores: {about['conflict']['example']}. "
-                "Choose the order: “rank” keeps the file's ranking, and “score” puts high scores first."
-            )
+    check_order(preview, order)
     names = [" ".join(name.split()) for name in names]
     if len(names) != len(preview["runs"]) or not all(
         name.isprintable() and 0 < len(name) <= NAME_LENGTH for name in names
@@ -149,7 +149,6 @@ def accept_runs(
             "close_gaps": close_gaps,
             "order": order,
         },
-        queue="quick" if preview["size"] <= QUICK_UP_TO else "bulk",
         scope=study.scope,
         owner=user,
         key=_key(draft),
@@ -160,31 +159,79 @@ def _key(draft: Draft) -> str:
     return f"import:{draft.token}"
 
 
+def check_order(preview: dict[str, Any], order: str) -> None:
+    for about in preview["runs"]:
+        if "conflict" in about and order not in ORDERS:
+            raise InputError(
+                f"The ranks in {about['source']} contradict its scores: {about['conflict']['example']}. "
+                "Choose the order: “rank” keeps the file's ranking, and “score” puts high scores first."
+            )
+
+
+def _way(about: dict[str, Any], order: str) -> str:
+    return "_by_rank" if order == "rank" and "conflict" in about else ""
+
+
+def staged_answers(draft: Draft, order: str, number: int = 0, close_gaps: bool = False) -> runs.Answers:
+    way = _way(draft.preview()["runs"][number], order)
+    return _answers(draft.arrays(*(f"{column}{number}{way}" for column in COLUMNS)), close_gaps)
+
+
 def add_runs(
     work: Work, study_id: int, token: str, names: list[str], close_gaps: bool, order: str = ""
 ) -> None:
-    draft = Draft(study_id, token)
+    """The runs are stored unfinished, which keeps them out of everything. One write finishes them all."""
+    leftovers.take_turn(work)
+    study, draft = Study.objects.get(pk=study_id), Draft(study_id, token)
+    # Two confirmations can pass each other, and a stopped job can be retried after a second one.
+    if done := Job.objects.filter(key=_key(draft)).exclude(result={}).first():
+        return work.finish(done.result)
+    preview, added = draft.preview(), list[int]()
+    _require_same_images(study, preview)
+    for number, (name, about) in enumerate(zip(names, preview["runs"], strict=True)):
+        answers = staged_answers(draft, order, number, close_gaps)
+        provenance = _provenance(about, about[f"gaps{_way(about, order)}"], close_gaps, order)
+        provenance["checksum"] = _checksum(name, answers)
+        mine = Q(finished__isnull=False) | Q(job=work.job)
+        same = study.runs.filter(mine, provenance__checksum=provenance["checksum"])
+        if not (run := same.filter(last_image_id=study.last_image_id).exclude(pk__in=added).first()):
+            with work.transaction():
+                run = runs.new_run(study, name, work.job.owner, provenance=provenance, job=work.job)
+        _store(work, run, answers)
+        added.append(run.pk)
+        work.progress(number + 1, len(names))
     with work.transaction():
-        study = Study.objects.get(pk=study_id)
         lock(study)
-        # Two confirmations can pass each other, and a stopped job can be retried after a second one.
-        if done := Job.objects.filter(key=_key(draft), state=JobState.DONE).first():
-            return work.finish(done.result)
-        preview = draft.preview()
-        if study.last_image_id != preview["last_image_id"]:
-            raise InputError("The study has taken in new images since the preview. Upload the runs again.")
-        unanswered = dict.fromkeys(runs.active_queries(study).values_list("pk", flat=True), ((), ()))
-        added = []
-        for number, (name, about) in enumerate(zip(names, preview["runs"], strict=True)):
-            way = "_by_rank" if order == "rank" and "conflict" in about else ""
-            provenance = _provenance(about, about[f"gaps{way}"], close_gaps, order)
-            run = runs.new_run(study, name, work.job.owner, provenance=provenance, finished=timezone.now())
-            answers = _answers(draft.arrays(*(f"{column}{number}{way}" for column in COLUMNS)), close_gaps)
-            runs.store_rankings(run, {pk: answers.get(pk, nothing) for pk, nothing in unanswered.items()})
-            added.append(run.pk)
-        pools.refresh_study(study)
-        work.finish({"summary": f"Added {', '.join(names)}.", "runs": added})
+        _require_same_images(Study.objects.get(pk=study_id), preview)
+        study.runs.filter(pk__in=added, finished=None).update(finished=timezone.now(), job=None)
+        study.runs.filter(pk__in=added).update(withdrawn=False)
+        work.finish({"summary": f"Added {', '.join(names)}.", "runs": added}, updates.refresh_pools(study))
     draft.discard()
+
+
+def _require_same_images(study: Study, preview: dict[str, Any]) -> None:
+    if study.last_image_id != preview["last_image_id"]:
+        raise InputError("The study has taken in new images since the preview. Upload the runs again.")
+
+
+def _checksum(name: str, answers: runs.Answers) -> str:
+    """The same rankings under the same name are one run, however often they are sent."""
+    digest = hashlib.sha256(name.encode())
+    for query_id in sorted(answers):
+        digest.update(f"\n{query_id}:".encode() + np.asarray(answers[query_id][0], pools.IMAGE_ID).tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _store(work: Work, run: RunRow, answers: runs.Answers) -> None:
+    """A query that the file lacks gets an empty ranking."""
+    missing = runs.active_queries(run.study).exclude(pk__in=run.rankings.values("query"))
+    left = list(missing.values_list("pk", flat=True))
+    rows_each = 1 + max((np.size(images) for images, _ in answers.values()), default=0) // RESULTS_IN_A_ROW
+    while left:
+        count = max(1, work.batch_size // rows_each)
+        some, left = left[:count], left[count:]
+        with work.batch():
+            runs.store_rankings(run, {pk: answers.get(pk, ((), ())) for pk in some})
 
 
 def _provenance(about: dict[str, Any], gaps: int, close_gaps: bool, order: str) -> dict[str, Any]:

@@ -20,7 +20,6 @@ from judging.results.scope import id_field, scope_for
 from judging.studies import access
 from judging.studies.models import Study
 
-
 LISTED_TOPICS = 200
 FORECAST_ROWS = 50
 
@@ -154,6 +153,8 @@ def _preview_labels(request: Request, study: Study, draft: Draft) -> HttpRespons
         "forecast": rows,
         "topic_count": len(forecast),
         "total": total,
-        "grades": [row | {"becomes": chosen.grades.get(row["grade"])} for row in chosen.preview.get("grades", [])],
+        "grades": [
+            row | {"becomes": chosen.grades.get(row["grade"])} for row in chosen.preview.get("grades", [])
+        ],
     }
     return render(request, "exchange/preview_labels.html", context)

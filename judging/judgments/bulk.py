@@ -51,7 +51,7 @@ def add_imported(
     """Takes (topic, image, grade) of one study, and returns (topic, item). It derives no label."""
     if not rows:
         return []
-    rules, places = labels.Rules.of(rows[0][0]), [row[:2] for row in rows]
+    rules, places = labels.Rules.of(rows[0][0]), [(row[0], row[1]) for row in rows]
     topics = Topic.objects.filter(pk__in={topic_id for topic_id, _ in places})
     versions = dict(topics.values_list("pk", "criteria_version"))
     item_ids = statements.put_items(new_items(rules, ((*place, False) for place in places)))

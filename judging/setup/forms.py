@@ -3,11 +3,42 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import User
 
-from judging.studies.models import Kind, Role, Study, Topic
+from cbir_common.errors import InputError
+from judging.setup.scales import MOST_GRADES, NAME_LENGTH, check_scale, has_judgments
+from judging.studies.models import Kind, LabelRule, Role, Study, Topic, yes_or_no
 from retrieval.collections.access import owned_by
+
+USUAL_SCALES = {
+    2: yes_or_no(),
+    3: ["Not relevant", "Partly relevant", "Relevant"],
+    4: ["Irrelevant", "Related", "Relevant", "Perfect"],
+    5: ["Bad", "Fair", "Good", "Excellent", "Perfect"],
+}
+SCALE_FIELDS = ("grades", "threshold", *(f"grade_{grade}" for grade in range(MOST_GRADES)))
+GRADED_RULES = [
+    (LabelRule.MAJORITY, "Median: a tie stays unjudged until it is adjudicated"),
+    (LabelRule.ANY, "Highest: the highest grade that any assessor gives"),
+    (LabelRule.ALL, "Lowest: the lowest grade that any assessor gives"),
+]
+
+
+def _grades_field(help_text: str) -> forms.TypedChoiceField:
+    choices = [
+        (count, "Yes or no" if count == 2 else f"{count} grades, from {names[0]} to {names[-1]}")
+        for count, names in USUAL_SCALES.items()
+    ]
+    return forms.TypedChoiceField(
+        label="Scale", choices=choices, coerce=int, required=False, empty_value=None, help_text=help_text
+    )
+
+
+def _usual_scale(count: int) -> dict[str, Any]:
+    return {"scale": USUAL_SCALES[count], "threshold": count // 2}
 
 
 class NewStudy(forms.ModelForm):
+    grades = _grades_field("How assessors judge relevance. You can rename the grades under Settings.")
+
     class Meta:
         model = Study
         fields = ["name", "collection", "kind", "depth"]
@@ -18,7 +49,12 @@ class NewStudy(forms.ModelForm):
         super().__init__(*args, **kwargs)
         collection = self.fields["collection"]
         assert isinstance(collection, forms.ModelChoiceField)
-        collection.queryset, collection.empty_label = owned_by(user).filter(image_count__gt=0), None
+        collection.queryset, collection.empty_label = owned_by(user), None
+
+    def settings(self) -> dict[str, Any]:
+        given = dict(self.cleaned_data)
+        count = given.pop("grades")
+        return given | (_usual_scale(count) if count and given["kind"] == Kind.RELEVANCE else {})
 
 
 class StudySettings(forms.ModelForm):
@@ -32,9 +68,52 @@ class StudySettings(forms.ModelForm):
         super().__init__(*args, **kwargs)
         if self.instance.kind == Kind.REGIONS:
             del self.fields["depth"], self.fields["label_rule"]
+        else:
+            self._add_scale(self.instance)
         # Only what was changed on the page is saved, so an old tab cannot undo a newer one.
         for field in self.fields.values():
             field.show_hidden_initial = True
+
+    def _add_scale(self, study: Study) -> None:
+        # A page from before the first judgment gets its refusal, and not silence.
+        if "grades" in self.data or not has_judgments(study):
+            self.fields["grades"] = _grades_field(
+                "It can change until the first judgment. Save to name its grades."
+            )
+            self.initial["grades"] = len(study.scale)
+        if not study.is_graded:
+            return
+        self.fields["label_rule"].choices = GRADED_RULES  # type: ignore[attr-defined]
+        for grade, name in enumerate(study.scale):
+            self.fields[f"grade_{grade}"] = forms.CharField(
+                max_length=NAME_LENGTH, required=False, initial=name
+            )
+        self.fields["threshold"] = forms.TypedChoiceField(
+            label="Relevant from",
+            choices=[(grade, f"{grade}: {name}") for grade, name in enumerate(study.scale) if grade],
+            coerce=int,
+            initial=study.threshold,
+            help_text="For measures that know only yes and no, such as precision. nDCG uses every grade.",
+        )
+
+    def clean(self) -> None:
+        super().clean()
+        if not self.errors:
+            try:
+                check_scale(**self._scale())
+            except InputError as error:
+                raise forms.ValidationError(str(error)) from error
+
+    def _scale(self) -> dict[str, Any]:
+        changed = {name: self.cleaned_data[name] for name in self.changed_data}
+        if changed.get("grades") not in (None, len(self.instance.scale)):
+            return _usual_scale(changed["grades"])
+        names = [changed.get(f"grade_{grade}", name) for grade, name in enumerate(self.instance.scale)]
+        return {"scale": names, "threshold": changed.get("threshold", self.instance.threshold)}
+
+    def changes(self) -> dict[str, Any]:
+        plain = {name: self.cleaned_data[name] for name in self.changed_data if name not in SCALE_FIELDS}
+        return plain | (self._scale() if len(plain) < len(self.changed_data) else {})
 
 
 class TopicForm(forms.ModelForm):

@@ -18,7 +18,7 @@ def new_study(request: Request) -> HttpResponse:
     require_researcher(request.user)
     form = NewStudy(request.user, request.POST or None, initial={"collection": request.GET.get("collection")})
     if form.is_valid():
-        study = services.create_study(owner=request.user, **form.cleaned_data)
+        study = services.create_study(owner=request.user, **form.settings())
         return redirect("regions-classes" if study.kind == Kind.REGIONS else "topics", study.pk)
     return render(request, "studies/new.html", {"form": form})
 
@@ -31,7 +31,7 @@ def study_settings(request: Request, study_id: int) -> HttpResponse:
     study = access.any_study_for(request.user, study_id, Role.OWNER)
     form = StudySettings(request.POST or None, instance=study)
     if form.is_valid():
-        services.change_settings(study, **{name: form.cleaned_data[name] for name in form.changed_data})
+        services.change_settings(study, **form.changes())
         messages.success(request, "The settings are saved.")
         return redirect("study-settings", study.pk)
     context = {

@@ -7,8 +7,9 @@ from django.urls import reverse
 from cbir_common.jobs.models import Job
 from cbir_common.jobs.work import execute
 from judging.evaluation.measures import measure
+from judging.exchange.leftovers import remove_leftovers
 from judging.judgments.models import PoolItem
-from judging.runs import pools
+from judging.runs import updates
 from judging.scoring.run_sets import run_set_of
 from tests import builders
 from tests.judging.results.made_up import fetch, page
@@ -99,6 +100,8 @@ def test_one_bad_file_refuses_the_whole_upload(send, bare, bad, message):
 def test_an_import_that_fails_halfway_changes_nothing(send, bare, owner_client, monkeypatch):
     preview = send("exchange-runs", "files", {"a.txt": RUN})
     owner_client.post(preview.redirect_chain[-1][0], {"names": ["one"]})
-    monkeypatch.setattr(pools, "refresh_study", lambda study: 1 / 0)
+    monkeypatch.setattr(updates, "refresh_pools", lambda study: 1 / 0)
     execute(Job.objects.get(key__startswith="import:").pk)
+    remove_leftovers()
+    execute(Job.objects.get(kind="tidy.import").pk)
     assert (bare.runs.count(), Job.objects.filter(state="failed").count()) == (0, 1)
