@@ -52,6 +52,8 @@ class QuerySetPlan:
     """Those of the known that gain an id or tags."""
     files: dict[str, Entry] = field(default_factory=dict)
     """The new pictures, by digest."""
+    has_topics: bool = False
+    """Whether any new query names its topic."""
 
 
 def plan_query_set(
@@ -95,7 +97,7 @@ class _Planner:
         self.file_names = Names((name, at) for at, name in enumerate(files))
         self.study = study
         self.images = image_names(study) if any(row.picture for row in rows) else Names([])
-        self.named_topics = {_tidy(row.topic).casefold() for row in rows}
+        self.named_topics = {" ".join(row.topic.split()).casefold() for row in rows}
         self.by_id: dict[str, Query] = {}
         self.alike: defaultdict[tuple[str | None, str], list[Query]] = defaultdict(list)
         for query in Query.objects.filter(topic__study=study).select_related("topic"):
@@ -109,7 +111,7 @@ class _Planner:
 
     def take(self, row: QueryRow) -> None:
         draft = self._draft(row)
-        if known := self._known(draft, _tidy(row.topic)):
+        if known := self._known(draft, " ".join(row.topic.split())):
             self.plan.known.append(known)
             amended = known.outside_id or draft.outside_id, _tags([*known.tags, *draft.tags])
             if amended != (known.outside_id, known.tags):
@@ -168,7 +170,7 @@ class _Planner:
     def _topic(self, row: QueryRow, draft: Query) -> Topic:
         if not row.topic.strip():
             return self.titles.own_topic(draft.name, row.criteria, self.named_topics)
-        topic = self.titles.topic(row.topic)
+        topic, self.plan.has_topics = self.titles.topic(row.topic), True
         if row.criteria and not topic.pk:
             if topic.criteria not in ("", row.criteria):
                 raise InputError(f"an earlier row gives other criteria for the topic “{topic}”.")

@@ -2,23 +2,22 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Prefetch
+from django.db.models import Count, OuterRef, Prefetch, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from cbir_common.errors import InputError
 from cbir_common.web import Request, back, cleaned, page_of
-from cbir_common.wording import counted
+from judging.judgments import queue
 from judging.judgments.views import briefing
-from judging.setup import queries, topics
+from judging.setup import copies, queries, topic_lists, topics
 from judging.setup.forms import NewQuery, TopicForm
-from judging.setup.query_files import entries_of
 from judging.studies import access, models
-from judging.studies.models import Query, Role
+from judging.studies.models import Query, Role, Study, Topic
 from judging.studies.revisions import study_revision
-from retrieval.collections import blobs, uploads
-from retrieval.collections.uploads import named_files
+from retrieval.collections import blobs
 from retrieval.search.inputs import crops
 
 MAX_EXAMPLES = 24
@@ -29,17 +28,45 @@ def topic_list(request: Request, study_id: int) -> HttpResponse:
     if request.method == "POST":
         given = cleaned(TopicForm(request.POST))
         return redirect(topics.create_topic(study, given["title"], given["criteria"], request.user))
-    active = Query.objects.filter(withdrawn=False)
-    listed = study.topics.prefetch_related(Prefetch("queries", active, "active_queries"))
-    copies = active.filter(topic__study=study).values_list("copies", "near_copies")
+    revision, tags = study_revision(study), topic_lists.Tags(study)
+    words, tag = request.GET.get("find", ""), request.GET.get("tag")
+    listed = topic_lists.matching(study.topics.filter(tags.on(tag) if tag else Q()), words)
+    page = page_of(request, listed.order_by(*topic_lists.ORDERS.get(request.GET.get("order", ""), ["pk"])), 50)
+    page.object_list = _with_counts(study, [topic.pk for topic in page])
+    pictures = Query.objects.filter(topic__study=study, withdrawn=False, blob__isnull=False)
     context = {
         "study": study,
-        "revision": study_revision(study),
-        "page": page_of(request, listed, 50),
+        "revision": revision,
+        "page": page,
+        "narrowed": words or tag,
+        "tags": tags.commonest,
         "form": TopicForm(),
-        "copied": sum(bool(exact or near) for exact, near in copies),
+        **pictures.aggregate(
+            copied=Count("pk", filter=~Q(copies=[]) | copies.GUESSED),
+            unchecked=Count("pk", filter=Q(near_copies__isnull=True)),
+        ),
     }
     return render(request, "studies/topics.html", context)
+
+
+def _with_counts(study: Study, topic_ids: list[int]) -> list[Topic]:
+    """Counted for one page only, which a query for the whole list would not do."""
+
+    def count(rows: QuerySet[Any]) -> Coalesce:
+        own = rows.filter(topic=OuterRef("pk")).order_by().values("topic")
+        return Coalesce(own.annotate(count=Count("*")).values("count"), 0)
+
+    counts = {"query_count": count(Query.objects.filter(withdrawn=False))}
+    if study.topic_word == "query":
+        items = queue.items_in(study.pk)
+        counts |= {
+            "pool_size": count(items.filter(pooled=True)),
+            "judged": count(items.filter(pooled=True, label__isnull=False)),
+            "relevant": count(items.filter(label=True)),
+        }
+    first = Prefetch("queries", Query.objects.order_by("withdrawn", "pk")[:4], "first_queries")
+    found = Topic.objects.annotate(**counts).prefetch_related(first).in_bulk(topic_ids)
+    return [found[pk] for pk in topic_ids if pk in found]
 
 
 def topic_page(request: Request, study_id: int, topic_id: int) -> HttpResponse:
@@ -75,7 +102,7 @@ def revise_topic(request: Request, study_id: int, topic_id: int) -> HttpResponse
         for field in ("examples", "counter_examples")
     }
     topics.revise(topic, request.user, send_back=send_back, **cleaned(TopicForm(request.POST)), **pictures)
-    messages.success(request, "The topic is back in the queue." if send_back else "The topic is saved.")
+    messages.success(request, f"The {topic.study.topic_word} is {'back in the queue' if send_back else 'saved'}.")
     return redirect(topic)
 
 
@@ -86,23 +113,9 @@ def delete_topic(request: Request, study_id: int, topic_id: int) -> HttpResponse
 
 
 @require_POST
-def upload_queries(request: Request, study_id: int, topic_id: int | None = None) -> HttpResponse:
-    study = access.study_for(request.user, study_id)
-    topic = get_object_or_404(study.topics, pk=topic_id) if topic_id is not None else None
-    upload = uploads.upload_name(request.user, request.POST.get("upload", ""))
-    uploads.receive(upload, named_files(request))
-    if not request.POST.get("last"):
-        return JsonResponse({})
-    try:
-        added = queries.add_query_files(study, entries_of(uploads.files(upload)), request.user, topic)
-    finally:
-        uploads.discard(upload)
-    count = len(added.queries)
-    messages.success(request, f"{counted(count, 'query') if count else 'No new queries'} added.")
-    if added.skipped:
-        more = f"; and {len(added.skipped) - 5} more" if len(added.skipped) > 5 else ""
-        messages.warning(request, f"Skipped {'; '.join(added.skipped[:5])}{more}.")
-    return JsonResponse({"reload": True})
+def look_for_copies(request: Request, study_id: int) -> HttpResponse:
+    copies.queue_check(access.study_for(request.user, study_id), request.user, may_index=True)
+    return redirect("topics", study_id)
 
 
 @require_POST

@@ -67,7 +67,8 @@ async function send(zone, files) {
     }
     status.textContent = `Sent ${files.length} file${files.length === 1 ? "" : "s"}.`;
     removeEventListener("beforeunload", warn);
-    if (answer.reload) location.reload();
+    if (answer.go) location.assign(answer.go);
+    else if (answer.reload) location.reload();
   } catch (error) {
     status.textContent = `${error.message} Nothing was added.`;
   }
