@@ -33,6 +33,7 @@ CASES = {
 
 STUDY = f"""
 from django.contrib.auth.models import User
+from judging.learning import profile_jobs
 from judging.setup.services import change_settings
 from retrieval.collections.models import Collection
 from tests import builders
@@ -40,17 +41,14 @@ folders = [f"group-{{number:03}}" for number in range({TOPICS})]
 study = builders.make_study(Collection.objects.get(), User.objects.get(), ["classic"], 12, folders)
 builders.label_by_folder(study)
 builders.run_jobs()
-study.topics.update(followed_revision=10**9)  # Nothing is learned until the benchmark asks.
+profile_jobs.queue_learning(list(study.topics.all()), study.scope)
+builders.run_jobs()
 change_settings(study, assessors_per_image=2)
 """
 RELEARN = """
-import time
-from judging.learning.profile_jobs import DEBOUNCE_SECONDS
-from judging.learning.profile_jobs import follow
+from judging.learning.profile_jobs import queue_learning
 from judging.studies.models import Topic
-for topic in Topic.objects.all():
-    follow(topic)
-time.sleep(DEBOUNCE_SECONDS)
+queue_learning(list(Topic.objects.all()), "")
 """
 
 

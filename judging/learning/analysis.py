@@ -1,5 +1,6 @@
 """“What matters”: each topic's MAP over all mixes of three descriptors, its weights, and their gain."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Count, Max, Q, QuerySet, Sum
 from numpy.typing import NDArray
 
 from cbir_common.errors import InputError
@@ -22,7 +24,8 @@ from judging.learning.profiles import Examples
 from judging.runs.models import Run
 from judging.runs.services import queue_runs
 from judging.scoring.tables import table_of
-from judging.studies.models import Study
+from judging.setup.topic_lists import taught, with_query
+from judging.studies.models import Study, Topic
 from retrieval.engine import methods
 from retrieval.engine.feedback import holdout, triangle, weights
 from retrieval.engine.feedback.evidence import Evidence
@@ -34,20 +37,30 @@ from retrieval.search.services import Opened
 METHOD = "classic"
 WELL_JUDGED = 0.7
 SETTLE_SECONDS = 15
+MOST_TOPICS = 500
+"""Of a study with more, an even sample answers the question as well."""
 NEGLIGIBLE = 0.02
 """A gain in MAP that is real but below this is called too small to matter."""
 
 
 def stamp_of(study: Study) -> str:
-    return fingerprint(list(study.topics.values_list("pk", "revision")))
+    return fingerprint(study.topics.aggregate(Count("pk"), Max("pk"), Sum("revision")))
 
 
-@transaction.atomic
+def _pictured(study: Study) -> QuerySet[Topic]:
+    return taught(study.topics.filter(with_query(Q(withdrawn=False, text=""))))
+
+
 def current(study: Study, user: User) -> Analysis:
     """The stored analysis. If the study has changed since, another is queued."""
-    analysis, _ = Analysis.objects.select_related("job").get_or_create(study=study)
+    analysis = Analysis.objects.select_related("job").filter(study=study).first() or Analysis(study=study)
     stamp = stamp_of(study)
-    if stamp not in (analysis.stamp, analysis.asked) and not (analysis.job and analysis.job.active):
+    if stamp in (analysis.stamp, analysis.asked) or (analysis.job and analysis.job.active):
+        return analysis
+    if not (analysis.findings or _pictured(study).exists()):
+        return analysis
+    with transaction.atomic():
+        analysis, _ = Analysis.objects.get_or_create(study=study)
         analysis.asked = stamp
         analysis.job = enqueue(
             analyse,
@@ -73,18 +86,20 @@ class Studied:
 
 def analyse(work: Work, study_id: int) -> None:
     study = Study.objects.select_related("collection").get(pk=study_id)
-    stamp, topics = stamp_of(study), list(study.topics.all())
-    taught = [one for one in map(profiles.examples_of, topics) if any(one.verdicts.values())]
+    stamp, topics = stamp_of(study), list(_pictured(study))
+    sample = topics[:: math.ceil(len(topics) / MOST_TOPICS) or 1]
+    usable = [one for one in map(profiles.examples_of, sample) if any(one.verdicts.values())]
     studied = []
-    if taught:
+    if usable:
         opened = profiles.open_study(work, study, METHOD)
-        for examples in taught:
+        for examples in usable:
             studied += _study_topic(opened, examples, study.depth)
-            work.progress(len(studied), len(taught) + 1)
+            work.progress(len(studied), len(usable) + 1)
+    findings = _findings(studied) if studied else {}
+    if findings and len(sample) < len(topics):
+        findings["sampled_from"] = len(topics)
     with work.transaction():
-        Analysis.objects.filter(study=study).update(
-            stamp=stamp, findings=_findings(studied) if studied else {}
-        )
+        Analysis.objects.filter(study=study).update(stamp=stamp, findings=findings)
 
 
 def _default() -> NDArray:
@@ -107,7 +122,8 @@ def _study_topic(opened: Opened, examples: Examples, depth: int) -> list[Studied
     )
     precision = measure("map").per_query(Rankings.of(codes.reshape(-1, depth), *counts))
 
-    digests = dict(examples.topic.items.filter(label__isnull=False).values_list("image", "image__blob"))
+    labelled = examples.topic.items.filter(label__isnull=False, image__blob__isnull=False)
+    digests = dict(labelled.values_list("image", "image__blob"))
     # Equal bytes under two names would be found for nothing, so one of them stands for both.
     distinct = {digests.get(image): image for image in examples.verdicts if image in digests}
     marks = Marks.of(corpus, {image: examples.labels[image] for image in distinct.values()})

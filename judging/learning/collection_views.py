@@ -13,6 +13,8 @@ from judging.learning import searching
 from judging.learning.categories import Categories, Group
 from retrieval.collections.access import readable_collection
 from retrieval.collections.models import Image
+from retrieval.collections.services import collection_revision
+from retrieval.indexes.opening import NotIndexed
 from retrieval.search.refining.marks import Feedback, read_rounds
 
 COVER = 6
@@ -21,8 +23,17 @@ COVER = 6
 def browse(request: Request, collection_id: int) -> HttpResponse:
     collection = readable_collection(request.user, collection_id)
     categories = Categories(request.user, collection)
-    if not categories.profiles:
-        return render(request, "feedback/categories.html", {"collection": collection})
+    context = {
+        "collection": collection,
+        "categories": categories,
+        "revision": collection_revision(collection),
+    }
+    try:
+        learned = categories.distinct
+    except NotIndexed:
+        learned = []
+    if not learned:
+        return render(request, "feedback/categories.html", context)
     ids = categories.opened(categories.distinct[0]).search.corpus.ids
     groups = {_slug(group): group for group in categories.groups(ids)}
     chosen = request.GET.get("category")
@@ -42,8 +53,7 @@ def browse(request: Request, collection_id: int) -> HttpResponse:
         )
         for slug, group in shown.items()
     ]
-    context = {
-        "collection": collection,
+    context |= {
         "groups": groups,
         "sections": sections,
         "chosen": chosen,

@@ -15,6 +15,7 @@ from judging.learning import profiles
 from judging.learning.models import Experiment
 from judging.learning.rounds import mean_of, plain, score_rounds, summarise
 from judging.runs.services import active_queries, input_of
+from judging.setup.topic_lists import taught
 from judging.studies.models import Study, Topic
 from retrieval.engine.feedback.marks import Marks
 from retrieval.search.refining.profiles import answerable, learnable
@@ -41,7 +42,7 @@ def conduct(work: Work, experiment_id: int) -> None:
     experiment = Experiment.objects.select_related("study__collection").get(pk=experiment_id)
     if not work.has_batches(simulate_topic):
         profiles.open_study(work, experiment.study, experiment.method)
-        topics = experiment.study.topics.values_list("pk", flat=True)
+        topics = taught(experiment.study.topics.all()).values_list("pk", flat=True)
         work.spawn(simulate_topic, [({"experiment_id": experiment_id, "topic_id": pk}, 1) for pk in topics])
         work.wait()
     results = [result for result in work.results(simulate_topic) if result]

@@ -1,6 +1,6 @@
 """The charts of “What matters” and of feedback experiments."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -52,9 +52,9 @@ def triangle(findings: Findings, topic: Findings) -> Figure:
     return {"data": data, "layout": {"ternary": axes, "height": 385, "legend": legend, "margin": margin}}
 
 
-def gains(findings: Findings) -> Figure:
-    rows = [(plain(topic["title"]), topic["outcome"]) for topic in findings["topics"] if "outcome" in topic]
-    if len(rows) > 1:
+def gains(findings: Findings, topics: Iterable[Findings]) -> Figure:
+    rows = [(plain(topic["title"]), topic["outcome"]) for topic in topics if "outcome" in topic]
+    if findings["compared"] > 1 or not rows:
         rows.insert(0, ("<b>All topics</b>", findings["overall"]))
     data = [
         {

@@ -25,8 +25,12 @@ class Learning(models.Model):
         verbose_name_plural = "learning settings"
 
 
+def learning_of(study: Study) -> Learning:
+    return study.learning if hasattr(study, "learning") else Learning(study_id=study.pk)
+
+
 class Profile(models.Model):
-    """One version of what a topic's labels taught. It never changes."""
+    """One version of what a topic's labels taught. What was learned never changes."""
 
     topic = models.ForeignKey(Topic, models.CASCADE, related_name="profiles", db_index=False)
     version = models.PositiveIntegerField()
@@ -34,6 +38,9 @@ class Profile(models.Model):
     relevant = models.PositiveIntegerField()
     not_relevant = models.PositiveIntegerField()
     fingerprint = models.CharField(max_length=64, help_text="Of everything that it was learned from.")
+    topic_revision = models.PositiveBigIntegerField(
+        null=True, blank=True, help_text="The latest at which the fingerprint was found to hold."
+    )
     fits = models.JSONField(help_text="The fit of each index that the model belongs to.")
     widths = models.JSONField(help_text="The length of each descriptor's direction. Empty without a model.")
     directions = models.BinaryField(help_text="Little-endian 32-bit floats.")

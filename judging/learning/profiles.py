@@ -1,9 +1,12 @@
 """Handing a topic's labels to retrieval as examples, and keeping what it learns from them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db import transaction
+from django.db.models import OuterRef, Subquery
+from numpy.typing import NDArray
 
 from cbir_common.jobs.work import Work
 from judging.learning.models import Profile
@@ -49,10 +52,14 @@ def examples_of(topic: Topic) -> Examples:
     return Examples(topic, queries, dict(zip(table.labelled.tolist(), table.relevant.tolist(), strict=True)))
 
 
+def image_ids(study: Study) -> NDArray[np.int64]:
+    return np.fromiter(study.images.values_list("pk", flat=True), np.int64)
+
+
 def open_study(work: Work, study: Study, method_text: str) -> Opened:
     """The study's images under a method. The job waits for indexes that do not hold them all."""
     method = methods.parse(method_text)
-    images = np.fromiter(study.images.values_list("pk", flat=True), np.int64)
+    images = image_ids(study)
     if is_complete(study.collection_id, method):
         opened = open_search(study.collection, method, images)
         if len(opened.search.corpus.rows_of(images)) == len(images):
@@ -62,18 +69,34 @@ def open_study(work: Work, study: Study, method_text: str) -> Opened:
     return open_search(study.collection, method, images)
 
 
-def newest(topics: QuerySet[Topic]) -> QuerySet[Profile]:
+def newest(topics: Sequence[Topic]) -> dict[int, Profile]:
+    """By topic id."""
     latest = Profile.objects.filter(topic=OuterRef("topic")).order_by("-version").values("version")[:1]
-    profiles = Profile.objects.filter(topic__in=topics, version=Subquery(latest))
-    return profiles.select_related("topic__study").order_by("topic__study", "topic")
+    found = {one.topic_id: one for one in Profile.objects.filter(topic__in=topics, version=Subquery(latest))}
+    for topic in topics:
+        if topic.pk in found:
+            found[topic.pk].topic = topic
+    return found
 
 
-def update(work: Work, opened: Opened, examples: Examples) -> Profile:
+def is_current(profile: Profile | None, topic: Topic) -> bool:
+    return bool(profile and profile.topic_revision == topic.revision)
+
+
+def update(opened: Opened, examples: Examples) -> Profile:
     """The profile of just these examples: the newest one if nothing it rests on has changed."""
     topic, verdicts, fits = examples.topic, examples.verdicts, fits_of(opened)
     asked = [query.pk for query in examples.queries]
+    corpus = opened.search.corpus
+    unindexed = set(verdicts).difference(corpus.ids[corpus.rows_of(list(verdicts))].tolist())
+    verdicts = {image: label for image, label in verdicts.items() if image not in unindexed}
+    # Without some of its labels, it is learned again when the index has caught up.
+    revision = None if unindexed else topic.revision
     mark = fingerprint([str(opened.indexes.method), fits, asked, sorted(verdicts.items())])
     if (last := topic.profiles.order_by("version").last()) and last.fingerprint == mark:
+        if last.topic_revision != revision:
+            last.topic_revision = revision
+            topic.profiles.filter(pk=last.pk).update(topic_revision=revision)
         return last
     learned = learn_profile(opened, examples.asks, verdicts)
     relevant = sum(verdicts.values())
@@ -83,9 +106,11 @@ def update(work: Work, opened: Opened, examples: Examples) -> Profile:
         rows = dict(sorted(model.directions.items()))
         profile.widths, profile.bias = {key: row.size for key, row in rows.items()}, model.bias
         profile.directions = np.hstack(list(rows.values())).astype(DIRECTION).tobytes()
-    with work.transaction():
+    with transaction.atomic():
         lock(topic)
-        profile.version = max(topic.profiles.values_list("version", flat=True), default=0) + 1
+        if (last := topic.profiles.order_by("version").last()) and last.fingerprint == mark:
+            return last  # another request has just learned the same
+        profile.version, profile.topic_revision = last.version + 1 if last else 1, revision
         profile.save()
         topic.profiles.filter(version__lte=profile.version - KEPT_VERSIONS).delete()
     return profile

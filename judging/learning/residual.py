@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from cbir_common.errors import InputError
@@ -15,14 +15,14 @@ from cbir_common.jobs.models import Job
 from cbir_common.jobs.services import enqueue
 from cbir_common.jobs.work import Work
 from judging.learning import near_duplicates, profiles
-from judging.learning.models import Profile
-from judging.learning.profile_jobs import learning_of
+from judging.learning.models import Profile, learning_of
 from judging.learning.profiles import Examples
 from judging.runs import pools
 from judging.runs import services as runs
 from judging.runs.models import RUN_LENGTH, Run
 from judging.runs.residuals import Residual, Training
 from judging.setup import topics
+from judging.setup.topic_lists import taught, with_query
 from judging.studies import models
 from judging.studies.models import Judge, Membership, Query, Study, Topic
 from retrieval.engine import methods
@@ -38,6 +38,8 @@ INHERITED = (
     "collection",
     "last_image_id",
     "depth",
+    "scale",
+    "threshold",
     "label_rule",
     "assessors_per_image",
     "overlap_percent",
@@ -57,8 +59,7 @@ def queue_feedback_runs(study: Study, kinds: Sequence[str], compared: Iterable[R
 
 
 def _taught(study: Study) -> QuerySet[Topic]:
-    asked = runs.active_queries(study).values("topic")
-    return study.topics.filter(pk__in=asked, items__label=True).distinct()
+    return taught(study.topics.filter(with_query(Q(withdrawn=False))))
 
 
 def make(work: Work, study_id: int, kinds: list[str], run_ids: list[int]) -> None:
@@ -69,13 +70,13 @@ def make(work: Work, study_id: int, kinds: list[str], run_ids: list[int]) -> Non
     frozen = [one for one in map(profiles.examples_of, _taught(source)) if len(one.labels) < size]
     if not frozen:
         raise InputError("Every image has a label to learn from, so none is left to score a feedback run on.")
-    digests = dict(source.all_images.values_list("pk", "blob"))
+    digests = dict(source.all_images.exclude(blob=None).values_list("pk", "blob"))
     near = near_duplicates.near_copies(opened.search, digests, [one.labels for one in frozen], work.progress)
     copies = _copies(digests)
     trainings, used = [], []
     answers: dict[str, dict[int, Any]] = {kind: {} for kind in kinds}
     for done, (examples, alike) in enumerate(zip(frozen, near, strict=True), 1):
-        used.append(profile := profiles.update(work, opened, examples))
+        used.append(profile := profiles.update(opened, examples))
         trainings.append(training := _training(examples, profile, copies, alike))
         for kind in kinds:
             answers[kind] |= _answers(opened, examples, profile, training, kind == PROFILE)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from django.contrib import messages
-from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -16,17 +15,19 @@ from cbir_common.web import Request, back, cleaned, page_of, whole_numbers
 from cbir_common.wording import counted
 from judging.learning import analysis, experiments, figures, profile_jobs, profiles, residual, template
 from judging.learning.forms import ExperimentForm, LearningForm
-from judging.learning.models import Experiment
+from judging.learning.models import Experiment, learning_of
 from judging.runs import pools
 from judging.runs.residuals import Training
+from judging.setup import topic_lists
 from judging.studies import access
-from judging.studies.models import Role, Study
+from judging.studies.models import Role, Study, Topic
 from judging.studies.revisions import study_revision
 from retrieval.engine import methods
 from retrieval.engine.feedback.holdout import FEWEST_OF_EACH, FOLDS
 from retrieval.engine.feedback.strategies import STRATEGIES
 
 TRIANGLES_A_PAGE = 12
+PROFILES_A_PAGE = 50
 
 
 def _render(request: Request, study: Study, name: str, revision: str, **context: Any) -> HttpResponse:
@@ -42,7 +43,7 @@ def what_matters(request: Request, study_id: int) -> HttpResponse:
     findings = stored.findings
     topics = findings.get("topics", [])
     page = page_of(request, topics, TRIANGLES_A_PAGE)
-    for topic in topics:
+    for topic in page:
         columns = (findings["descriptors"], topic["weights"], topic["low"], topic["high"])
         topic["estimates"] = list(zip(*columns, strict=True))
         topic["unjudged"] = sum(share < analysis.WELL_JUDGED for share in topic["judged"])
@@ -55,10 +56,10 @@ def what_matters(request: Request, study_id: int) -> HttpResponse:
         jobs=[stored.job],
         findings=findings,
         single=list(zip(findings.get("descriptors", ()), findings.get("single", ()), strict=False)),
-        gains=figures.gains(findings) if "overall" in findings else None,
+        gains=figures.gains(findings, page) if "overall" in findings else None,
         page=page,
         triangles=[(topic, f"triangle-{topic['id']}", figures.triangle(findings, topic)) for topic in page],
-        unjudged_topics=sum(bool(topic["unjudged"]) for topic in topics),
+        unjudged_topics=sum(min(topic["judged"]) < analysis.WELL_JUDGED for topic in topics),
         limits={"folds": FOLDS, "fewest": FEWEST_OF_EACH, "judged": analysis.WELL_JUDGED},
     )
 
@@ -72,21 +73,29 @@ def pool_mixes(request: Request, study_id: int) -> HttpResponse:
 
 def profile_list(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
-    revision, learning = study_revision(study), profile_jobs.learning_of(study)
-    newest = {profile.topic_id: profile for profile in profiles.newest(study.topics.all())}
+    learning = learning_of(study)
+    listed = topic_lists.matching(study.topics.all(), request.GET.get("find", ""))
+    page = page_of(request, listed, PROFILES_A_PAGE)
+    topics = list(page)
+    newest = profiles.newest(topics)
+    labelled = set(topic_lists.taught(Topic.objects.filter(pk__in=[topic.pk for topic in topics])))
+    behind = [one for one in topics if one in labelled and not profiles.is_current(newest.get(one.pk), one)]
+    if behind and not hasattr(study, "residual"):
+        profile_jobs.queue_learning(behind, study.scope)
     weights = {topic: methods.parse(profile.method).weights for topic, profile in newest.items()}
     names = dict.fromkeys(
         name for some in [methods.parse(learning.method).weights, *weights.values()] for name in some
     )
-    topics = study.topics.annotate(taught=Count("items", filter=Q(items__label=True))).order_by("pk")
     return _render(
         request,
         study,
         "profiles",
-        revision,
-        rows=[(topic, newest.get(topic.pk), weights.get(topic.pk)) for topic in topics],
+        study_revision(study),
+        page=page,
+        rows=[(topic, topic in labelled, newest.get(topic.pk), weights.get(topic.pk)) for topic in topics],
         colours=charts.descriptor_colours(list(names)),
         learning=learning,
+        lowest_relevant=study.scale[study.threshold],
         form=LearningForm(instance=learning),
     )
 
@@ -94,8 +103,8 @@ def profile_list(request: Request, study_id: int) -> HttpResponse:
 @require_POST
 def change_learning(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id, Role.OWNER)
-    profile_jobs.change_learning(study, user=request.user, **cleaned(LearningForm(request.POST)))
-    messages.success(request, "Saved. Profiles follow within a few seconds.")
+    profile_jobs.change_learning(study, **cleaned(LearningForm(request.POST)))
+    messages.success(request, "Saved. Each profile is learned anew when it is next needed.")
     return back(request)
 
 
@@ -108,7 +117,7 @@ def feedback_runs(request: Request, study_id: int) -> HttpResponse:
         return redirect("feedback-runs", study.pk)
     if hasattr(study, "residual"):
         trainings = Training.objects.filter(topic__study=study).select_related("topic").order_by("topic")
-        return _render(request, study, "training", revision, trainings=trainings)
+        return _render(request, study, "training", revision, page=page_of(request, trainings))
     return _render(
         request,
         study,
@@ -117,7 +126,7 @@ def feedback_runs(request: Request, study_id: int) -> HttpResponse:
         runs=runs,
         jobs=Job.objects.filter(scope=study.scope, kind=kind_of(residual.make)).order_by("-pk")[:1],
         kinds=residual.KINDS,
-        start=profile_jobs.learning_of(study).method,
+        start=learning_of(study).method,
         residuals=study.residuals.filter(study__in=access.studies_of(request.user)).select_related("study"),
     )
 

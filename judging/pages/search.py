@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -14,7 +15,10 @@ from cbir_common.web import Request
 from judging.learning.categories import Categories
 from judging.learning.searching import markable_topics
 from judging.pages.search_category import Category, sections
+from judging.setup.topic_lists import MOST_CHOICES, matching
+from judging.studies.models import Topic
 from retrieval.collections import access
+from retrieval.collections.models import ImageHost
 from retrieval.collections.services import collection_revision
 from retrieval.engine import methods, rerankers
 from retrieval.engine.descriptors.sift import SIFT
@@ -24,7 +28,6 @@ from retrieval.indexes.opening import NotIndexed, extractors_of
 from retrieval.search.address import QUERY_KEYS, Address, BadMethod
 from retrieval.search.choices import method_choices
 from retrieval.search.inputs import filters
-from retrieval.search.inputs.models import ImageHost
 from retrieval.search.request import SearchRequest
 
 STARTERS = 24
@@ -42,7 +45,8 @@ def search_page(request: Request, collection_id: int) -> HttpResponse:
         "query_keys": " ".join(QUERY_KEYS),
         "new_query": address.link(*QUERY_KEYS),
         "image_hosts": list(ImageHost.objects.values_list("address", flat=True)[:5]),
-        "categories": categories.profiles,
+        "categories": categories,
+        "category_choices": _choices(categories.topics, address, categories.first),
         "search": SearchRequest(collection),
     }
     try:
@@ -51,11 +55,21 @@ def search_page(request: Request, collection_id: int) -> HttpResponse:
     except filters.ToneNotIndexed as error:
         context |= {"unindexed": str(error), "needed": filters.TONE}
     except NotIndexed as error:
-        context |= {"unindexed": str(error), "needed": context["search"].used_method}
+        context |= {"unindexed": str(error), "needed": categories.needed or context["search"].used_method}
     except InputError as error:
         context |= {"problem": str(error), "method_refused": isinstance(error, BadMethod)}
     controls = _method_controls(context["search"], context.get("chosen"), context.get("moved", {}))
     return render(request, "search/page.html", context | controls)
+
+
+def _choices(topics: QuerySet[Topic], address: Address, first: list[Topic] | None = None) -> Context:
+    """The first that match the words in the address, and the one that it names."""
+    words, named = address.params.get("find", ""), address.params.get("topic", "")
+    listed = list(matching(topics, words)[: MOST_CHOICES + 1]) if words or first is None else first
+    shown = listed[:MOST_CHOICES]
+    if named.isdecimal() and len(named) < 18 and int(named) not in {topic.pk for topic in shown}:
+        shown = [*topics.filter(pk=named), *shown]
+    return {"topics": shown, "narrows": bool(words) or len(listed) > MOST_CHOICES}
 
 
 def _parts(address: Address, categories: Categories, user: User) -> Iterator[Context]:
@@ -83,9 +97,8 @@ def _parts(address: Address, categories: Categories, user: User) -> Iterator[Con
         yield {"matching": results.searched}
     else:
         # Ordered by content hash, they are as good as drawn at random.
-        yield {
-            "starters": category.likeliest(STARTERS) or address.collection.images.order_by("blob")[:STARTERS]
-        }
+        fetched = address.collection.images.exclude(blob=None).order_by("blob")
+        yield {"starters": category.likeliest(STARTERS) or fetched[:STARTERS]}
         return
     grouping = categories if address.params.get("group") else None
     yield {"hits": results.hits, "sections": sections(results.hits, grouping)}
@@ -108,7 +121,7 @@ def _marks(address: Address, search: SearchRequest, user: User) -> Context:
         "marked_not_relevant": [images[image] for image, verdict in verdicts.items() if not verdict],
         "undo_link": f"?{undone.urlencode()}",
         "unmarked_link": address.link("round"),
-        "markable_topics": markable_topics(user, search.collection),
+        "markable": _choices(markable_topics(user, search.collection), address),
     }
 
 

@@ -31,12 +31,12 @@ class Category:
     @classmethod
     def read(cls, address: Address, categories: Categories) -> Self:
         wanted, by_photos = address.params.get("topic"), not (address.has_sketch or address.ask.text)
-        if wanted == AUTOMATIC and address.ask and by_photos and categories.profiles:
+        if wanted == AUTOMATIC and address.ask and by_photos and categories.first:
             recognised = categories.recognise(address.ask)
             return cls(categories, by_photos, recognised.profile, recognised)
         if not wanted or wanted == AUTOMATIC:
             return cls(categories, by_photos)
-        profile = next((one for one in categories.profiles if str(one.topic_id) == wanted), None)
+        profile = categories.profile_of(int(wanted)) if wanted.isdecimal() and len(wanted) < 18 else None
         if not profile:
             raise InputError("The link's category has no profile yet, or is not open to you. Choose another.")
         return cls(categories, by_photos, profile)
@@ -79,7 +79,7 @@ class Section(NamedTuple):
 
 def sections(hits: Sequence[Hit], categories: Categories | None) -> list[Section]:
     """The category of the best result comes first."""
-    if not (hits and categories and categories.profiles):
+    if not (hits and categories and categories.distinct):
         return [Section("", list(enumerate(hits, 1)))] if hits else []
     groups = categories.groups(np.array([hit.image.pk for hit in hits], np.int64))
     found = sorted(

@@ -6,15 +6,19 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from cbir_common.batches import batched
+from cbir_common.jobs.models import ACTIVE
 from cbir_common.jobs.services import enqueue
 from cbir_common.jobs.work import Work
-from judging.runs import pools
-from judging.studies.locks import lock
+from judging.runs import pools, updates
+from judging.studies.locks import lock, lock_topics
 from judging.studies.models import Query, Study, Topic
-from judging.studies.revisions import raise_revision
+from retrieval.engine.methods import DEFAULT, IMPORTED
+from retrieval.indexes.models import Index
+
+GUESSED = Q(near_copies__isnull=False) & ~Q(near_copies=[])
 
 
 def note_exact(study: Study, queries: Sequence[Query]) -> None:
@@ -27,20 +31,31 @@ def note_exact(study: Study, queries: Sequence[Query]) -> None:
         query.near_copies = None if query.blob_id else []
 
 
-def queue_check(study: Study, user: User | None) -> None:
-    title, params = "Look for copies of the queries", {"study_id": study.pk}
-    enqueue(find_near, title, params, scope=study.scope, owner=user, key=f"copies:{study.pk}")
+def queue_check(study: Study, user: User | None, may_index: bool = False) -> None:
+    """Unless it `may_index`, the check uses an index that is there, or that a run needs anyway."""
+    title, params = "Look for copies of the queries", {"study_id": study.pk, "may_index": may_index}
+    enqueue(find_near, title, params, scope=study.scope, owner=user, key=f"copies:{study.pk}:{may_index}")
 
 
-def find_near(work: Work, study_id: int) -> dict[str, Any]:
+def _indexes(study: Study) -> QuerySet[Index]:
+    whole = Index.objects.filter(collection=study.collection_id, last_image__gte=study.last_image_id)
+    return whole.exclude(descriptor__startswith=IMPORTED)
+
+
+def find_near(work: Work, study_id: int, may_index: bool = False) -> dict[str, Any]:
     from retrieval.indexes.services import ensure_indexes
+    from retrieval.indexes.store import is_usable
     from retrieval.search.services import near_copies
 
     study = Study.objects.get(pk=study_id)
     queries = Query.objects.filter(topic__study=study)
     unchecked = list(queries.filter(near_copies__isnull=True).select_related("blob"))
-    if unchecked and (indexing := ensure_indexes(study.collection, "classic", work.job.owner)):
+    making = study.runs.filter(finished=None, job__state__in=ACTIVE).exclude(method="")
+    method = DEFAULT if may_index else making.values_list("method", flat=True).first()
+    if unchecked and method and (indexing := ensure_indexes(study.collection, method, work.job.owner)):
         work.wait(indexing)
+    if not any(map(is_usable, _indexes(study))):
+        return {}
     for part in batched(unchecked, 50):
         for query in part:
             assert query.blob
@@ -48,47 +63,22 @@ def find_near(work: Work, study_id: int) -> dict[str, Any]:
             query.near_copies = [pk for pk in found if pk <= study.last_image_id and pk not in query.copies]
         with work.transaction():
             lock(study)
-            for topic in study.topics.filter(pk__in={query.topic_id for query in part}):
-                lock(topic)
-                checked = [query for query in part if query.topic_id == topic.pk]
-                Query.objects.bulk_update(checked, ["near_copies"])
-                if any(query.near_copies for query in checked):
-                    refresh(topic)
-    count = sum(bool(query.copies or query.near_copies) for query in queries)
-    return {"summary": f"{count} of {len(queries)} queries are in the collection"}
+            lock_topics(sorted({query.topic_id for query in part}))
+            Query.objects.bulk_update(part, ["near_copies"])
+            updates.refresh_pools(study, list({query.topic_id for query in part if query.near_copies}))
+    count = queries.filter(~Q(copies=[]) | GUESSED).count()
+    return {"summary": f"{count} of {queries.count()} queries are in the collection"}
 
 
 def follow_labels(topic: Topic) -> None:
-    """Call it after the topic's labels changed. It writes only if a near copy gained or lost its label."""
-    if outdated := _outdated(topic):
-        refresh(topic)
-        if any(query.near_copies is None for query in outdated):
-            queue_check(topic.study, None)
+    follow_changes(topic.study, [topic.pk])
 
 
-@transaction.atomic
-def refresh(topic: Topic) -> None:
-    """Decides anew which near copies are left out, and cuts the topic's pool to match."""
-    raise_revision(topic.pk)
-    Query.objects.bulk_update(_outdated(topic), ["labelled_copies"], batch_size=500)
-    pools.refresh(topic)
-
-
-def _outdated(topic: Topic) -> list[Query]:
-    """The queries whose `labelled_copies` are not as stored, each with the right ones.
-
-    A near copy is only a guess, so a label overrules it, unless a researcher has confirmed the guess.
-    """
-    guessing = ~Q(near_copies=[]) & Q(near_copies__isnull=False)
-    queries = list(topic.queries.filter(guessing | ~Q(labelled_copies=[])))
-    labelled: set[int] = set()
-    for images in batched(list({image for query in queries for image in query.near_copies or []})):
-        items = topic.items.filter(image__in=images, label__isnull=False)
-        labelled.update(items.values_list("image", flat=True))
-    outdated = []
-    for query in queries:
-        guessed = query.near_copies or [] if query.keeps_near_copies is None else []
-        if query.labelled_copies != (right := sorted(labelled.intersection(guessed))):
-            query.labelled_copies = right
-            outdated.append(query)
-    return outdated
+def follow_changes(study: Study, topic_ids: Sequence[int]) -> None:
+    """It writes only if a near copy gained or lost its label, or if a run has brought the first index."""
+    if outdated := pools.outdated_copies(topic_ids):
+        with transaction.atomic():
+            updates.refresh_pools(study, list({query.topic_id for query in outdated}))
+    unchecked = Query.objects.filter(topic__study=study, near_copies__isnull=True)
+    if _indexes(study).exists() and unchecked.exists():
+        queue_check(study, None)

@@ -11,8 +11,8 @@ from django.db.models import Q
 
 from cbir_common.batches import batched
 from cbir_common.errors import InputError
-from judging.runs import pools
 from judging.runs import services as runs
+from judging.runs import updates
 from judging.setup import copies, topics
 from judging.studies.locks import lock
 from judging.studies.models import Query, Study, Topic
@@ -139,16 +139,15 @@ def _save(study: Study, drafts: Sequence[Query], user: User | None) -> list[Quer
     new = _lacking(study, drafts)  # again, since the same set may be on its way in from another tab
     check_count(Query.objects.filter(topic__study=study).count() + len(new))
     Query.objects.bulk_create(new)
-    for topic in study.topics.filter(pk__in={query.topic_id for query in new}):
-        pools.refresh(topic)
+    updates.refresh_pools(study, list({query.topic_id for query in new}))
     return new
 
 
 def look_for_copies_again(study: Study, user: User) -> None:
-    queries = list(Query.objects.filter(topic__study=study))
+    queries = list(Query.objects.filter(topic__study=study, blob__isnull=False))
     copies.note_exact(study, queries)
     Query.objects.bulk_update(queries, ["copies", "near_copies"], batch_size=500)
-    if any(query.blob_id for query in queries):
+    if queries:
         copies.queue_check(study, user)
 
 
@@ -158,5 +157,5 @@ def change_query(query: Query, user: User, **flags: Any) -> None:
     lock(query.topic.study)
     lock(query.topic)
     Query.objects.filter(pk=query.pk).update(**flags)
-    copies.refresh(query.topic)
+    updates.refresh_pools(query.topic.study, [query.topic_id])
     runs.complete_runs(query.topic.study, user)

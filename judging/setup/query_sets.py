@@ -16,7 +16,7 @@ from judging.setup.outside_ids import image_names
 from judging.setup.topics import CRITERIA_LENGTH, Titles
 from judging.studies.locks import lock
 from judging.studies.models import Query, Study, Topic
-from judging.studies.revisions import raise_revision
+from judging.studies.revisions import raise_revisions
 from retrieval.collections import blobs, sources
 from retrieval.collections.sources import Entry
 
@@ -83,8 +83,7 @@ def add_query_set(
     for part in batched(list(plan.amended.values()), queries.AT_ONCE):
         with transaction.atomic():
             lock(study)
-            for topic_id in sorted({query.topic_id for query in part}):
-                raise_revision(topic_id)
+            raise_revisions(sorted({query.topic_id for query in part}))
             Query.objects.bulk_update(part, ["outside_id", "tags"])
     plan.new = queries.add_queries(study, plan.new, user)
     return plan

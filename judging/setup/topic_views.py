@@ -31,7 +31,9 @@ def topic_list(request: Request, study_id: int) -> HttpResponse:
     revision, tags = study_revision(study), topic_lists.Tags(study)
     words, tag = request.GET.get("find", ""), request.GET.get("tag")
     listed = topic_lists.matching(study.topics.filter(tags.on(tag) if tag else Q()), words)
-    page = page_of(request, listed.order_by(*topic_lists.ORDERS.get(request.GET.get("order", ""), ["pk"])), 50)
+    page = page_of(
+        request, listed.order_by(*topic_lists.ORDERS.get(request.GET.get("order", ""), ["pk"])), 50
+    )
     page.object_list = _with_counts(study, [topic.pk for topic in page])
     pictures = Query.objects.filter(topic__study=study, withdrawn=False, blob__isnull=False)
     context = {
@@ -102,7 +104,9 @@ def revise_topic(request: Request, study_id: int, topic_id: int) -> HttpResponse
         for field in ("examples", "counter_examples")
     }
     topics.revise(topic, request.user, send_back=send_back, **cleaned(TopicForm(request.POST)), **pictures)
-    messages.success(request, f"The {topic.study.topic_word} is {'back in the queue' if send_back else 'saved'}.")
+    messages.success(
+        request, f"The {topic.study.topic_word} is {'back in the queue' if send_back else 'saved'}."
+    )
     return redirect(topic)
 
 

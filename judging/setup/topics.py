@@ -8,8 +8,9 @@ from django.db import transaction
 from django.utils.text import Truncator
 
 from cbir_common.errors import InputError
-from judging.judgments import labels, queue
+from judging.judgments import queue
 from judging.judgments.models import Judgment
+from judging.runs import updates
 from judging.studies.locks import lock
 from judging.studies.models import Criteria, Study, Topic, current_criteria
 from judging.studies.revisions import raise_revision
@@ -97,6 +98,7 @@ def revise(
     send_back: bool = False,
 ) -> None:
     """Makes a new version if the criteria changed. `send_back` stops earlier judgments from counting."""
+    lock(topic.study)
     raise_revision(topic.pk)
     topic.refresh_from_db()
     topic.title = _checked_title(topic.study, title, topic)
@@ -119,11 +121,12 @@ def revise(
     topic.save()
     if send_back:
         queue.start_over(topic)
-        labels.relabel_topic(topic.pk)
+        updates.relabel(topic.study, [topic.pk])
 
 
 @transaction.atomic
 def delete_topic(topic: Topic) -> None:
+    lock(topic.study)
     raise_revision(topic.pk)
     if Judgment.objects.filter(item__topic=topic).exists():
         raise InputError("This topic has judgments, so it is kept. Withdraw its queries to leave it out.")

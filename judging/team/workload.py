@@ -39,7 +39,7 @@ def costs(study: Study, depths: Sequence[int], pace: float | None) -> list[Cost]
     each = 1 + (study.assessors_per_image - 1) * study.overlap_percent / 100
 
     def of_topic(topic: Topic) -> list[tuple[int, float]]:
-        ranked = pools.images_of(pools.cut(study, topic, max(depths)))
+        ranked = pools.images_of(pools.cut(study, [topic.pk], max(depths))[0])
         images, first = np.unique(ranked.transpose(2, 0, 1), return_index=True)
         best_rank = (first // max(1, ranked.shape[0] * ranked.shape[1]) + 1)[images > 0]
         known = dict(topic.items.values_list("image", "needed"))

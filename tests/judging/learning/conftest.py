@@ -2,13 +2,15 @@ import pytest
 from django.contrib.auth.models import User
 
 from judging.setup.members import set_role
+from retrieval.indexes.services import ensure_indexes
 from tests import builders
 
 
 @pytest.fixture
 def judged(study):
-    """The small study with its pool labelled and its profiles learned."""
+    """The small study with its pool labelled."""
     builders.label_by_folder(study)
+    ensure_indexes(study.collection, "classic")
     builders.run_jobs()
     return study
 

@@ -9,6 +9,7 @@ from cbir_common.errors import InputError
 from judging.judgments.models import Judgment
 from judging.learning.profile_jobs import change_learning
 from retrieval.indexes.models import Index
+from retrieval.indexes.services import ensure_indexes
 from tests import builders
 
 
@@ -58,8 +59,6 @@ def test_a_bad_address_says_what_is_wrong(owner_client, judged):
 
 
 def test_marks_work_with_a_reranking_and_with_a_distance(owner_client, judged, owner):
-    from retrieval.indexes.services import ensure_indexes
-
     ensure_indexes(judged.collection, "rgb@jeffrey~0.01", owner)
     builders.run_jobs()
     for method in ("classic/graph", "rgb@jeffrey~0.01"):
@@ -94,8 +93,18 @@ def test_the_querys_category_is_recognised_and_results_are_grouped(owner_client,
     assert sorted(rank for section in page["sections"] for rank, _ in section.hits) == list(range(1, 25))
 
 
+def test_many_categories_are_learned_by_a_job_and_found_by_name(owner_client, judged, monkeypatch):
+    monkeypatch.setattr("judging.learning.categories.LEARNED_AT_ONCE", 2)
+    assert search(owner_client, judged, topic="auto")["categories"].job.active
+    builders.run_jobs()
+    page = search(owner_client, judged, topic="auto", find="gree")
+    assert (page["categories"].job, page["category"].profile.topic.title) == (None, "red")
+    assert [topic.title for topic in page["category_choices"]["topics"]] == ["green"]
+
+
 def test_images_of_no_topic_are_browsed_as_unsure(owner_client, collection, owner):
     builders.label_by_folder(builders.make_study(collection, owner, folders=["red", "green"], depth=20))
+    ensure_indexes(collection, "classic")
     builders.run_jobs()
     page = owner_client.get(reverse("categories", args=[collection.pk]), {"category": "unsure"}).context
     assert {image.folder for image, _ in page["sections"][0][2]} == {"blue"}
@@ -104,10 +113,9 @@ def test_images_of_no_topic_are_browsed_as_unsure(owner_client, collection, owne
 
 def test_after_a_new_fit_the_old_model_is_set_aside_and_learned_again(owner_client, judged):
     topic, index = judged.topics.get(title="blue"), Index.objects.get(descriptor="color")
+    search(owner_client, judged, topic=topic.pk)
     index.folder.rename(index.folder.with_name("refitted"))
     Index.objects.filter(pk=index.pk).update(fit_key="refitted")
-    assert search(owner_client, judged, topic=topic.pk)["search"].model is None
-    builders.run_jobs()
     page = search(owner_client, judged, topic=topic.pk)
     assert (page["category"].profile.version, bool(page["search"].model)) == (2, True)
 
@@ -118,7 +126,7 @@ def test_an_assessor_gets_categories_only_once_they_are_shared_and_cannot_save_m
     topic = judged.topics.first()
     assert "not open to you" in search(reader_client, judged, topic=topic.pk)["problem"]
     assert "groups" not in reader_client.get(reverse("categories", args=[judged.collection_id])).context
-    change_learning(judged, "classic", True, owner)
+    change_learning(judged, "classic", True)
     assert search(reader_client, judged, topic=topic.pk)["category"].profile.topic == topic
     reader_client.post(reverse("save-marks", args=[judged.collection_id]), {"topic": topic.pk, "round": "1"})
     assert not Judgment.objects.filter(source="open").exists()

@@ -15,46 +15,75 @@ from judging.exchange.exports import FILES, Exports
 from judging.judgments.recording import Mark, import_labels, record
 from judging.learning import residual
 from judging.learning.models import Profile
+from judging.learning.searching import save_marks
 from judging.pages.deletion import delete_study
 from judging.results import caveats
 from judging.results.report import write_report
 from judging.results.scope import Scope
-from judging.runs import pools
 from judging.runs import services as runs
+from judging.runs import updates
 from judging.scoring.run_sets import run_set_of
 from judging.scoring.study_state import StudyState
 from judging.setup import judges
 from judging.setup.queries import add_queries
 from judging.setup.services import create_study
 from judging.studies.models import Query
-from judging.upkeep import follow_changed_topics
+from retrieval.indexes.services import ensure_indexes
 from tests import builders
 from tests.cbir_site.api.conftest import client_for
 
 
-def test_saving_judgments_learns_nothing_and_many_of_them_share_one_job(study, owner):
-    topic, before = study.topics.get(title="red"), Job.objects.count()
-    for item in topic.items.filter(image__name__in=["red/2.jpg", "red/3.jpg", "red/4.jpg"]):
-        waiting = Job.objects.count()
-        record(topic, [(item.image_id, Mark("relevant"))], owner)
-        assert Job.objects.count() == waiting
-        follow_changed_topics()
-    assert Job.objects.filter(kind__startswith="learning.").count() == 1 <= Job.objects.count() - before
+def search_under(client, topic):
+    address = reverse("search", args=[topic.study.collection_id])
+    return client.get(address, {"topic": topic.pk}).context
+
+
+def test_nothing_is_indexed_or_learned_until_a_search_needs_it(collection, owner, owner_client):
+    study = builders.make_study(collection, owner, [])
+    topic, images = study.topics.get(title="red"), study.images.filter(name__in=["red/2.jpg", "red/3.jpg"])
+    import_labels(topic, {image.pk: True for image in images}, "a file")
     builders.run_jobs()
-    assert list(Profile.objects.values_list("version", "relevant", "method")) == [(1, 3, "classic")]
+    assert not Job.objects.filter(kind__regex="^(learning|index)").exists()
+    assert search_under(owner_client, topic)["needed"] == "classic"
+    ensure_indexes(collection, "classic")
+    builders.run_jobs()
+    assert not Profile.objects.exists()
+    search_under(owner_client, topic)
+    assert list(Profile.objects.values_list("version", "relevant", "method")) == [(1, 2, "classic")]
 
 
-def test_a_profile_gets_a_new_version_only_when_what_it_learns_from_changes(judged, owner):
+def test_a_search_gets_a_new_profile_just_when_what_it_learns_from_has_changed(judged, owner, owner_client):
     topic = judged.topics.get(title="red")
-    pools.refresh(topic)
-    builders.run_jobs()
-    assert topic.profiles.count() == 1
-    record(
-        topic, [(topic.items.filter(label=False).first().image_id, Mark("relevant"))], owner, "adjudication"
-    )
-    builders.run_jobs()
-    first, second = topic.profiles.order_by("version")
+    first = search_under(owner_client, topic)["category"].profile
+    updates.refresh_pools(judged)
+    assert search_under(owner_client, topic)["category"].profile == first
+    image = topic.items.filter(label=False).first().image_id
+    record(topic, [(image, Mark("relevant"))], owner, "adjudication")
+    second = search_under(owner_client, topic)["category"].profile
     assert (second.version, second.relevant) == (2, first.relevant + 1)
+
+
+def test_the_page_of_profiles_has_them_learned_by_one_job(judged, owner_client):
+    for _ in range(2):
+        for _ in range(2):
+            owner_client.get(reverse("feedback-profiles", args=[judged.pk]))
+        builders.run_jobs()
+    assert (Job.objects.filter(kind="learning.profile").count(), Profile.objects.count()) == (1, 3)
+
+
+def test_feedback_follows_the_scale_and_its_threshold(collection, owner, owner_client):
+    study = builders.make_study(collection, owner, scale=["No", "Near", "Good", "Best"], threshold=2)
+    topic, ids = study.topics.get(title="red"), dict(study.images.values_list("name", "pk"))
+    best, good, near = (ids[f"red/{number}.jpg"] for number in (2, 3, 4))
+    record(topic, [(best, Mark("grade_3")), (near, Mark("grade_1"))], owner)
+    save_marks(topic, {best: True, good: True, near: False}, owner)
+    assert [topic.items.get(image=image).grade for image in (best, good, near)] == [3, 2, 1]
+    residual.queue_feedback_runs(study, ["profile"], [], owner)
+    builders.run_jobs()
+    made = study.residuals.get().study
+    training = made.topics.get().training
+    assert (made.scale, made.threshold) == (study.scale, 2)
+    assert (training.relevant, training.not_relevant) == ([best, good], [near])
 
 
 @pytest.fixture
@@ -66,7 +95,7 @@ def with_feedback_runs(owner, owner_client, tmp_path):
     outside = runs.new_run(source, "outside", owner, finished=source.created)
     everything = list(source.images.values_list("pk", flat=True))
     runs.store_rankings(outside, {q.pk: (everything, -np.arange(48)) for q in runs.active_queries(source)})
-    pools.refresh_study(source)
+    updates.refresh_pools(source)
     builders.label_by_folder(source)
     late = source.images.exclude(pk__in=source.topics.last().items.values("image")).last()
     add_queries(source, [Query(topic=source.topics.last(), name="unlabelled", blob=late.blob)], owner)
@@ -134,7 +163,7 @@ def test_a_residual_study_names_a_run_left_too_short_and_trusts_nobody_who_was_s
     outside = runs.new_run(study, "outside", owner, finished=study.created)
     first = list(study.images.values_list("pk", flat=True)[: study.depth])
     runs.store_rankings(outside, {q.pk: (first, -np.arange(len(first))) for q in runs.active_queries(study)})
-    pools.refresh_study(study)
+    updates.refresh_pools(study)
     for topic in study.topics.all():
         import_labels(topic, dict.fromkeys(first[:5], True), "a file")
     judges.switch(judges.person(study, careless := User.objects.create_user("assessor-1")), counts=False)

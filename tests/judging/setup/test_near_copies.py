@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from judging.evaluation.measures import measure
 from judging.judgments.recording import Mark, import_labels, record
-from judging.runs import pools
+from judging.runs import updates
 from judging.runs.models import Pool
 from judging.runs.services import queue_runs
 from judging.scoring.run_sets import run_set_of
@@ -82,7 +82,7 @@ def test_a_copy_that_a_researcher_confirms_is_left_out_with_its_label(query, ori
 def test_the_first_releases_guesses_are_made_anew(query, original, collection):
     other = collection.images.get(name="red/6.jpg").pk
     Query.objects.update(near_copies=[original, other], keeps_near_copies=False)
-    pools.refresh(query.topic)
+    updates.refresh_pools(query.topic.study)
     assert left_out(query) == [original, other]
     migrate_data("judging", "labelled_copies")
     assert left_out(query) == [original]
