@@ -25,6 +25,7 @@ usage: relevue COMMAND [options]      (relevue COMMAND --help explains each)
   worker            run the workers alone
   scheduler         run the scheduler alone, beside your own WSGI server and Celery
   ingest            add folders, zip files or images to a collection
+  catalogue         import a CSV file of ids, pictures, titles and other fields
   index             build or extend a collection's indexes
   search            search a collection by example
   benchmark         score methods on a collection whose folders are its categories

@@ -1,1 +1,21 @@
-"""Relevue from Python. Importing it loads no Django."""
+"""Relevue from Python. Importing it loads no Django, and each name loads its libraries when first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from relevue.client import Client
+    from relevue.connection import SiteError
+
+__all__ = ["Client", "SiteError"]
+_MODULES = {"Client": "client", "SiteError": "connection"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'relevue' has no attribute {name!r}")
+    return getattr(import_module(f"relevue.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -8,12 +8,25 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from ninja import NinjaAPI, Swagger
-from ninja.errors import HttpError, ValidationError
+from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.security import HttpBearer
 
-from cbir_common.errors import InputError
+from cbir_common.errors import Deleted, InputError
+from cbir_common.jobs.work import NotReady
 from cbir_site.accounts.people import user_of_token
-from cbir_site.api import collections, jobs, judgments, results, studies
+from cbir_site.api import (
+    collections,
+    engines,
+    gate,
+    imports,
+    jobs,
+    judgments,
+    queries,
+    regions,
+    results,
+    studies,
+)
+from cbir_site.middleware import ASK_AGAIN_SECONDS
 
 
 class PersonalToken(HttpBearer):
@@ -40,7 +53,7 @@ api = NinjaAPI(
     description="Make a token under *Your account* and send it as `Authorization: Bearer …`. "
     "Lists take `limit` and `offset`. A refusal has an `error` that names the cause.",
 )
-for part in (collections, studies, judgments, results, jobs):
+for part in (collections, studies, queries, engines, imports, judgments, results, gate, regions, jobs):
     api.add_router("", part.router)
 
 
@@ -49,13 +62,22 @@ def _explain(request: HttpRequest, error: Exception) -> HttpResponse:
     if isinstance(error, ValidationError):
         causes = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors[:10])
         status, message = 422, "; ".join(causes)
+    elif isinstance(error, AuthenticationError):
+        status, message = 401, "The token is missing, wrong or revoked. Make one under Your account."
     elif isinstance(error, HttpError):
         status = error.status_code
     elif isinstance(error, PermissionDenied):
         status = 403
     elif isinstance(error, Http404):
         status, message = 404, "There is no such thing, or it has not been shared with you."
-    return api.create_response(request, {"error": message}, status=status)
+    elif isinstance(error, Deleted):
+        status = 404
+    elif isinstance(error, NotReady):
+        status = 409
+    response = api.create_response(request, {"error": message}, status=status)
+    if status == 409:
+        response["Retry-After"] = ASK_AGAIN_SECONDS
+    return response
 
 
 for kind in (InputError, ValidationError, HttpError, PermissionDenied, Http404):

@@ -8,6 +8,8 @@ from ninja import Field, Schema
 from ninja.pagination import LimitOffsetPagination, paginate
 from pydantic import StringConstraints
 
+STUDY = "/studies/{int:study_id}"
+
 Id = Annotated[int, Field(ge=1, le=2**63 - 1)]
 _NO_NUL = r"^[^\x00]*$"
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=_NO_NUL)]

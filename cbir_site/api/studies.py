@@ -1,29 +1,43 @@
+"""Studies, their images and their runs."""
+
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from django.db.models import QuerySet
-from ninja import Field, File, Form, Router, Schema, UploadedFile
+from ninja import Field, Router, Schema
 
 from cbir_common.errors import InputError
 from cbir_common.web import Request
-from cbir_site.api.schemas import Id, JobOut, Line, Name, Text, paged
+from cbir_site.api.schemas import STUDY, Id, Line, Name, Text, paged
 from judging.runs import services as runs
 from judging.runs.models import Run
-from judging.setup import queries, services, topics
+from judging.setup import services
 from judging.studies import access
-from judging.studies.models import MAX_DEPTH, Query, Role, Study, Topic
-from retrieval.collections import blobs
+from judging.studies.models import MAX_ASSESSORS, MAX_DEPTH, Kind, LabelRule, Role, Study, yes_or_no
 from retrieval.collections.access import owned_collection, require_researcher
+from retrieval.collections.models import Image
 
 router = Router(tags=["studies"])
-
-STUDY = "/studies/{int:study_id}"
 
 
 class StudyIn(Schema):
     name: Name
     collection_id: Id
+    kind: Kind = Kind.RELEVANCE
     depth: int = Field(34, ge=1, le=MAX_DEPTH)
+    scale: list[Name] = Field(yes_or_no(), min_length=2, max_length=5, description="From grade 0 up.")
+    threshold: int = Field(1, ge=1, le=4, description="The lowest grade that is relevant.")
+
+
+class StudyChange(Schema):
+    name: Name | None = None
+    description: Text | None = None
+    depth: int | None = Field(None, ge=1, le=MAX_DEPTH)
+    scale: list[Name] | None = Field(None, min_length=2, max_length=5)
+    threshold: int | None = Field(None, ge=1, le=4)
+    label_rule: LabelRule | None = None
+    assessors_per_image: int | None = Field(None, ge=1, le=MAX_ASSESSORS)
+    overlap_percent: int | None = Field(None, ge=0, le=100)
 
 
 class StudyOut(Schema):
@@ -32,35 +46,27 @@ class StudyOut(Schema):
     id: int
     name: str
     kind: str
+    scale: list[str]
 
 
 class StudyDetail(StudyOut):
     description: str
     collection_id: int
     depth: int
+    threshold: int
     label_rule: str
     assessors_per_image: int
+    overlap_percent: int
 
 
-class TopicIn(Schema):
-    title: Name
-    criteria: Text = ""
-
-
-class TopicOut(Schema):
-    id: int
-    title: str
-    criteria: str
-    criteria_version: int
-
-
-class QueryOut(Schema):
-    id: int
-    topic_id: int
-    name: str
-    text: str
+class ImageChange(Schema):
+    name: Text = Field(description="With its folder.")
     withdrawn: bool
-    own_images: list[int]
+
+
+class NamedImage(Schema):
+    id: int
+    name: str
 
 
 class RunsIn(Schema):
@@ -71,17 +77,11 @@ class RunOut(Schema):
     id: int
     name: str
     method: str
+    engine_id: int | None
     provenance: dict[str, Any]
     withdrawn: bool
     job_id: int | None
     finished: datetime | None
-
-
-class Submitted(Schema):
-    job: JobOut | None = Field(description="Null for a preview.")
-    matched: list[dict[str, Any]] = Field(
-        description="For each file: what matched the study and what did not."
-    )
 
 
 @router.get("/studies", response=list[StudyOut])
@@ -94,7 +94,8 @@ def list_studies(request: Request) -> QuerySet[Study]:
 def create_study(request: Request, given: StudyIn) -> Study:
     require_researcher(request.user)
     collection = owned_collection(request.user, given.collection_id)
-    return services.create_study(given.name, collection, request.user, depth=given.depth)
+    settings = given.model_dump(mode="json", exclude={"collection_id"})
+    return services.create_study(collection=collection, owner=request.user, **settings)
 
 
 @router.get(STUDY, response=StudyDetail)
@@ -102,90 +103,36 @@ def get_study(request: Request, study_id: int) -> Study:
     return access.any_study_for(request.user, study_id)
 
 
-@router.get(f"{STUDY}/topics", response=list[TopicOut])
+@router.patch(STUDY, response=StudyDetail)
+def change_study(request: Request, study_id: int, given: StudyChange) -> Study:
+    study = access.any_study_for(request.user, study_id, Role.OWNER)
+    services.change_settings(study, **given.model_dump(mode="json", exclude_none=True))
+    return study
+
+
+@router.get(f"{STUDY}/images/withdrawn", response=list[NamedImage])
 @paged
-def list_topics(request: Request, study_id: int) -> QuerySet[Topic]:
-    return access.any_study_for(request.user, study_id, Role.ASSESSOR).topics.all()
+def list_withdrawn_images(request: Request, study_id: int) -> QuerySet[Image]:
+    return access.any_study_for(request.user, study_id).withdrawn_images.order_by("name")
 
 
-@router.post(f"{STUDY}/topics", response=TopicOut)
-def create_topic(request: Request, study_id: int, given: TopicIn) -> Topic:
-    return topics.create_topic(
-        access.any_study_for(request.user, study_id), given.title, given.criteria, request.user
-    )
-
-
-@router.get(f"{STUDY}/queries", response=list[QueryOut])
-@paged
-def list_queries(request: Request, study_id: int) -> QuerySet[Query]:
-    return Query.objects.filter(topic__study=access.study_for(request.user, study_id))
-
-
-@router.post(f"{STUDY}/topics/{{int:topic_id}}/queries", response=list[QueryOut])
-def add_queries(
-    request: Request, study_id: int, topic_id: int, files: File[list[UploadedFile]]
-) -> list[Query]:
-    """One query for each picture. Returns those that the topic did not have."""
-    topic = access.topic_for(request.user, study_id, topic_id)
-    named = [(file.name or "", file) for file in files]
-    drafts = [
-        Query(topic=topic, name=name, blob=blobs.store(file, file.size or 0, name)) for name, file in named
-    ]
-    return queries.add_queries(topic.study, drafts, request.user)
+@router.patch(f"{STUDY}/images", response=NamedImage)
+def change_image(request: Request, study_id: int, given: ImageChange) -> Image:
+    """Withdraws an image from every ranking and score, or restores it. Its judgments stay."""
+    study = access.any_study_for(request.user, study_id, Role.OWNER)
+    if not (image := study.all_images.filter(name=given.name).first()):
+        raise InputError(f"The study has no image named “{given.name}”. Give the name with its folder.")
+    services.withdraw_image(study, image, given.withdrawn)
+    return image
 
 
 @router.get(f"{STUDY}/runs", response=list[RunOut])
 @paged
 def list_runs(request: Request, study_id: int) -> QuerySet[Run]:
-    return access.any_study_for(request.user, study_id).runs.all()
+    return runs.listed_runs(access.any_study_for(request.user, study_id))
 
 
 @router.post(f"{STUDY}/runs", response=list[RunOut])
 def queue_runs(request: Request, study_id: int, given: RunsIn) -> list[Run]:
     """Runs Relevue's own methods. Follow each run's job."""
     return runs.queue_runs(access.study_for(request.user, study_id), given.methods, request.user)
-
-
-@router.post(f"{STUDY}/runs/trec", response=Submitted)
-def submit_runs(
-    request: Request,
-    study_id: int,
-    files: File[list[UploadedFile]],
-    preview: Form[bool] = False,
-    allow_unmatched: Form[bool] = False,
-    order: Form[Literal["score", "rank"] | None] = None,
-) -> dict[str, Any]:
-    """Run files from another system, each named by its tag or else by its file.
-
-    A file with unknown ids or without some of the queries is refused, unless `allow_unmatched` is set.
-    So is one whose ranks contradict its scores, as distances do, unless `order` says which is right.
-    """
-    from judging.exchange.outside_runs import accept_runs, stage_runs
-
-    study = access.study_for(request.user, study_id)
-    draft = stage_runs(study, [(file.name or "run", file) for file in files])
-    matched = draft.preview()["runs"]
-    mismatch = None if allow_unmatched else next(filter(None, map(_mismatch, matched)), None)
-    if preview or mismatch:
-        draft.discard()
-    if mismatch and not preview:
-        raise InputError(f"{mismatch} Mend the file, or send allow_unmatched=true.")
-    try:
-        names = [run["name"] for run in matched]
-        job = None if preview else accept_runs(study, draft, names, request.user, order=order or "")
-    except InputError:
-        draft.discard()
-        raise
-    return {"job": job, "matched": matched}
-
-
-def _mismatch(run: dict[str, Any]) -> str | None:
-    problems = {
-        f"{flaw} {kind}": run[kind][flaw]
-        for kind in ("queries", "images")
-        for flaw in ("unknown", "ambiguous")
-    }
-    for problem, found in (problems | {"queries without results": run["missing"]}).items():
-        if found["count"]:
-            return f"{run['source']} has {problem} ({found['count']:,}), such as {found['examples'][0]}."
-    return None

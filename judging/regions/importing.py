@@ -1,5 +1,6 @@
 """Storing truth and detections from files. A job stores all of an import or nothing."""
 
+import hashlib
 from dataclasses import replace
 
 from django.contrib.auth.models import User
@@ -13,7 +14,7 @@ from cbir_common.jobs.models import Job
 from cbir_common.jobs.work import Work
 from cbir_common.wording import counted
 from judging.evaluation.regions.formats import coco_documents, files, lists
-from judging.evaluation.regions.formats.names import Finder, UnknownName
+from judging.evaluation.regions.formats.names import Finder, UnknownName, stem
 from judging.evaluation.regions.formats.reading import QUESTIONS, Reading
 from judging.evaluation.regions.loading_truth import Truth
 from judging.regions import numbering, runs, shapes, truth
@@ -27,6 +28,12 @@ from judging.studies.locks import lock
 from judging.studies.models import Study
 
 UNNAMED = "truth"
+
+
+def default_name(file_names: list[str], scored: bool) -> str:
+    if not scored:
+        return UNNAMED
+    return stem(file_names[0])[:100] if len(file_names) == 1 else "detections"
 
 
 def queue_import(study: Study, given: files.Files, name: str, scored: bool, user: User | None) -> Job:
@@ -97,11 +104,16 @@ def _import_detections(work: Work, study: Study, given: files.Files, prepared: P
     summary = counted(len(prepared.dataset.regions), "detection")
     if prepared.dropped:
         summary += f"; {prepared.dropped:,} on images that are not in the study were left out"
+    digest = hashlib.sha256(repr((name, sorted(rows.items()))).encode()).hexdigest()[:16]
+    provenance = {"imported": sorted(given)[:3], "digest": digest}
     with work.transaction():
         lock(study)
         _require_classes(study, prepared.layout)
-        runs.store_run(study, name, work.job.owner, {"imported": sorted(given)[:3]}, rows)
-        work.finish({"summary": summary})
+        if run := runs.same_run(study, provenance, study.last_image_id):
+            summary = f"the study already has this run, as {run}"
+        else:
+            run = runs.store_run(study, name, work.job.owner, provenance, rows)
+        work.finish({"summary": summary, "runs": [run.pk]})
 
 
 def _import_truth(

@@ -6,6 +6,7 @@ from dataclasses import astuple
 from judging.evaluation.regions.data import Catalogue, Picture
 from judging.evaluation.regions.formats.lists import CLASS_LIST
 from judging.evaluation.regions.formats.names import Finder
+from judging.evaluation.regions.formats.reading import QUESTIONS
 from judging.evaluation.regions.loading_detections import Ids
 from judging.regions.layout import Layout, layout_of, numbering_of
 from judging.regions.models import Numbering
@@ -21,6 +22,11 @@ def id_sets(study: Study, layout: Layout) -> dict[str, Ids]:
     for key, earlier in _earlier(numbering).items():
         found[key] = Ids(layout_of(study, study.all_images, earlier).catalogue, _absent(earlier))
     return found
+
+
+def answers(study: Study, question: str) -> dict[str, str]:
+    """Those that an import's question can have in this study."""
+    return QUESTIONS[question].answers | (id_titles(study) if question == "ids" else {})
 
 
 def id_titles(study: Study) -> dict[str, str]:

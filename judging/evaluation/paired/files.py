@@ -6,7 +6,7 @@ import polars as pl
 from judging.evaluation.conditions import Conditions
 from judging.evaluation.measures import Measure
 from judging.evaluation.paired.pair import Pair, reach
-from judging.evaluation.rankings import NOT_RELEVANT, NOTHING, UNPOOLED
+from judging.evaluation.rankings import NOTHING, UNPOOLED
 from judging.evaluation.trec import DEFAULT_DEPTH, Qrels, Run
 
 
@@ -35,15 +35,12 @@ def pair_of(
     places = results["side"].to_numpy(), results["row"].to_numpy(), results["rank"].to_numpy() - 1
     images, labels = np.zeros((2, count, ranks), np.int64), np.full((2, count, ranks), NOTHING, np.int16)
     images[places] = results["id"].rank("dense").to_numpy()
-    labels[places] = results["label"].fill_null(NOT_RELEVANT if complete else UNPOOLED).to_numpy()
+    labels[places] = results["label"].fill_null(UNPOOLED).to_numpy()
     judged = given.filter(pl.col("label") >= 0)
     grades = judged["label"].to_numpy()
     counts = np.zeros((count, max(grades.max(initial=1), level) + 1), np.int64)
     np.add.at(counts, (judged["row"].to_numpy(), grades), 1)
-    if complete:
-        unlisted = results.filter(pl.col("label").is_null()).unique(["row", "id"])
-        np.add.at(counts[:, NOT_RELEVANT], unlisted["row"].to_numpy(), 1)
-    return Pair(
+    pair = Pair(
         images,
         labels,
         counts,
@@ -53,3 +50,4 @@ def pair_of(
         conditions.depth if conditions else DEFAULT_DEPTH,
         level,
     )
+    return pair.completed(labels == UNPOOLED) if complete else pair

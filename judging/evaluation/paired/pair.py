@@ -1,12 +1,12 @@
 """Two runs' answers to the same queries, side by side, with their labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from judging.evaluation.measures import Measure
-from judging.evaluation.rankings import NOTHING, UNJUDGED, Rankings
+from judging.evaluation.rankings import NOT_RELEVANT, NOTHING, UNJUDGED, Rankings
 
 BASELINE, CANDIDATE = 0, 1
 
@@ -63,6 +63,14 @@ class Pair:
         places = np.zeros(self.images.shape, np.int64)
         places[self.unjudged] = numbers - np.searchsorted(topics, topics)[numbers]
         return places
+
+    def completed(self, results: np.ndarray) -> "Pair":
+        """With these unjudged results, a mask like `images`, labelled as not relevant."""
+        _, query, _ = np.nonzero(results)
+        labelled = np.unique(self.missing_label[results] * len(self.topic) + query) % len(self.topic)
+        counts = self.grade_counts.copy()
+        np.add.at(counts[:, NOT_RELEVANT], labelled, 1)
+        return replace(self, labels=np.where(results, NOT_RELEVANT, self.labels), grade_counts=counts)
 
     def scores(
         self, measure: Measure, labels: np.ndarray, counts: np.ndarray, rows: np.ndarray | slice = slice(None)

@@ -43,11 +43,15 @@ class Outcome:
         return {name: None if value != value else value for name, value in asdict(self).items()}
 
 
-def decide(pair: Pair, measure: Measure, max_drop: float = 0) -> Outcome:
+def check_terms(measure: Measure, max_drop: float) -> None:
     if measure.family.summary == "geometric":
         raise InputError(f"{measure.name} is a geometric mean, which has no mean difference. Try map.")
     if not 0 <= max_drop < math.inf:
         raise InputError(f"The greatest drop must be 0 or more, not {max_drop:g}.")
+
+
+def decide(pair: Pair, measure: Measure, max_drop: float = 0) -> Outcome:
+    check_terms(measure, max_drop)
     scores = np.array([pair.scores(measure, labels, pair.grade_counts) for labels in pair.labels])
     known = scores[CANDIDATE] - scores[BASELINE]
     shown = _compared(pair, measure, np.where(pair.scored, scores, np.nan))

@@ -12,7 +12,6 @@ from cbir_common.errors import InputError
 from cbir_common.web import Request, cleaned
 from cbir_common.wording import some
 from judging.evaluation.regions.formats import files
-from judging.evaluation.regions.formats.names import stem
 from judging.evaluation.regions.formats.reading import CLASSES, QUESTIONS, Reading
 from judging.regions import importing, numbering, overlays
 from judging.regions.forms import ImportForm
@@ -43,7 +42,7 @@ class Answers(forms.Form):
         stated, new = {}, False
         for question in (*QUESTIONS, CLASSES):
             answer, shown = (_tidy(self.data.get(key, "")) for key in (question, f"shown-{question}"))
-            if answer and question != CLASSES and answer not in _answers(study, question):
+            if answer and question != CLASSES and answer not in numbering.answers(study, question):
                 raise InputError(f"{QUESTIONS[question].title}: choose one of the answers offered.")
             if answer != shown or question in self.cleaned_data["stated"]:
                 stated[question], new = answer, new or answer != shown
@@ -52,10 +51,6 @@ class Answers(forms.Form):
 
 def _tidy(text: str) -> str:
     return "\n".join(line.strip() for line in text.replace("\0", "").splitlines() if line.strip())
-
-
-def _answers(study: Study, question: str) -> dict[str, str]:
-    return QUESTIONS[question].answers | (numbering.id_titles(study) if question == "ids" else {})
 
 
 def import_files(request: Request, study_id: int) -> HttpResponse:
@@ -68,9 +63,8 @@ def import_files(request: Request, study_id: int) -> HttpResponse:
     if not uploads:
         raise InputError("Choose the files to import.")
     scored = given["holds"] == "detections"
-    unnamed = stem(uploads[0][0])[:100] if len(uploads) == 1 else "detections"
     upload = Upload.save(study.pk, files.from_streams(uploads))
-    upload.hold(given["name"] or (unnamed if scored else importing.UNNAMED), scored)
+    upload.hold(given["name"] or importing.default_name([name for name, _ in uploads], scored), scored)
     return redirect(f"{request.path}?upload={upload.token}")
 
 
@@ -100,7 +94,11 @@ def _decide(request: Request, study: Study, upload: Upload) -> HttpResponse:
 def _questions(study: Study, reading: Reading) -> list[dict[str, Any]]:
     return [
         {"key": key, "guess": guess, "stated": bool(reading.stated.get(key))}
-        | ({} if key == CLASSES else {"title": QUESTIONS[key].title, "answers": _answers(study, key).items()})
+        | (
+            {}
+            if key == CLASSES
+            else {"title": QUESTIONS[key].title, "answers": numbering.answers(study, key).items()}
+        )
         for key, guess in reading.guesses.items()
     ]
 
