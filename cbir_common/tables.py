@@ -4,14 +4,17 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import IO
 
 from cbir_common.errors import InputError
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
+HEADER_WITHIN_BYTES = 100_000
+NOT_UTF8 = "this is not UTF-8 text. Save it as UTF-8 (“CSV UTF-8”)."
 FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -61,7 +64,7 @@ def decode_text(data: bytes, source: str, first_line: int = 1) -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = first_line + data.count(b"\n", 0, error.start)
-        raise line_error(source, line, "this is not UTF-8 text. Save it as UTF-8 (“CSV UTF-8”).") from None
+        raise line_error(source, line, NOT_UTF8) from None
 
 
 def read_table(
@@ -84,7 +87,7 @@ def read_table(
     required = [name for name in columns if name not in optional]
     separator, header_line, header, places = _layout(text, source, columns, required, headless, separators)
     rows = []
-    for line, cells in _records(text, source, separator):
+    for line, cells in _records(io.StringIO(text, newline=""), source, separator):
         if line <= header_line or (header_line and cells == header):
             continue
         found = {name: _unguard(cells[place]) for name, place in places.items() if place < len(cells)}
@@ -95,9 +98,40 @@ def read_table(
         if empty and not gaps:
             raise row.error(f"the {empty[0]} is missing.")
         if len(cells) > len(header):
-            raise row.error(f"there are {len(cells)} cells for {len(header)} columns. Is a quote missing?")
+            raise row.error(_too_wide(cells, header))
         rows.append(row)
     return rows
+
+
+def stream_table(
+    file: IO[bytes], source: str, columns: Columns
+) -> Generator[tuple[int, list[str]], None, None]:
+    """The line and cells of the header and then of each row, for a large file with columns of its own.
+
+    The header is the first row that has any of `columns`, or else the first of the widest rows.
+    """
+    opening = file.read(HEADER_WITHIN_BYTES).decode("utf-8-sig", "replace")
+    try:
+        separator, _, header, _ = _layout(opening, source, columns, [], (), SEPARATORS)
+    except NoHeaderError as error:
+        separator, header = error.separator, error.found
+    file.seek(0)
+    begun = False
+    with io.TextIOWrapper(file, "utf-8-sig", newline="") as text:
+        for line, cells in _records(text, source, separator):
+            if cells == header:
+                if not begun:
+                    yield line, cells
+                begun = True
+            elif begun and not cells[0].startswith(("# ", "##")):
+                if len(cells) > len(header):
+                    raise line_error(source, line, _too_wide(cells, header))
+                cells = [_unguard(cell) if cell[:1] == "'" else cell for cell in cells]
+                yield line, cells + [""] * (len(header) - len(cells))
+
+
+def _too_wide(cells: Sequence[str], header: Sequence[str]) -> str:
+    return f"there are {len(cells)} cells for {len(header)} columns. Is a quote missing?"
 
 
 def places_of(cells: Sequence[str], columns: Columns) -> dict[str, int]:
@@ -118,8 +152,9 @@ def _layout(
     text: str, source: str, columns: Columns, required: list[str], headless: Sequence[str], separators: str
 ) -> tuple[str, int, Sequence[str], dict[str, int]]:
     """The separator, the header's line and cells, and each column's place."""
+    lines = list(io.StringIO(text[:HEADER_WITHIN_BYTES], newline=""))
     openings = {
-        separator: list(islice(_records(text[:100_000], source, separator, False), HEADER_WITHIN_ROWS))
+        separator: list(islice(_records(lines, source, separator, False), HEADER_WITHIN_ROWS))
         for separator in separators
     }
 
@@ -151,10 +186,10 @@ def _layout(
     raise NoHeaderError(source, required, max(rows, key=len, default=[]), likeliest[0])
 
 
-def _records(text: str, source: str, separator: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
-    )
+def _records(
+    lines: Iterable[str], source: str, separator: str, strict: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for record in reader:
@@ -166,6 +201,9 @@ def _records(text: str, source: str, separator: str, strict: bool = True) -> Ite
             line = reader.line_num + 1
     except csv.Error as error:
         raise line_error(source, line, f"this is not CSV ({error}). Is a quote out of place?") from None
+    except UnicodeDecodeError as error:
+        line = reader.line_num + 1 + error.object.count(b"\n", 0, error.start)
+        raise line_error(source, line, NOT_UTF8) from None
 
 
 def _heading(cell: str) -> str:

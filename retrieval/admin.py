@@ -16,7 +16,7 @@ class CollectionAdmin(ReadOnly):
 
 @admin.register(Image)
 class ImageAdmin(ReadOnly):
-    list_display = ["name", "picture", "collection"]
+    list_display = ["name", "picture", "title", "problem", "collection"]
     list_filter = ["collection"]
     list_select_related = ["collection"]
     search_fields = ["name"]

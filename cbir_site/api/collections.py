@@ -7,8 +7,9 @@ from ninja import Field, File, Form, Router, Schema, UploadedFile
 
 from cbir_common.jobs.models import Job
 from cbir_common.web import Request
+from cbir_site.api import catalogues
 from cbir_site.api.schemas import JobOut, Line, Name, Text, paged
-from retrieval.collections import access, services, uploads
+from retrieval.collections import access, pictures, services, uploads
 from retrieval.collections.models import Collection, Image
 from retrieval.engine.feedback import strategies
 from retrieval.indexes.services import update_indexes
@@ -21,6 +22,7 @@ from retrieval.search.refining.marks import MAX_MARKS
 from retrieval.search.request import MAX_TOP, SearchRequest
 
 router = Router(tags=["collections"])
+router.add_router("", catalogues.router)
 
 Size = Literal["thumb", "large", "full"]
 
@@ -35,14 +37,20 @@ class CollectionOut(Schema):
     name: str
     description: str
     image_count: int
+    field_names: list[str] = Field(description="The other columns of its catalogues.")
+    shown_fields: list[str] = Field(description="What assessors see beside each picture.")
 
 
 class ImageOut(Schema):
     id: int
     name: str
-    width: int = Field(alias="blob.width")
-    height: int = Field(alias="blob.height")
-    sha256: str = Field(alias="blob_id")
+    width: int | None = Field(None, alias="blob.width")
+    height: int | None = Field(None, alias="blob.height")
+    sha256: str | None = Field(alias="blob_id", description="Null while a catalogue's row has no picture.")
+    title: str
+    fields: dict[str, str] | None
+    address: str
+    problem: str = Field(description="Why its picture cannot be had, if so.")
 
 
 class IndexIn(Schema):
@@ -122,7 +130,7 @@ def add_images(request: Request, collection_id: int, files: File[list[UploadedFi
 
 @router.get("/images/{int:image_id}/{size}.jpg")
 def get_picture(request: Request, image_id: int, size: Size) -> HttpResponse:
-    """Upright, in sRGB and without metadata."""
+    """Upright, in sRGB and without metadata. An image that has no picture gives a stand-in, as SVG."""
     return views.image_file(request, image_id, size)
 
 
@@ -142,7 +150,7 @@ def search(
     """By uploaded pictures, images of the collection or a text; several count as one query."""
     collection = access.readable_collection(request.user, collection_id)
     examples: list[Example] = [
-        *(image.blob for image in services.images_named(collection, given.images).values()),
+        *map(pictures.picture_of, services.images_named(collection, given.images).values()),
         *(Unstored.of(file) for file in files),
     ]
     ask = QueryInput(examples, given.text, region_of(given.region))

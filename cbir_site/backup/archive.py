@@ -55,7 +55,8 @@ def backup(target: Path) -> list[str]:
                 for names in _progress(list(_units(data / folder)), f"Packing {folder}"):
                     _pack(archive, names)
             with closing(sqlite3.connect(dumped)) as rows:
-                named = {digest for (digest,) in rows.execute(f"SELECT blob_id FROM {Image._meta.db_table}")}
+                held = rows.execute(f"SELECT blob_id FROM {Image._meta.db_table} WHERE blob_id IS NOT NULL")
+                named = {digest for (digest,) in held}
             if lost := sorted(named - {name.rpartition("/")[2] for name in archive.namelist()}):
                 archive.writestr(LOST, "\n".join(lost))
     return lost
@@ -136,6 +137,8 @@ def _check_pictures(source: Path, unpacked: Path) -> None:
     packed = {name for _, _, names in os.walk(unpacked / "images") for name in names}
     if (unpacked / LOST).exists():
         packed.update((unpacked / LOST).read_text().split())
-    for digest in Image.objects.using(database.FILE).values_list("blob", flat=True).iterator():
+    for digest in (
+        Image.objects.using(database.FILE).exclude(blob=None).values_list("blob", flat=True).iterator()
+    ):
         if digest not in packed:
             raise InputError(f"{source} lacks the picture {digest}, so nothing was restored.")

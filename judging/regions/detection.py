@@ -19,8 +19,9 @@ from judging.regions.layout import picture_of
 from judging.runs.models import Run
 from judging.runs.services import new_run
 from judging.studies.models import Study
+from retrieval.collections import pictures
 from retrieval.collections.models import Image
-from retrieval.engine import detector
+from retrieval.engine import budget, detector
 from retrieval.engine.descriptors import neural
 from retrieval.engine.picture import decode
 
@@ -86,11 +87,12 @@ def detect_batch(work: Work, run_id: int, topics: dict[str, int], image_ids: lis
         runs.store_detections(run_id, rows)
 
 
+@budget.scope()
 def _shapes(image: Image, topics: Mapping[str, int], least: float, outline: bool) -> list[shapes.Shape]:
     from judging.evaluation.regions import grabcut
 
     picture = picture_of(image)
-    decoded = decode(image.blob.path, None if outline else detector.SIDE)
+    decoded = decode(pictures.picture_of(image).path, None if outline else detector.SIDE)
     found = []
     for label, score, corners in detector.detect(decoded, (picture.width, picture.height), least):
         if label in topics:

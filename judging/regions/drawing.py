@@ -19,6 +19,8 @@ from judging.regions.merging import merged
 from judging.regions.models import Drawing, Sheet
 from judging.regions.revisions import changed
 from judging.studies.locks import lock
+from retrieval.collections import pictures
+from retrieval.engine import budget
 
 MAX_UNSENT_CHANGES = 20_000
 
@@ -102,7 +104,8 @@ def propose_mask(sheet: Sheet, sent: object) -> shapes.Shape:
 
     picture = _nameless(sheet)
     (shape,) = shapes.checked([sent], picture, list(sheet.study.topics.values_list("pk", flat=True)))
-    shape.mask = grabcut.propose(np.asarray(decode(sheet.image.blob.path)), shape.box)
+    with budget.scope():
+        shape.mask = grabcut.propose(np.asarray(decode(pictures.picture_of(sheet.image).path)), shape.box)
     if not shape.mask:
         raise InputError(
             "Nothing in this box stands out from its surroundings. Use the polygon or the brush."

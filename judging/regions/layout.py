@@ -12,6 +12,7 @@ from judging.evaluation.regions.formats.coco import in_id_order
 from judging.regions.models import Numbering
 from judging.regions.shapes import Shape
 from judging.studies.models import Study
+from retrieval.collections import pictures
 from retrieval.collections.models import Image
 
 
@@ -53,7 +54,8 @@ def _positions(ids: Ints, known: Sequence[int]) -> Ints:
 
 
 def picture_of(image: Image) -> Picture:
-    return Picture(image.pk, image.name, image.blob.width, image.blob.height)
+    blob = pictures.picture_of(image)
+    return Picture(image.pk, image.name, blob.width, blob.height)
 
 
 def numbering_of(study: Study) -> Numbering:

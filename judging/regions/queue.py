@@ -19,7 +19,8 @@ from django.db.models import (
 from django.db.models.functions import MD5, Cast, Concat
 from django.utils import timezone
 
-from judging.judgments.queue import LEASE, Progress
+from judging.judgments.queue import LEASE
+from judging.judgments.work import Progress
 from judging.regions.models import Sheet
 from judging.studies.locks import lock
 from judging.studies.models import Study

@@ -3,11 +3,12 @@
 import fcntl
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from django.conf import settings
 from django.http import Http404, HttpResponse
@@ -15,10 +16,13 @@ from django.template.defaultfilters import filesizeformat
 
 from cbir_common.errors import InputError
 from cbir_common.files import replacing
+from retrieval.collections import decoding
 from retrieval.collections.models import Blob, blob_path
 
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
+
 SIDES = {"thumb": 400, "large": 1600, "full": None}
-HEADERS = {"Cache-Control": "private, max-age=86400"}
 KEEP_UNUSED_DAYS = 180
 """For a picture that nothing refers to. It is long, because the address of a search names its pictures."""
 JPEG_MAX_SIDE = 65_500
@@ -82,6 +86,7 @@ def remove_files(digests: Iterable[str], unused_since: float) -> None:
                 blob_path(digest).unlink()
         for size in SIDES:
             rendition_path(digest, size).unlink(missing_ok=True)
+        shutil.rmtree(crops_folder(digest), ignore_errors=True)
 
 
 def keep(content: bytes) -> Blob:
@@ -102,20 +107,37 @@ def rendition_path(digest: str, size: str) -> Path:
     return settings.DATA_DIR / "thumbnails" / size / digest[:2] / f"{digest}.jpg"
 
 
-def rendition(digest: str, size: str) -> Path:
-    path = rendition_path(digest, size)
-    if not path.exists() or not path.stat().st_size:
-        from retrieval.engine import picture
+def crops_folder(digest: str) -> Path:
+    return settings.DATA_DIR / "thumbnails" / "crops" / digest[:2] / digest
 
-        decoded = picture.decode(blob_path(digest), SIDES[size] or JPEG_MAX_SIDE)
-        decoded.info.clear()
-        with replacing(path, durable=False) as file:
-            decoded.save(file, "JPEG", quality=85 if size == "thumb" else 90)
+
+def rendition(digest: str, size: str) -> Path:
+    path, side = rendition_path(digest, size), SIDES[size] or JPEG_MAX_SIDE
+    if not is_made(path):
+        from retrieval.engine.picture import decode
+
+        make(path, digest, side, lambda: decode(blob_path(digest), side), 85 if size == "thumb" else 90)
     return path
+
+
+def is_made(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
+def make(path: Path, digest: str, side: int, draw: Callable[[], "Picture"], quality: int) -> None:
+    """Keeps what `draw` makes of a stored picture, which it decodes with its longer edge at most `side`."""
+    from retrieval.engine.picture import room_for
+
+    with room_for(blob_path(digest), side):
+        if not is_made(path):
+            drawn = draw()
+            drawn.info.clear()
+            with replacing(path, durable=False) as file:
+                drawn.save(file, "JPEG", quality=quality)
 
 
 def respond(digest: str, size: str) -> HttpResponse:
     """The caller has checked that the person may see this picture."""
     if size not in SIDES:
         raise Http404
-    return HttpResponse(rendition(digest, size).read_bytes(), content_type="image/jpeg", headers=HEADERS)
+    return decoding.respond(lambda: rendition(digest, size))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
 
 from cbir_common.batches import batched
@@ -12,10 +12,10 @@ from cbir_common.database.statements import execute
 from cbir_common.errors import InputError
 from retrieval.collections.access import existing
 from retrieval.collections.models import MAX_NAME_LENGTH, TITLE, Collection, Image
+from retrieval.collections.pictures import NO_ADDRESS
 
 ROWS_AT_ONCE = 2000
 MAX_TEXT_LENGTH = 10_000
-NO_ADDRESS = "No picture was given for it."
 
 
 class Record(NamedTuple):
@@ -83,6 +83,24 @@ def insert(collection_id: int, records: Sequence[Record]) -> int:
     )
     Collection.objects.filter(pk=collection_id).update(image_count=F("image_count") + len(added))
     return len(added)
+
+
+def update(images: Mapping[int, Record]) -> None:
+    """Under the lock. An image that has its picture keeps it, with its address."""
+    rows = [(*_stored(record), image_id) for image_id, record in images.items()]
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            "UPDATE retrieval_image SET name = %s, title = %s, fields = %s WHERE id = %s",
+            [(name, title, fields, pk) for name, _, title, fields, _, _, pk in rows],
+        )
+        cursor.executemany(
+            "UPDATE retrieval_image SET address = %s, blob_id = %s, problem = %s, wanted = wanted AND %s "
+            "WHERE id = %s AND (blob_id IS NULL OR blob_id = %s)",
+            [
+                (address, blob, problem, not (blob or problem), pk, blob)
+                for _, address, _, _, blob, problem, pk in rows
+            ],
+        )
 
 
 def _stored(record: Record) -> tuple[str | None, ...]:

@@ -14,14 +14,14 @@ from django.db.models import Q, QuerySet
 from cbir_common.batches import batched
 from cbir_common.errors import InputError
 from cbir_common.jobs.models import ACTIVE, Job
-from cbir_common.jobs.services import enqueue
+from cbir_common.jobs.services import enqueue, under_way
 from cbir_common.jobs.work import Work
-from retrieval.collections import blobs, hosts
+from retrieval.collections import blobs, hosts, pictures
 from retrieval.collections.http import Client
 from retrieval.collections.models import Blob, Collection, Image
 
 AT_ONCE = 8
-BATCH = 64
+BATCH = 32
 TURN_SECONDS = 10
 """After this long the job lets others have its worker."""
 HAS_URL = Q(address__istartswith="http://") | Q(address__istartswith="https://")
@@ -49,32 +49,45 @@ def _want(images: QuerySet[Image], user: User | None) -> int:
     return sum(map(len, by_collection.values()))
 
 
-def queue_fetch(collection: Collection, user: User | None = None) -> Job:
-    title, params = f"Fetch pictures for {collection.name}", {"collection_id": collection.pk}
-    key = f"fetch:{collection.pk}"
+def queue_fetch(collection: Collection, user: User | None = None, everything: bool = False) -> Job:
+    """With `everything`, the pictures that nobody has asked for follow the wanted ones."""
+    title = f"Fetch {'all pictures' if everything else 'pictures'} for {collection.name}"
+    params, key = (
+        {"collection_id": collection.pk, "everything": everything},
+        f"fetch:{collection.pk}:{everything}",
+    )
+    if everything and (job := under_way(key)):
+        return job
     return enqueue(fetch_wanted, title, params, queue="bulk", scope=collection.scope, owner=user, key=key)
 
 
-def fetch_wanted(work: Work, collection_id: int) -> None:
-    # Taking turns keeps the number of requests to a host at AT_ONCE, however many workers there are.
-    earlier = Job.objects.filter(
-        scope=work.job.scope, kind=work.job.kind, state__in=ACTIVE, pk__lt=work.job.pk
-    )
-    if other := earlier.last():
+def take_turns(work: Work) -> None:
+    """Waits for the collection's earlier jobs of this kind."""
+    job = work.job
+    if other := Job.objects.filter(scope=job.scope, kind=job.kind, state__in=ACTIVE, pk__lt=job.pk).last():
         work.wait(other)
+
+
+def fetch_wanted(work: Work, collection_id: int, everything: bool = False) -> None:
+    take_turns(work)  # which keeps the requests to a host at AT_ONCE, however many workers there are
     wanted = Image.objects.filter(collection=collection_id, wanted=True).order_by("pk")
+    rest = pictures.awaited(collection_id) if everything else Image.objects.none()
     done, turn_ends = work.job.done, time.monotonic() + TURN_SECONDS
-    work.progress(done, total := done + wanted.count())
+    work.progress(done, total := done + (rest if everything else wanted).count())
     with _clients() as clients, ThreadPoolExecutor(AT_ONCE) as threads:
-        while batch := list(wanted.values_list("pk", "address")[:BATCH]):
+        while batch := _next(wanted) or _next(rest):
             addresses = list({address for _, address in batch})
             fetched = threads.map(_fetch, addresses, [clients] * len(addresses))
             outcomes = dict(zip(addresses, fetched, strict=True))
             with work.transaction():
-                _record(batch, outcomes)
+                _record(collection_id, batch, outcomes)
                 work.progress(done := done + len(batch), max(done, total))
             if time.monotonic() > turn_ends:
                 work.wait()
+
+
+def _next(images: QuerySet[Image]) -> list[tuple[int, str]]:
+    return list(images.values_list("pk", "address")[:BATCH])
 
 
 @contextmanager
@@ -104,11 +117,12 @@ def _fetch(address: str, clients: SimpleQueue[Client]) -> Blob | str:
         return f"The file at its address cannot be used: {error}."
 
 
-def _record(batch: Sequence[tuple[int, str]], outcomes: dict[str, Blob | str]) -> None:
+def _record(collection_id: int, batch: Sequence[tuple[int, str]], outcomes: dict[str, Blob | str]) -> None:
     stored = {blob.digest: blob for blob in outcomes.values() if isinstance(blob, Blob)}
     Blob.objects.bulk_create([stored[digest] for digest in sorted(stored)], ignore_conflicts=True)
     for image_id, address in batch:
         outcome = outcomes[address]
         change = {"blob": outcome} if isinstance(outcome, Blob) else {"problem": outcome}
         # An import may have given it another address meanwhile. It then stays wanted.
-        Image.objects.filter(pk=image_id, address=address, wanted=True).update(wanted=False, **change)
+        Image.objects.filter(pk=image_id, address=address, blob=None).update(wanted=False, **change)
+    pictures.arrived(collection_id, [pk for pk, address in batch if isinstance(outcomes[address], Blob)])

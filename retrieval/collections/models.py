@@ -98,6 +98,10 @@ class Image(models.Model):
         return self.name.rpartition("/")[0]
 
     @property
+    def has_url(self) -> bool:
+        return self.address.lower().startswith(("http://", "https://"))
+
+    @property
     def is_awaited(self) -> bool:
         """Its picture is not fetched yet, and nothing says that it cannot be."""
         return not (self.blob_id or self.problem)

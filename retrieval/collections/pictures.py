@@ -1,6 +1,9 @@
 """Images that lack their picture: serving a stand-in, and refusing what cannot do without."""
 
+from collections.abc import Sequence
+
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.http import Http404, HttpResponse
 
 from cbir_common.errors import InputError
@@ -16,6 +19,11 @@ STAND_IN = (
 )
 AWAITED = STAND_IN.format("Picture not", "fetched yet")
 UNAVAILABLE = STAND_IN.format("Picture could", "not be fetched")
+NO_ADDRESS = "No picture was given for it."
+STAND_INS = {"": AWAITED, NO_ADDRESS: STAND_IN.format("No picture", "was given")}
+
+late_pictures = Signal()
+"""Images from the id `first` on have got their pictures. Indexes, a layer above, may have passed them by."""
 
 
 def respond(digest: str | None, problem: str, size: str) -> HttpResponse:
@@ -28,7 +36,18 @@ def respond(digest: str | None, problem: str, size: str) -> HttpResponse:
     if size not in blobs.SIDES:
         raise Http404
     headers = {"Cache-Control": "no-store"}
-    return HttpResponse(UNAVAILABLE if problem else AWAITED, content_type="image/svg+xml", headers=headers)
+    return HttpResponse(STAND_INS.get(problem, UNAVAILABLE), content_type="image/svg+xml", headers=headers)
+
+
+def present(images: QuerySet[Image]) -> QuerySet[Image]:
+    """Those that have their picture. As a range, an index finds them among millions that have none."""
+    return images.filter(blob__gt="")
+
+
+def arrived(collection_id: int, image_ids: Sequence[int]) -> None:
+    """Call it in the transaction that gives these images their pictures."""
+    if image_ids:
+        late_pictures.send(Image, collection_id=collection_id, first=min(image_ids))
 
 
 def lacking(collection_id: int) -> QuerySet[Image]:

@@ -8,6 +8,7 @@ from cbir_common.errors import InputError
 from cbir_common.jobs import services as jobs
 from retrieval.collections.access import existing
 from retrieval.collections.models import Collection, Image
+from retrieval.collections.pictures import present
 from retrieval.collections.sources import tidy_name
 
 NAME_LENGTH = 100
@@ -77,20 +78,23 @@ def duplicates(collection: Collection) -> QuerySet[Image]:
     same_bytes = Image.objects.filter(blob=OuterRef("blob")).exclude(pk=OuterRef("pk"))
     twins = same_bytes.alias(home=F("collection") + 0).filter(home=collection.pk)
     return (
-        collection.images.alias(twin=Subquery(twins.values("pk")[:1]))
+        present(collection.images.all())
+        .alias(twin=Subquery(twins.values("pk")[:1]))
         .filter(twin__isnull=False)
         .order_by("blob", "name")
     )
 
 
 def count_duplicates(collection: Collection) -> int:
-    repeated = collection.images.values("blob").annotate(copies=Count("*")).filter(copies__gt=1)
+    repeated = (
+        present(collection.images.all()).values("blob").annotate(copies=Count("*")).filter(copies__gt=1)
+    )
     return repeated.aggregate(images=Sum("copies", default=0))["images"]
 
 
 def with_covers(collections: QuerySet[Collection]) -> QuerySet[Collection]:
     """Adds the ids of three images. Ordered by content hash, they are as good as drawn at random."""
-    images = Image.objects.filter(collection=OuterRef("pk")).order_by("blob").values("pk")
+    images = present(Image.objects.filter(collection=OuterRef("pk"))).order_by("blob").values("pk")
     return collections.annotate(**{f"cover_{at}": Subquery(images[at : at + 1]) for at in range(3)})
 
 

@@ -6,9 +6,10 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from cbir_common.encodings import member_name
@@ -177,6 +178,13 @@ def _archive(path: Path, _changed: int) -> zipfile.ZipFile:
 
 
 def read(entry: Entry) -> bytes:
+    with opened(entry) as (file, size):
+        return read_limited(file, size)
+
+
+@contextmanager
+def opened(entry: Entry) -> Iterator[tuple[IO[bytes], int]]:
+    """The file and its size."""
     if entry.problem:
         raise InputError(entry.problem)
     path = _path_of(entry)
@@ -187,11 +195,12 @@ def read(entry: Entry) -> bytes:
             if member.flag_bits & 1:
                 raise InputError("it is protected by a password")
             with archive.open(member) as packed:
-                return read_limited(packed, member.file_size)
-        if not path.is_file():
+                yield packed, member.file_size
+        elif path.is_file():
+            with path.open("rb") as file:
+                yield file, path.stat().st_size
+        else:
             raise InputError("not a plain file")
-        with path.open("rb") as file:
-            return read_limited(file, path.stat().st_size)
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror or error}") from error
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, NotImplementedError, EOFError) as error:

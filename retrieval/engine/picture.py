@@ -1,11 +1,18 @@
 """The one place where bytes become a picture: upright, 8-bit sRGB, opaque and without metadata."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
+from pathlib import Path
 
 from PIL import ExifTags, Image, ImageCms
 
-from retrieval.engine.formats.frames import DAMAGE, PictureFile, first_frame, reading, refuse_raw
+from cbir_common.errors import InputError
+from retrieval.engine import budget
+from retrieval.engine.formats.frames import DAMAGE, PictureFile, first_frame, header, reading, refuse_raw
+
+Box = tuple[float, float, float, float]
 
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -25,7 +32,7 @@ def inspect(source: PictureFile) -> tuple[int, int]:
         refuse_raw(file)
         image = first_frame(file)
         width, height = image.size
-        image.draft("L", (1, 1))
+        _draft(image, "L", (1, 1))
         image.load()
         return (height, width) if _orientation(image) >= 5 else (width, height)
 
@@ -35,16 +42,42 @@ def decode(source: PictureFile, side: int | None = None) -> Image.Image:
     with reading(source) as file:
         image = first_frame(file)
         size = _within(image.size, side)
-        drafted = image.draft(None, size)
+        box = _draft(image, None, size)
         image.load()
         picture = _opaque(image)
         if picture.size != size:
-            picture = _resized(picture, size, drafted[1] if drafted else None)
+            picture = _resized(picture, size, box)
         picture = _srgb(picture, image.info.get("icc_profile"))
         turn = TURNS.get(_orientation(image))
         picture = picture.copy() if turn is None else picture.transpose(turn)
     picture.info = {}
     return picture
+
+
+@contextmanager
+def room_for(source: Path, side: int | None = None) -> Iterator[None]:
+    """Waits for the memory to decode a picture, and keeps it while the picture is worked on.
+
+    Inside, look again for what was to be made: whoever went first may have made the same.
+    """
+    with budget.scope():
+        try:
+            with header(source) as image:
+                _draft(image, None, _within(image.size, side))
+        except budget.BusyError:
+            raise
+        except InputError:
+            pass  # decoding knows more formats, and says what is wrong
+        yield
+
+
+def _draft(image: Image.Image, mode: str | None, size: tuple[int, int]) -> Box | None:
+    """Lets a JPEG be decoded at a fraction of its size, and waits for the memory that decoding then takes."""
+    # A progressive one is held whole at any scale, in half of the usual bytes.
+    least = image.width * image.height // 2 if "progressive" in image.info else 0
+    drafted = image.draft(mode, size)
+    budget.take(max(least, image.width * image.height))
+    return drafted[1] if drafted else None
 
 
 def shrink(picture: Image.Image, side: int) -> Image.Image:
@@ -58,9 +91,7 @@ def _within(size: tuple[int, int], side: int | None) -> tuple[int, int]:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def _resized(
-    picture: Image.Image, size: tuple[int, int], box: tuple[float, float, float, float] | None = None
-) -> Image.Image:
+def _resized(picture: Image.Image, size: tuple[int, int], box: Box | None = None) -> Image.Image:
     # Hamming is about as sharp as JPEG's scaled decoding, so texture hardly depends on the file format.
     return picture.resize(size, Image.Resampling.HAMMING, box, reducing_gap=2)
 

@@ -2,8 +2,10 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import models
+from django.dispatch import receiver
 
 from retrieval.collections.models import Collection
+from retrieval.collections.pictures import late_pictures
 
 
 def collection_folder(collection_id: int) -> Path:
@@ -52,3 +54,10 @@ class Index(models.Model):
             "fitted_on": self.fitted_on,
             **self.recipe,
         }
+
+
+@receiver(late_pictures)
+def outdate_indexes(collection_id: int, first: int, **_: object) -> None:
+    """An index grows only at its end, so one that left these images out is built anew when next needed."""
+    passed = Index.objects.filter(collection=collection_id, last_image__gte=first)
+    passed.filter(recipe__has_key="extractor").update(recipe={})  # imported vectors need no picture

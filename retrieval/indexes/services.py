@@ -10,6 +10,7 @@ from cbir_common.errors import InputError
 from cbir_common.jobs.models import Job, JobState
 from cbir_common.jobs.services import enqueue, kind_of, under_way
 from cbir_common.wording import counted
+from retrieval.collections import pictures
 from retrieval.collections.models import Collection
 from retrieval.engine import descriptors, methods
 from retrieval.engine.methods import IMPORTED, Method
@@ -30,8 +31,12 @@ def ensure_indexes(
     for each in named:
         each.check()
     names = sorted({name for each in named for name in each.descriptors})
-    if not (last := store.last_image(collection.pk)):
-        raise InputError(f"“{collection.name}” has no images yet. Add some first.")
+    imported = all(name.startswith(IMPORTED) for name in names)
+    if not imported:
+        pictures.require_fetched(collection, "A built-in method")
+    if not (last := store.last_image(collection.pk)) and not (imported and collection.images.exists()):
+        missing = "pictures" if collection.images.exists() else "images"
+        raise InputError(f"“{collection.name}” has no {missing} yet. Add some first.")
     indexes = store.usable_indexes(collection.pk, names)
     for name in names:
         _check_available(name, indexes)
@@ -82,6 +87,8 @@ def _check_available(name: str, indexes: dict[str, Index]) -> None:
 
 def extend_indexes(collection: Collection, user: User | None = None) -> Job | None:
     """Takes new images into every index that the collection has, and into what methods derived from them."""
+    if pictures.awaited(collection.pk).exists():
+        return None
     indexes = [status.index for status in statuses(collection) if status.index and status.buildable]
     names = [name for index in indexes for name in (index.descriptor, *methods_in_use(index))]
     built = {index.descriptor for index in indexes}
@@ -120,11 +127,14 @@ class Status:
 def statuses(collection: Collection) -> list[Status]:
     """Every descriptor, then the imported vectors."""
     indexes = {index.descriptor: index for index in collection.indexes.all()}
+    unobtainable = pictures.failed(collection.pk).count() if indexes else 0
 
     def status(name: str, summary: str, missing: str | None = None) -> Status:
         index = indexes.get(name)
         usable = index is not None and store.is_usable(index)
         behind = collection.image_count - (index.image_count if index and usable else 0)
+        if usable and not name.startswith(IMPORTED):
+            behind -= unobtainable
         return Status(name, summary, index, usable, max(behind, 0), missing)
 
     known = (descriptors.get(name) for name in descriptors.names())

@@ -57,12 +57,17 @@ def feature_store(collection_id: int, extractor: Extractor) -> storage.FeatureSt
 
 def last_image(collection_id: int) -> int:
     """Images are only added, with rising ids, so this one number tells whether an index is up to date."""
-    newest_first = Image.objects.filter(collection=collection_id).order_by("-pk")
+    newest_first = Image.objects.filter(collection=collection_id).exclude(blob=None).order_by("-pk")
     return newest_first.values_list("pk", flat=True).first() or 0
 
 
 def image_ids(collection_id: int, last: int, first: int = 0) -> Ids:
-    ids = Image.objects.filter(collection=collection_id, pk__range=(first, last)).order_by("pk")
+    """An image whose picture cannot be had is in no index that is made from pictures."""
+    ids = (
+        Image.objects.filter(collection=collection_id, pk__range=(first, last))
+        .exclude(blob=None)
+        .order_by("pk")
+    )
     return np.fromiter(ids.values_list("pk", flat=True).iterator(20_000), np.int64)
 
 

@@ -8,7 +8,7 @@ from io import BytesIO
 from django.db.models import F
 
 from cbir_common.errors import InputError
-from retrieval.collections import blobs, sources
+from retrieval.collections import blobs, catalogue, sources
 from retrieval.collections.keywords import services as keywords
 from retrieval.collections.models import Blob, Collection, Image, blob_path
 from retrieval.collections.sources import Entry
@@ -50,9 +50,7 @@ class Batch:
 
     def write_rows(self) -> None:
         """Inside a transaction."""
-        # The lock makes batches take turns, so that a name is decided once and ids rise in commit order.
-        collection = Collection.objects.select_for_update(no_key=True).filter(pk=self.collection_id)
-        list(collection)
+        catalogue.lock(self.collection_id)
         known = self._known()
         twins = self._names_of(
             digest for entry, digest in self.read if _contested(entry, known) or not entry.name.isascii()
@@ -62,6 +60,8 @@ class Batch:
                 entry, twins.get(digest, ()), _contested(entry, known)
             ):
                 self.unchanged.append(entry)
+            elif known.get(entry.full_name, "") is None:
+                self.skipped.append((entry.full_name, naming.NAME_OF_A_ROW))
             elif not (entry.full_name in known or _must_yield(entry)):
                 known[entry.full_name] = digest
                 if entry.folder:
@@ -77,9 +77,11 @@ class Batch:
             [self.stored[digest] for digest in sorted(self.stored)], ignore_conflicts=True
         )
         keywords.record(Image.objects.bulk_create(self.added), self.tags)
-        collection.update(image_count=F("image_count") + len(self.added))
+        Collection.objects.filter(pk=self.collection_id).update(
+            image_count=F("image_count") + len(self.added)
+        )
 
-    def _known(self) -> dict[str, str]:
+    def _known(self) -> dict[str, str | None]:
         names = [entry.full_name for entry in self.entries]
         return dict(
             Image.objects.filter(collection=self.collection_id, name__in=names).values_list("name", "blob")

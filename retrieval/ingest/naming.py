@@ -16,7 +16,8 @@ from retrieval.collections.sources import Entry, tidy_name
 CHANGED = "it has changed since its folder was added. To keep both versions, add this file by itself"
 SAME_PICTURE = "the collection already has this picture under this name, with other metadata"
 NAME_TAKEN = "the collection already has a different image with this name"
-ALREADY_HERE = (CHANGED, SAME_PICTURE, NAME_TAKEN)
+NAME_OF_A_ROW = "a row of the catalogue has this name. Import the catalogue together with its pictures"
+ALREADY_HERE = (CHANGED, SAME_PICTURE, NAME_TAKEN, NAME_OF_A_ROW)
 
 
 def mark_repeats(entries: Iterable[Entry]) -> list[Entry]:

@@ -1,6 +1,9 @@
 from django.urls import path
 
 from retrieval.ingest import views
+from retrieval.ingest.catalogue import views as catalogue
+
+CATALOGUE = "collections/<int:collection_id>/catalogue"
 
 urlpatterns = [
     path("collections/", views.collection_list, name="collections"),
@@ -13,6 +16,12 @@ urlpatterns = [
     path("collections/<int:collection_id>/describe", views.describe, name="collection-describe"),
     path("collections/<int:collection_id>/sharing/", views.sharing, name="collection-sharing"),
     path("collections/<int:collection_id>/delete/", views.delete, name="collection-delete"),
+    path(f"{CATALOGUE}/", catalogue.page, name="collection-catalogue"),
+    path(f"{CATALOGUE}/upload", catalogue.upload, name="catalogue-upload"),
+    path(f"{CATALOGUE}/import", catalogue.confirm, name="catalogue-import"),
+    path(f"{CATALOGUE}/fields", catalogue.choose_fields, name="catalogue-fields"),
+    path(f"{CATALOGUE}/fetch", catalogue.fetch_all, name="catalogue-fetch"),
+    path(f"{CATALOGUE}/retry", catalogue.retry, name="catalogue-retry"),
     path("images/<int:image_id>/", views.image_page, name="image"),
     path("images/<int:image_id>/<slug:size>.jpg", views.image_file, name="image-file"),
 ]

@@ -2,14 +2,14 @@ from pathlib import Path
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from cbir_common.jobs.models import Job
 from cbir_common.web import Request, back, cleaned, page_of, revision_response
-from retrieval.collections import access, pictures, services, uploads
+from retrieval.collections import access, catalogue, pictures, services, uploads
 from retrieval.collections.models import Image
 from retrieval.collections.services import collection_revision
 from retrieval.collections.uploads import named_files
@@ -53,12 +53,13 @@ def collection_page(request: Request, collection_id: int) -> HttpResponse:
     wanted = cleaned(Browsing(request.GET))
     images = services.duplicates(collection) if wanted["duplicates"] else collection.images.order_by("name")
     if wanted["name"]:
-        images = images.filter(name__icontains=wanted["name"])
+        images = images.filter(Q(name__icontains=wanted["name"]) | Q(title__icontains=wanted["name"]))
     context = {
         "collection": collection,
         "revision": collection_revision(collection),
         "page": page_of(request, images),
         "duplicate_count": services.count_duplicates(collection),
+        "lacks_pictures": pictures.lacking(collection.pk).exists(),
     }
     return render(request, "collections/images.html", context)
 
@@ -135,8 +136,11 @@ def _readable_image(request: Request, image_id: int) -> Image:
 
 def image_page(request: Request, image_id: int) -> HttpResponse:
     image = _readable_image(request, image_id)
-    copies = image.collection.images.filter(blob=image.blob_id).exclude(pk=image.pk)[:20]
-    context = {"collection": image.collection, "image": image, "copies": copies}
+    copies = (
+        image.collection.images.filter(blob=image.blob_id).exclude(pk=image.pk)[:20] if image.blob_id else []
+    )
+    fields = catalogue.field_values(image.collection.field_names, image.title, image.fields)
+    context = {"collection": image.collection, "image": image, "copies": copies, "fields": fields}
     return render(request, "collections/image.html", context)
 
 

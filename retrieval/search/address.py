@@ -10,6 +10,7 @@ from django.urls import reverse
 from cbir_common.errors import InputError
 from cbir_common.web import cleaned, whole_numbers
 from retrieval.collections.models import Blob, Collection, Image
+from retrieval.collections.pictures import picture_of
 from retrieval.engine import methods
 from retrieval.engine.feedback import strategies
 from retrieval.engine.methods import Method
@@ -141,7 +142,7 @@ class Address:
 
 
 def _held(image: Image) -> Shown:
-    return Shown("image", str(image.pk), image.name, image.blob, image.thumbnail_url, image.large_url)
+    return Shown("image", str(image.pk), image.name, picture_of(image), image.thumbnail_url, image.large_url)
 
 
 def _slider(key: str, value: str) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cbir_common.errors import InputError
+from retrieval.collections import pictures
 from retrieval.collections.models import Collection, Image, blob_path
 from retrieval.engine import approximate, copies, methods, picture, rerankers
 from retrieval.engine.methods import Method
@@ -150,10 +151,12 @@ def rank_batch(
     """
     opened = open_search(collection, method, allowed)
     corpus = opened.search.corpus
-    if allowed is not None and (absent := len(np.setdiff1d(allowed, corpus.ids))):
-        raise NotIndexed(
-            f"The indexes of {opened.indexes.method} lack {absent:,} of the images to be searched."
-        )
+    if allowed is not None and len(unindexed := np.setdiff1d(allowed, corpus.ids)):
+        unobtainable = list(pictures.failed(collection.pk).values_list("pk", flat=True))
+        if absent := len(np.setdiff1d(unindexed, unobtainable)):
+            raise NotIndexed(
+                f"The indexes of {opened.indexes.method} lack {absent:,} of the images to be searched."
+            )
     queries = opened.queries(asked)
     provenance = opened.provenance(top)
     exact = replace(opened, search=replace(opened.search, shortlist=None))
@@ -190,5 +193,5 @@ def near_copies(collection: Collection, blob: Example) -> list[Image]:
     return equal + [
         image
         for image in others
-        if copies.are_copies(asked, picture.decode(blob_path(image.blob_id), copies.SIDE))
+        if image.blob_id and copies.are_copies(asked, picture.decode(blob_path(image.blob_id), copies.SIDE))
     ]

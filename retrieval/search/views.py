@@ -9,6 +9,7 @@ from cbir_common.errors import InputError
 from cbir_common.web import Request, cleaned
 from retrieval.collections import access, blobs, hosts
 from retrieval.collections.models import ImageHost
+from retrieval.collections.pictures import picture_of
 from retrieval.search.address import Address
 from retrieval.search.inputs import crops, matches
 from retrieval.search.inputs.query_inputs import MAX_EXAMPLES
@@ -71,7 +72,9 @@ def match_page(request: Request, collection_id: int, image_id: int) -> HttpRespo
     """Of several examples, the one with most matches is shown, as that is the one the re-ranking counts."""
     address = _asked(request, collection_id)
     image = get_object_or_404(address.collection.images, pk=image_id)
-    drawn = ((matches.drawing(one.blob, address.ask.region, image.blob), one) for one in address.examples)
+    drawn = (
+        (matches.drawing(one.blob, address.ask.region, picture_of(image)), one) for one in address.examples
+    )
     drawing, example = max(drawn, key=lambda pair: len(pair[0].lines))
     context = {"collection": address.collection, "address": address, "ask": address.ask, "image": image}
     return render(request, "asking/matches.html", context | {"drawing": drawing, "example": example})

@@ -3,6 +3,7 @@ import "./drafts.js";
 import "./forms.js";
 import "./live.js";
 import "./outbox.js";
+import "./pictures.js";
 
 document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);

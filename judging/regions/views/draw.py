@@ -18,7 +18,7 @@ from judging.regions.models import Sheet
 from judging.regions.views import region_study
 from judging.studies import access
 from judging.studies.models import Role
-from retrieval.collections import blobs
+from retrieval.collections import pictures
 
 
 def _own_sheet(request: Request, token: uuid.UUID) -> Sheet:
@@ -50,6 +50,7 @@ def next_sheet(request: Request, study_id: int) -> HttpResponse:
 @ensure_csrf_cookie
 def editor(request: Request, token: uuid.UUID) -> HttpResponse:
     sheet = _own_sheet(request, token)
+    blob = pictures.picture_of(sheet.image)
     picture = {"url": reverse("regions-sheet-file", args=[token, "full"])}
     context = {
         "study": sheet.study,
@@ -58,13 +59,14 @@ def editor(request: Request, token: uuid.UUID) -> HttpResponse:
         "history": versions.history(sheet),
         "classes": sheet.study.topics.all(),
         "progress": queue.progress(sheet.study, request.user),
-        "picture": picture | {"width": sheet.image.blob.width, "height": sheet.image.blob.height},
+        "picture": picture | {"width": blob.width, "height": blob.height},
     }
     return render(request, "regions/editor.html", context)
 
 
 def picture_file(request: Request, token: uuid.UUID, size: str) -> HttpResponse:
-    return blobs.respond(_own_sheet(request, token).image.blob_id, size)
+    image = _own_sheet(request, token).image
+    return pictures.respond(image.blob_id, image.problem, size)
 
 
 @never_cache

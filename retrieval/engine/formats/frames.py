@@ -12,6 +12,7 @@ from typing import BinaryIO
 from PIL import Image, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from cbir_common.errors import InputError
+from retrieval.engine import budget
 from retrieval.engine.formats import jpeg, raw
 
 MAX_PIXELS = 300_000_000
@@ -23,11 +24,15 @@ FORMAT_NAMES = "JPEG, PNG, GIF, WebP, TIFF, BMP, AVIF or HEIC"
 # Pillow's own limits would refuse a 200 MP phone photo, and a PNG with a printer's profile.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = MAX_PNG_METADATA
+# The C library gives a block this large back to the system when it is freed. It would keep smaller ones.
+Image.core.set_block_size(64 << 20)
 
 PictureFile = Path | BinaryIO
 
 PNG_16_BITS = re.compile(rb"\x89PNG.{20}\x10", re.DOTALL)
 HEAD_BYTES = 32
+DEEP_COST = 2
+"""How many 8-bit pixels take the memory of one with more bits."""
 DAMAGE = (
     OSError,
     SyntaxError,
@@ -51,7 +56,7 @@ def header(source: PictureFile) -> Iterator[Image.Image]:
 
 @contextmanager
 def reading(source: PictureFile) -> Iterator[BinaryIO]:
-    with ExitStack() as stack:
+    with budget.scope(), ExitStack() as stack:
         try:
             file = stack.enter_context(source.open("rb")) if isinstance(source, Path) else source
         except OSError as error:
@@ -120,6 +125,7 @@ def _tiff_frame(file: BinaryIO) -> Image.Image:
                 if page is None:
                     raise
         _check_size(page.imagewidth, page.imagelength)
+        budget.take(DEEP_COST * page.imagewidth * page.imagelength)
         return tiff.read(page)
 
 
@@ -128,6 +134,7 @@ def _deep_png(image: Image.Image, file: BinaryIO) -> Image.Image:
 
     from retrieval.engine.formats import depth
 
+    budget.take(DEEP_COST * image.width * image.height)
     values = np.asarray(image)
     if image.mode == "I;16":
         clear = values == image.info.pop("transparency", -1)

@@ -12,7 +12,7 @@ from PIL.Image import Image as Picture
 from cbir_common.batches import batched
 from cbir_common.errors import InputError
 from retrieval.collections.models import Image
-from retrieval.engine import picture
+from retrieval.engine import budget, picture
 from retrieval.engine.descriptors.base import Extractor, Features
 from retrieval.engine.search import Query
 from retrieval.engine.spaces import stack
@@ -148,7 +148,13 @@ def shown(example: Example, region: Region | None, side: int) -> Picture:
     if region is None:
         return picture.decode(example.path, side)
     left, top, right, bottom = region
-    whole = picture.decode(example.path, math.ceil(side / max(min(right - left, bottom - top), 1e-3)))
-    width, height = whole.size
-    box = int(left * width), int(top * height), math.ceil(right * width), math.ceil(bottom * height)
-    return picture.shrink(whole.crop(box), side)
+    with budget.scope():
+        whole = picture.decode(example.path, whole_side(region, side))
+        width, height = whole.size
+        box = int(left * width), int(top * height), math.ceil(right * width), math.ceil(bottom * height)
+        return picture.shrink(whole.crop(box), side)
+
+
+def whole_side(region: Region, side: int) -> int:
+    left, top, right, bottom = region
+    return math.ceil(side / max(min(right - left, bottom - top), 1e-3))

@@ -1,3 +1,0 @@
-from retrieval.collections.models import ImageHost
-
-__all__ = ["ImageHost"]
