@@ -26,6 +26,5 @@ def sqlite_site(data, env=None):
     return Site(data, env)
 
 
-def postgres_site(data, env):
-    database = new_database(POSTGRES, like=_migrated(POSTGRES).env["DATABASE_URL"])
-    return Site(data, {"DATABASE_URL": database, **env})
+def migrated_database():
+    return new_database(POSTGRES, like=_migrated(POSTGRES).env["DATABASE_URL"])
