@@ -54,8 +54,7 @@ def main() -> None:
         site.run("ingest", "corel", COREL)
         rows = [row(site, dinov2, "≥ 3×, ≥ 0.999"), row(site, siglip, "≥ 2×, ≥ 0.999")]
     header = ["Descriptor", "Relevue", "transformers", "Faster by", "Cosine", "Target"]
-    abilities = compiled.import_openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    processor = f"This processor has {'' if 'BF16' in abilities else 'no '}bfloat16. No GPU was used."
+    processor = f"This processor has {'' if compiled.has_bfloat16() else 'no '}bfloat16. No GPU was used."
     publish(__file__, __doc__, table(header, rows), processor)
 
 

@@ -23,16 +23,20 @@ def import_openvino() -> Any:
     return openvino
 
 
+def has_bfloat16() -> bool:
+    """OpenVINO prefers it only where the processor multiplies it. Others only convert it, which is slower."""
+    openvino = import_openvino()
+    return openvino.Core().get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16
+
+
 class Compiled:
     """Takes pixel values of any shape that `model` takes, and gives its pooled output."""
 
     def __init__(self, name: str, model: Any, example: Any) -> None:
         import torch
 
-        core = import_openvino().Core()
-        has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         options = {
-            "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16 else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16() else "f32",
             "INFERENCE_NUM_THREADS": torch.get_num_threads(),
             "ENABLE_CPU_PINNING": False,  # or every process would take the same first core
         }
@@ -41,7 +45,7 @@ class Compiled:
             graph = _kept(name, _fingerprint(model), convert)
         except OSError:  # the models' folder may be read-only, or full
             graph = convert()
-        self._request = core.compile_model(graph, "CPU", options).create_infer_request()
+        self._request = import_openvino().compile_model(graph, "CPU", options).create_infer_request()
         self._turn = threading.Lock()
 
     def __call__(self, pixels: Any) -> NDArray[np.float32]:
