@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from cbir_common.database.statements import execute
 from cbir_common.errors import InputError
 from cbir_common.jobs.models import ACTIVE, STOPPED, Job, JobState
 from cbir_common.jobs.signals import queued
@@ -123,15 +124,20 @@ def listed(scope: str, groups: Sequence[str] = (), done: int = 0) -> list[Job]:
     With `done` at 0, as on a page that shows the outcome itself, only a failure is worth a line.
     """
     jobs = Job.objects.filter(scope=scope).defer("params").order_by("-pk")
+    under_way = list(jobs.filter(state__in=ACTIVE)[:50])
+    if not groups:
+        return under_way
     own = Q(pk__in=[])
     for group in groups:
         own |= Q(kind__startswith=f"{group}.")
     ended = jobs.filter(own).exclude(state__in=ACTIVE)[: done or 1]
-    return [*jobs.filter(state__in=ACTIVE)[:50], *(job for job in ended if done or job.stopped)]
+    return [*under_way, *(job for job in ended if done or job.stopped)]
 
 
 def activity(scope: str) -> str:
     """A short text that changes whenever the scope's list of jobs would look different."""
-    jobs = Job.objects.filter(scope=scope)
-    under_way = jobs.filter(state__in=ACTIVE).order_by("pk").values_list("pk", "attempt", "done", "total")
-    return f"{hash((*under_way, jobs.count())):x}"
+    jobs, states = f"FROM {Job._meta.db_table} WHERE scope = %s", [state.value for state in ACTIVE]
+    places = ", ".join(["%s"] * len(states))
+    sql = f"SELECT id, attempt, done, total {jobs} AND state IN ({places}) ORDER BY id"
+    under_way, [(count,)] = execute(sql, [scope, *states]), execute(f"SELECT COUNT(*) {jobs}", [scope])
+    return f"{hash((*under_way, count)):x}"

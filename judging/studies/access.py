@@ -6,8 +6,9 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
+from cbir_common.database.statements import execute
 from cbir_common.errors import InputError
-from judging.studies.models import Kind, Membership, Role, Study, Topic
+from judging.studies.models import Kind, Role, Study, Topic
 
 RANKS = [Role.ASSESSOR, Role.RESEARCHER, Role.OWNER]
 
@@ -19,7 +20,10 @@ def at_least(role: Role) -> list[Role]:
 def role_in(user: User, study_id: int) -> str | None:
     if user.is_superuser:
         return Role.OWNER
-    return Membership.objects.filter(study__pk=study_id, user=user).values_list("role", flat=True).first()
+    sql = "SELECT role FROM judging_membership WHERE study_id = %s AND user_id = %s"
+    # As in a queryset, an id that no column can hold matches nothing.
+    rows = execute(sql, [study_id, user.pk]) if study_id.bit_length() < 64 else []
+    return rows[0][0] if rows else None
 
 
 def require(user: User, study_id: int, role: Role) -> None:

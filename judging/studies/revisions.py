@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Count, F, Sum
+from django.db.models import F
 
 from cbir_common.batches import batched
 from cbir_common.database.statements import execute
@@ -29,5 +29,6 @@ def raise_revisions(topic_ids: Sequence[int]) -> list[int]:
 
 
 def study_revision(study: Study) -> str:
-    topics = study.topics.aggregate(count=Count("*"), revisions=Sum("revision", default=0))
-    return f"{topics['count']}.{topics['revisions']}.{jobs.activity(study.scope)}"
+    sql = "SELECT COUNT(*), COALESCE(SUM(revision), 0) FROM judging_topic WHERE study_id = %s"
+    [(count, revisions)] = execute(sql, [study.pk])
+    return f"{count}.{revisions}.{jobs.activity(study.scope)}"
