@@ -10,7 +10,7 @@ from PIL import Image
 from benchmarks.servers import Redis, new_database
 from benchmarks.site import Site
 from retrieval.engine.descriptors import siglip, tone
-from tests import builders
+from tests import builders, sites
 from tests.builders import HUES
 from tests.requirements import POSTGRES
 
@@ -60,13 +60,15 @@ def study(collection, owner):
 
 
 @pytest.fixture
-def site(tmp_path):
-    """An empty site for commands. `with site:` serves it."""
+def site(request, tmp_path):
+    """An empty site for commands. `with site:` serves it. Under the mark `unmigrated` it has no tables."""
+    migrated = not request.node.get_closest_marker("unmigrated")
     if not POSTGRES:
-        yield Site(tmp_path / "site")
+        yield (sites.sqlite_site if migrated else Site)(tmp_path / "site")
         return
     with Redis() as redis:
-        yield Site(tmp_path / "site", {"DATABASE_URL": new_database(POSTGRES), "REDIS_URL": redis.url})
+        database = sites.migrated_database() if migrated else new_database(POSTGRES)
+        yield Site(tmp_path / "site", {"DATABASE_URL": database, "REDIS_URL": redis.url})
 
 
 @pytest.fixture(scope="session")

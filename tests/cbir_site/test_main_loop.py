@@ -3,6 +3,7 @@
 import re
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.site import eventually
@@ -156,6 +157,7 @@ def try_keys_and_outages(page):
     assert tiles.evaluate_all(verdicts) == [""] * 4
 
 
+@pytest.mark.unmigrated
 def test_from_an_empty_site_to_a_better_search(site, browser, tmp_path):
     with site, open_page(browser, site) as owner, open_page(browser, site) as assessor:
         make_account(owner, re.search(r"http\S+/join/\S+", site.log.read_text())[0], "owner")

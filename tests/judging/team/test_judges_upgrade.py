@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 BEFORE_AND_AFTER = """
 import json
 from django.db import connection
@@ -35,6 +37,7 @@ print(json.dumps([judges, PoolItem.objects.get().label]))
 """
 
 
+@pytest.mark.unmigrated
 def test_imports_and_people_set_aside_become_judges_and_no_label_changes(site):
     judges, label = json.loads(site.run("shell", "--no-imports", "-c", BEFORE_AND_AFTER))
     assert judges == {"careless": [False, False], "qrels.txt": [True, True], "boxes.json": [True, True]}

@@ -136,6 +136,7 @@ def test_served_pictures_carry_no_place_or_other_metadata(owner_client, owner, t
     assert b"home" not in served
 
 
+@pytest.mark.unmigrated
 def test_the_command_reports_as_json_on_an_empty_data_folder(site):
     report = json.loads(site.run("ingest", "formats", real_data("formats"), "--json"))
     assert (report["added"], report["unchanged"]) == (41, 0)
