@@ -22,7 +22,7 @@ from judging.evaluation.measures import measure
 from judging.judgments.models import PoolItem
 from judging.judgments.recording import Mark, record
 from judging.pooling.planning import queue_planning
-from judging.runs import pools
+from judging.runs import updates
 from judging.runs.services import new_run, store_rankings
 from judging.scoring.run_sets import RunSet, run_set_of
 from judging.setup.services import create_study
@@ -51,10 +51,10 @@ def make_study(collection: Collection, owner: User, runs: int, topics: int, dept
             for query in queries
         }
         store_rankings(run, answers)
-    pools.refresh_study(study)
+    updates.refresh_pools(study)
     items = PoolItem.objects.filter(topic__study=study)
-    items.update(label=False, needed=0)
-    items.filter(overlap_draw__lt=0.3).update(label=True)
+    items.update(label=False, grade=0, needed=0)
+    items.filter(overlap_draw__lt=0.3).update(label=True, grade=1)
     return study
 
 
@@ -82,7 +82,7 @@ def rescoring(run_set: RunSet) -> dict[str, float]:
 
     def ours() -> np.ndarray:
         # A copy of the table remembers nothing.
-        return RunSet(run_set.runs, [], run_set.topics[:1], [replace(table)]).per_query(MAP)[0]
+        return replace(run_set, tables=[replace(table)], earlier_blocks=()).scores(MAP)
 
     def theirs() -> list[dict[str, dict[str, float]]]:
         evaluator = pytrec_eval.RelevanceEvaluator(qrels, {"map"})
@@ -133,9 +133,9 @@ def main() -> None:
     }
     run_set = run_set_of(large)
     figures = {"cold": cold, "pages": pages, "queries": [query_count(small), query_count(large)]}
-    figures["reloading"] = milliseconds(lambda: run_set_of(large).per_query(MAP), judge)
+    figures["reloading"] = milliseconds(lambda: run_set_of(large).scores(MAP), judge)
     figures |= rescoring(run_set) | {"labels": run_set.pool_judged}
-    PoolItem.objects.filter(topic__study=large, priority__gt=0.5).update(label=None, needed=1)
+    PoolItem.objects.filter(topic__study=large, priority__gt=0.5).update(label=None, grade=None, needed=1)
     large.topics.update(revision=F("revision") + 1)
     get(large)
     pages["Results, half judged, until the worker has made its first estimates"] = milliseconds(

@@ -1,7 +1,7 @@
 """What each tolerance costs in a study's MAP. Rankings are stored once, and scored as the labels change."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from cbir_common.jobs.work import Work
 from judging.evaluation.measures import measure
 from judging.runs.models import Run
 from judging.runs.services import active_queries, input_of
-from judging.scoring.run_sets import RunSet, run_set_of
+from judging.scoring.run_sets import run_set_of
 from judging.studies.models import Query, Study
 from retrieval.distance_lab import lab
 from retrieval.engine import storage
@@ -120,13 +120,10 @@ def judged_quality(study: Study, setting: lab.Setting, fits: Sequence[Fit]) -> J
         return None
     images = storage.read(asked.folder)["images"]
     column = {query.pk: at for at, query in enumerate(asked.queries)}
-    real, rows = run_set_of(study), list(range(len(images)))
-    tables = [
-        replace(table, run_ids=rows, images=images[:, [column[query] for query in table.query_ids]])
-        for table in real.tables
-    ]
-    run_set = RunSet([Run(pk=row) for row in rows], [], real.topics, tables)
-    shares = np.hstack(run_set.judged_share()).mean(axis=1)
+    real = run_set_of(study)
+    columns = [column[query] for query in real.query_ids.tolist()]
+    run_set = real.with_rankings([Run(pk=row) for row in range(len(images))], images[:, columns])
+    shares = run_set.judged_share().mean(axis=1)
     maps = run_set.overall(measure("map"))
     scan, *others = map(Scored, maps.tolist(), (maps - maps[0]).tolist(), shares.tolist())
     return Judged(scan, dict(zip(fits, others, strict=True)))

@@ -43,26 +43,35 @@ class Comparison:
     # (runs, runs) what unjudged images could do to each difference: the standard error over the difference,
     # 0 where they cannot turn it round, and NaN where they could and nothing tells how likely that is.
     doubt: np.ndarray
+    all_sampled: bool = False  # however many units there are, as in snapshots from before the shortcut
 
     @classmethod
     def of(
         cls, measure: Measure, per_topic: Sequence[np.ndarray], doubt: np.ndarray | None = None
     ) -> "Comparison | None":
-        """From each topic's (runs, queries) scores; None if there are none yet.
+        """From each topic's (runs, queries) scores; None if there are none yet."""
+        topics = np.repeat(np.arange(len(per_topic)), [scores.shape[1] for scores in per_topic])
+        return cls.of_queries(measure, np.hstack(per_topic), topics, doubt) if len(topics) else None
+
+    @classmethod
+    def of_queries(
+        cls, measure: Measure, scores: np.ndarray, topics: np.ndarray, doubt: np.ndarray | None = None
+    ) -> "Comparison | None":
+        """From (runs, queries) scores, and each query's topic as an ascending number.
 
         The queries of a topic share their labels, so the unit is the topic where there are several.
         """
-        defined = [scores[:, ~np.isnan(scores).any(axis=0)] for scores in per_topic]
-        if not (topics := [scores for scores in defined if scores.size]):
+        defined = ~np.isnan(scores).any(axis=0)
+        if not (scores := scores.compress(defined, axis=1)).size:
             return None
-        everything = np.hstack(topics)
+        sizes = np.unique(topics[defined], return_counts=True)[1]
         return cls(
             measure,
-            "query" if len(topics) == 1 else "topic",
-            measure.summarise_rows(everything),
-            measure.to_additive(everything),
-            np.array([scores.shape[1] for scores in topics]),
-            np.zeros((len(everything),) * 2) if doubt is None else doubt,
+            "query" if len(sizes) == 1 else "topic",
+            measure.summarise_rows(scores),
+            measure.to_additive(scores),
+            sizes,
+            np.zeros((len(scores),) * 2) if doubt is None else doubt,
         )
 
     @cached_property
@@ -79,6 +88,8 @@ class Comparison:
     @cached_property
     def totals(self) -> np.ndarray:
         """(runs, units) the sum of each unit's queries."""
+        if self.sizes.max() == 1:
+            return self.additive
         return np.add.reduceat(self.additive, self.sizes.cumsum() - self.sizes, axis=1)
 
     @property
@@ -87,8 +98,7 @@ class Comparison:
 
     @cached_property
     def merit(self) -> np.ndarray:
-        """Higher is better, and values that differ only by rounding are equal."""
-        return np.round(self.values if self.measure.family.higher_is_better else -self.values, 12)
+        return merit_of(self.measure, self.values)
 
     @cached_property
     def decided(self) -> bool:
@@ -141,7 +151,12 @@ class Comparison:
         return np.where(np.abs(differences) < 1e-12, 0, differences)
 
     def randomisation(self, baseline: int) -> np.ndarray:
-        return self._against(baseline, significance.randomisation(self.gains(baseline)))
+        test = significance.randomisation_of_many if self._many else significance.randomisation
+        return self._against(baseline, test(self.gains(baseline)))
+
+    @property
+    def _many(self) -> bool:
+        return self.units > significance.MANY_UNITS and not self.all_sampled
 
     def t_test(self, baseline: int) -> np.ndarray:
         differences = self._linear - self._linear[baseline]
@@ -158,7 +173,8 @@ class Comparison:
         return int(np.clip(cells // self.totals.size, FEWEST_TUKEY_TRIALS, significance.TRIALS))
 
     def tukey(self) -> np.ndarray:
-        p = _tukey(self.totals.tobytes(), self.units, self.tukey_trials)
+        trials = significance.TRIALS if self._many else self.tukey_trials
+        p = _tukey(self.totals.tobytes(), self.units, trials, self._many)
         return significance.with_doubt(p, self.doubt)
 
     @cached_property
@@ -177,10 +193,16 @@ class Comparison:
         return replace(self, values=self.values[rows], additive=self.additive[rows], doubt=doubt)
 
 
+def merit_of(measure: Measure, values: np.ndarray) -> np.ndarray:
+    """Higher is better, and values that differ only by rounding are equal."""
+    return np.round(values if measure.family.higher_is_better else -values, 12)
+
+
 def holm_against(baseline: int, p: np.ndarray) -> np.ndarray:
     return np.insert(significance.holm(np.delete(p, baseline)), baseline, np.nan)
 
 
 @lru_cache(maxsize=8)
-def _tukey(totals: bytes, units: int, trials: int) -> np.ndarray:
-    return significance.randomised_tukey(np.frombuffer(totals).reshape(-1, units), trials)
+def _tukey(totals: bytes, units: int, trials: int, many: bool) -> np.ndarray:
+    test = significance.tukey_of_many if many else significance.randomised_tukey
+    return test(np.frombuffer(totals).reshape(-1, units), trials)

@@ -39,22 +39,24 @@ class Rankings:
     ) -> "Rankings":
         """From a (queries, depth) matrix of this module's codes, and label counts: one, or one per query."""
         labels = np.asarray(labels, dtype=np.int8)
-        count, depth = labels.shape
-        pooled = labels >= UNJUDGED
-        ranks = np.arange(1, depth + 1, dtype=np.int32)
-        grade_counts = np.empty((count, 2), dtype=np.int64)
+        grade_counts = np.empty((len(labels), 2), dtype=np.int64)
         grade_counts[:, 0], grade_counts[:, 1] = relevant, not_relevant
-        return cls(
-            np.repeat(np.arange(count), pooled.sum(axis=1)),
-            np.tile(ranks, count)[pooled.ravel()],
-            labels[pooled],
-            ((labels != NOTHING) * ranks).max(axis=1, initial=0).astype(np.int64),
-            np.array([RELEVANT, NOT_RELEVANT]),
-            grade_counts,
-            depth,
-            most_relevant=most_relevant,
-            own_left_out=np.asarray(own_left_out),
-        )
+        rankings = cls.graded(labels, grade_counts)
+        return replace(rankings, most_relevant=most_relevant, own_left_out=np.asarray(own_left_out))
+
+    @classmethod
+    def graded(cls, labels: np.ndarray, grade_counts: np.ndarray, level: int = 1) -> "Rankings":
+        """From a (queries, depth) matrix of grades and codes, and each grade's count, highest first."""
+        count, depth = labels.shape
+        ranks, pooled = np.arange(1, depth + 1, dtype=np.int32), labels >= UNJUDGED
+        every = np.repeat(np.arange(count), depth), np.tile(ranks, count), labels.ravel()
+        if pooled.all():
+            (query, rank, label), retrieved = every, np.full(count, depth)
+        else:
+            query, rank, label = (part[pooled.ravel()] for part in every)
+            retrieved = ((labels != NOTHING) * ranks).max(axis=1, initial=0).astype(np.int64)
+        grades = np.arange(grade_counts.shape[1])[::-1]
+        return cls(query, rank, label, retrieved, grades, grade_counts, depth, level)
 
     def __len__(self) -> int:
         return len(self.retrieved)

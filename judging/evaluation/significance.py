@@ -11,6 +11,9 @@ TRIALS = 10_000
 EXACT_UP_TO = 2**16
 TOLERANCE = 1e-9
 CELLS_AT_ONCE = 2_000_000
+MANY_UNITS = 200
+"""Above this, only the DRAWN units that differ most are shuffled, and the rest sum to a normal."""
+DRAWN = 32
 
 
 def fewest_units(comparisons: int = 1) -> int:
@@ -40,6 +43,25 @@ def randomisation(differences: np.ndarray, trials: int = TRIALS, seed: int = 0) 
     return (np.sum(counts, axis=0) + 1) / (trials + 1)
 
 
+def randomisation_of_many(differences: np.ndarray, trials: int = TRIALS, seed: int = 0) -> np.ndarray:
+    """`randomisation` in a time that hardly grows with the units.
+
+    None of the rest is larger than a drawn one, so they add up to something normal where they matter.
+    """
+    sizes = np.partition(np.abs(differences), -DRAWN, axis=1)
+    rest, drawn = sizes[:, :-DRAWN], np.sort(sizes[:, -DRAWN:], axis=1)
+    random = np.random.default_rng(seed)
+    signs = 1 - 2.0 * random.integers(2, size=(trials, DRAWN), dtype=bool)
+    sums = signs @ drawn.T + random.standard_normal((trials, 1)) * np.sqrt((rest**2).sum(axis=1))
+    observed = np.abs(differences.sum(axis=1)) - TOLERANCE * sizes.sum(axis=1) - _smallest(rest)
+    return (np.count_nonzero(np.abs(sums) >= observed, axis=0) + 1) / (trials + 1)
+
+
+def _smallest(sizes: np.ndarray) -> np.ndarray:
+    """Of each row's values above 0. Scores such as P@10 move in these steps, which a normal sum lacks."""
+    return np.where(sizes.any(axis=-1), np.where(sizes > 0, sizes, np.inf).min(axis=-1), 0)
+
+
 def paired_t(differences: np.ndarray) -> np.ndarray:
     """Two-sided p for each row. NaN for a single unit, and for a constant lead, which has no variance."""
     differences = np.atleast_2d(differences)
@@ -55,8 +77,10 @@ def stratified_t(differences: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
     if sizes.min() < 2:
         return np.full(len(differences), np.nan)
-    groups = np.split(differences, sizes.cumsum()[:-1], axis=1)
-    variances = np.array([group.var(axis=1, ddof=1) for group in groups]).T * sizes
+    starts = sizes.cumsum() - sizes
+    means = np.add.reduceat(differences, starts, axis=1) / sizes
+    squares = np.add.reduceat((differences - means.repeat(sizes, axis=1)) ** 2, starts, axis=1)
+    variances = squares / (sizes - 1) * sizes
     total, error = np.abs(differences.sum(axis=1)), np.sqrt(variances.sum(axis=1))
     error = np.where(error > TOLERANCE * total, error, np.nan)
     freedom = error**4 / np.maximum((variances**2 / (sizes - 1)).sum(axis=1), np.finfo(float).tiny)
@@ -95,16 +119,31 @@ def randomised_tukey(scores: np.ndarray, trials: int = TRIALS, seed: int = 0) ->
             totals = (totals[:, None] + unit[orders]).reshape(-1, runs)
         spreads = np.ptp(totals, axis=1)
     else:
-        random = np.random.default_rng(seed)
-        shuffled = (
-            random.permuted(np.tile(scores.T, (batch, 1, 1)), axis=2)
-            for batch in _batches(trials, scores.size)
-        )
-        spreads = np.concatenate([np.ptp(batch.sum(axis=1), axis=1) for batch in shuffled])
-    sums = scores.sum(axis=1)
-    gaps = np.abs(sums[:, None] - sums) - TOLERANCE * np.abs(scores).max() * units
-    counts = len(spreads) - np.searchsorted(np.sort(spreads), gaps)
+        spreads = np.ptp(_shuffled_totals(scores, trials, np.random.default_rng(seed)), axis=1)
+    counts = _spread_as_far(scores, spreads)
     return counts / len(spreads) if exact else (counts + 1) / (trials + 1)
+
+
+def tukey_of_many(scores: np.ndarray, trials: int = TRIALS, seed: int = 0) -> np.ndarray:
+    """`randomised_tukey` in the manner of `randomisation_of_many`."""
+    variances, random = scores.var(axis=0, ddof=1), np.random.default_rng(seed)
+    order = np.argsort(variances, kind="stable")
+    rest, totals = order[:-DRAWN], _shuffled_totals(scores[:, order[-DRAWN:]], trials, random)
+    # Shuffled totals differ from each other as independent ones with this variance would.
+    totals += random.standard_normal(totals.shape) * np.sqrt(variances[rest].sum())
+    step = _smallest(np.ptp(scores[:, rest], axis=0).round(12)) * (1 if len(scores) == 2 else 0.5)
+    return (_spread_as_far(scores, np.ptp(totals, axis=1) + step) + 1) / (trials + 1)
+
+
+def _shuffled_totals(scores: np.ndarray, trials: int, random: np.random.Generator) -> np.ndarray:
+    batches = (np.tile(scores.T, (batch, 1, 1)) for batch in _batches(trials, scores.size))
+    return np.concatenate([random.permuted(batch, axis=2).sum(axis=1) for batch in batches])
+
+
+def _spread_as_far(scores: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    sums = scores.sum(axis=1)
+    gaps = np.abs(sums[:, None] - sums) - TOLERANCE * np.abs(scores).max() * scores.shape[1]
+    return len(spreads) - np.searchsorted(np.sort(spreads), gaps)
 
 
 def margin_of_error(scores: np.ndarray) -> np.ndarray:

@@ -4,11 +4,13 @@ import json
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from tempfile import TemporaryFile
 from typing import IO
 
 import numpy as np
 
+from cbir_common.batches import batched
 from cbir_common.tables import csv_chunks
 from cbir_common.trec_ids import encode_id
 from judging.evaluation import conditions
@@ -17,8 +19,10 @@ from judging.judgments.models import Judgment, verdict_of
 from judging.results import caveats, summaries
 from judging.results.scope import Scope
 from judging.runs.models import Run
-from judging.runs.residuals import Training
+from judging.runs.residuals import Training, training_images
+from judging.scoring.scorecards import MAP
 from judging.scoring.study_state import StudyState
+from judging.scoring.topic_tables import distinct
 from retrieval.collections import blobs
 
 Text = Iterable[str]
@@ -40,18 +44,35 @@ JUDGMENT_COLUMNS = {
 class Exports:
     def __init__(self, study_state: StudyState) -> None:
         self.study_state, self.run_set = study_state, study_state.run_set
-        self.names = dict(study_state.study.all_images.values_list("pk", "name"))
-        self.ids = {image: encode_id(name) for image, name in self.names.items()}
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """Of the images that the study ranks, labels or trained on. A catalogue may hold millions more."""
+        study, used = self.study_state.study, set[int]()
+        for block in self.run_set.blocks:
+            keys = block.keys()
+            used.update(
+                distinct(
+                    np.concatenate([keys.ranked.ravel(), keys.labelled, keys.own]) % keys.stride
+                ).tolist()
+            )
+        used.update(*training_images(study.pk).values())
+        parts = (study.all_images.filter(pk__in=part) for part in batched(sorted(used)))
+        return {pk: name for part in parts for pk, name in part.values_list("pk", "name")}
+
+    @cached_property
+    def ids(self) -> dict[int, str]:
+        return {image: encode_id(name) for image, name in self.names.items()}
 
     def qrels(self) -> Text:
-        """A topic's labels under each of its queries. -1 marks a pooled image without one, for infAP."""
+        """A topic's grades under each of its queries. -1 marks a pooled image without one, for infAP."""
         for table in self.run_set.tables:
             if len(table.labelled):
-                images = np.union1d(table.labelled, table.pool)
-                codes = zip(images.tolist(), table.codes(images).tolist(), strict=True)
+                images = distinct(np.concatenate([table.labelled, table.images.ravel()]))
+                codes = zip(images.tolist(), table.grades_of(images).tolist(), strict=True)
                 endings = {image: f" {self.ids[image]} {max(code, UNJUDGED)}\n" for image, code in codes}
                 for query_id, own in zip(table.query_ids, table.own_images, strict=True):
-                    stated = conditions.field(self.study_state.depth, bool(own))
+                    stated = conditions.field(self.study_state.depth, bool(own), table.threshold)
                     query = f"{self.study_state.trec_ids[query_id]} {stated}"
                     yield "".join(query + ending for image, ending in endings.items() if image not in own)
 
@@ -60,28 +81,36 @@ class Exports:
         tag, depth = encode_id(run.name), self.study_state.depth
         for table in self.run_set.tables:
             rankings = table.images[table.run_ids.index(run.pk)]
-            for query_id, images in zip(table.query_ids, rankings, strict=True):
+            for query_id, images in zip(table.query_ids, rankings.tolist(), strict=True):
                 query = self.study_state.trec_ids[query_id]
+                while images and not images[-1]:
+                    images.pop()
+                ids = (self.ids[pk] if pk else f"unknown-{rank}" for rank, pk in enumerate(images, 1))
                 yield "".join(
-                    f"{query} Q0 {self.ids.get(image, f'unknown-{rank}')} {rank} {depth + 1 - rank} {tag}\n"
-                    for rank, image in enumerate(np.trim_zeros(images, "b").tolist(), 1)
+                    f"{query} Q0 {one} {rank} {depth + 1 - rank} {tag}\n" for rank, one in enumerate(ids, 1)
                 )
 
     def labels(self) -> Text:
+        """In a graded study the label is the grade's number, and its name follows."""
+        scale, graded = self.study_state.scale, self.study_state.is_graded
+        cells = [(grade, name) if graded else (verdict_of(grade),) for grade, name in enumerate(scale)]
         rows = (
-            (topic.title, self.names[image], verdict_of(relevant))
-            for topic, table in zip(self.run_set.topics, self.run_set.tables, strict=True)
-            for image, relevant in zip(table.labelled.tolist(), table.relevant.tolist(), strict=True)
+            (table.title, self.names[image], *cells[grade])
+            for table in self.run_set.tables
+            for image, grade in zip(table.labelled.tolist(), table.grades.tolist(), strict=True)
         )
-        return csv_chunks(["topic", "image", "label"], rows)
+        return csv_chunks(["topic", "image", "label", *["meaning"] * graded], rows)
 
     def judgments(self) -> Text:
-        judgments = Judgment.objects.filter(item__topic__study=self.study_state.study).order_by("pk")
+        study = self.study_state.study
+        judgments = (
+            Judgment.objects.filter(item__topic__study=study).exclude(study.work_arriving).order_by("pk")
+        )
         rows = judgments.values_list(*JUDGMENT_COLUMNS.values()).iterator(5000)
         return csv_chunks(list(JUDGMENT_COLUMNS), ((*row[:-1], row[-1].isoformat()) for row in rows))
 
     def queries(self) -> Text:
-        rows = []
+        rows, tagged = [], bool(self.study_state.tags)
         for topic, table in zip(self.run_set.topics, self.run_set.tables, strict=True):
             for query_id, own in zip(table.query_ids, table.own_images, strict=True):
                 query, left_out = (
@@ -89,10 +118,11 @@ class Exports:
                     " ".join(self.ids[image] for image in own),
                 )
                 asks = query.text, json.dumps(query.region) if query.region else ""
-                rows.append(
-                    [self.study_state.trec_ids[query_id], topic.title, topic.criteria, *asks, left_out]
-                )
-        return csv_chunks(["query", "topic", "criteria", "text", "region", "left out"], rows)
+                about = topic.title, topic.criteria, *asks, left_out, *[", ".join(query.tags)] * tagged
+                rows.append([self.study_state.trec_ids[query_id], *about])
+        return csv_chunks(
+            ["query", "topic", "criteria", "text", "region", "left out", *["tags"] * tagged], rows
+        )
 
     def images(self) -> Text:
         return (
@@ -131,7 +161,7 @@ class Exports:
         yield from self.residual()
         for run in self.run_set.runs:
             yield f"runs/{run_file_name(run)}", self.run(run)
-        scope = Scope(self.study_state, linked=False)
+        scope = Scope(self.study_state, MAP, linked=False)
         if scope.scorecard.limits:
             yield "estimates.csv", [summaries.estimates(scope).table().csv()]
         if notes := caveats.of(scope):

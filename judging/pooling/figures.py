@@ -8,7 +8,7 @@ import numpy as np
 from cbir_common.charts import DASHES, SYMBOLS, Figure, colour, downwards, figure, plain
 from judging.evaluation.pooling.curves import GOOD_TAU, share_needed
 from judging.evaluation.pooling.strategies import STRATEGIES
-from judging.pooling.services import Reuse
+from judging.pooling.reuse import Reuse
 
 QUOTED_SHARE = 0.15
 

@@ -1,10 +1,15 @@
 """The job that turns a study's strategy and budget into what the queue hands out next."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from cbir_common.batches import batched
+from cbir_common.database import turns
 from cbir_common.jobs import services as jobs
 from cbir_common.jobs.work import Work
 from judging.evaluation.pooling import planning, strategies
@@ -24,6 +29,8 @@ from judging.studies.models import NO_CUTOFF, Kind, Study, Topic
 AHEAD_OF_ALL = -1.0
 
 DEBOUNCE_SECONDS = 1.5
+TOPICS_READ_AT_ONCE = 200
+TOPICS_WRITTEN_AT_ONCE = 5
 
 
 def follow(topic: Topic) -> None:
@@ -43,52 +50,87 @@ def plan_study(work: Work, study_id: int) -> None:
     study = Study.objects.filter(pk=study_id).first()
     if not study or not (run_set := run_set_of(study)).runs:
         return
-    states = states_of(run_set)
-    urgent = _urgent(study, run_set, states)
-    indexes = descriptors.usable_indexes(study.collection_id) if strategies.get(study.strategy).guided else []
-    # The team is in it because a change there can leave labelled images wanting assessors, beyond the cutoff.
-    team = study.assessors_per_image, study.overlap_percent, study.set_aside
-    setting = study.strategy, study.budget_percent, team, [one.vectors_folder.parts[-3:] for one in indexes]
-    due = {}
-    for at, state in enumerate(states):
-        recipe = digest([setting, state.progress.pool.rankings, state.image_ids, urgent[at]])
-        if not state.plan or state.plan.recipe != recipe:
-            pool = replace(state.progress.pool, looks=descriptors.looks_of(indexes, state.image_ids))
-            states[at], due[at] = replace(state, progress=replace(state.progress, pool=pool)), recipe
-        elif _has_moved_on(state):
-            due[at] = recipe
-    # A job that died between its plans and its cutoffs leaves nothing due.
-    if due or work.job.attempt > 1:
-        _plan(work, study, run_set, states, urgent, due)
+    strategy = strategies.get(study.strategy)
+    indexes = descriptors.usable_indexes(study.collection_id) if strategy.guided else []
+    topped_up = set(TopUp.objects.filter(run__study=study).values_list("run", flat=True))
+    planner = Planner(work, study, strategy, indexes, topped_up)
+    if strategy.guided or study.budget_percent < 100:
+        planner.plan(run_set, together=True)
+    else:
+        planner.plan_each(run_set)
     estimating.follow_if_large(study, run_set)
 
 
-def _plan(
-    work: Work,
-    study: Study,
-    run_set: RunSet,
-    states: list[PoolState],
-    urgent: Sequence[Flags],
-    due: Mapping[int, str],
-) -> None:
-    """`due` holds the recipe of each topic that needs a new order."""
-    strategy = strategies.get(study.strategy)
-    guesses = guess([state.progress for state in states]) if strategy.guided else [None] * len(states)
-    for at, recipe in due.items():
-        with work.transaction():
-            planned = _replan(run_set.topics[at], strategy, states[at], guesses[at], urgent[at], recipe)
-        if not planned:
-            queue_planning(study)
-            return
-        states[at] = planned
-    cutoffs = _cutoffs(study, states, guesses, urgent)
-    with work.transaction():
-        for topic, cutoff in zip(run_set.topics, cutoffs, strict=True):
-            Topic.objects.filter(pk=topic.pk).exclude(cutoff=cutoff).update(cutoff=cutoff)
+@dataclass
+class Planner:
+    work: Work
+    study: Study
+    strategy: Strategy
+    indexes: Sequence[Any]
+    topped_up: set[int]
+
+    @cached_property
+    def setting(self) -> tuple[Any, ...]:
+        study, folders = self.study, [one.vectors_folder.parts[-3:] for one in self.indexes]
+        # A change to the team can leave labelled images wanting assessors, beyond the cutoff.
+        team = study.assessors_per_image, study.overlap_percent, study.set_aside
+        return study.strategy, study.budget_percent, team, folders
+
+    def plan_each(self, run_set: RunSet) -> None:
+        """Where topics share no classifier and no budget, only a changed one with unjudged images is read."""
+        key = "planned", digest([self.setting, sorted(self.topped_up), [run.pk for run in run_set.runs]])
+        unjudged = np.flatnonzero(run_set.counts.judged < run_set.counts.pool).tolist()
+        changed = [at for at in unjudged if not run_set.tables[at].remembers(key)]
+        for places in batched(changed, TOPICS_READ_AT_ONCE):
+            if not self.plan(part := run_set.part(places), together=False):
+                return
+            for table in part.tables:
+                table.remember(key, bool)
+        if (limited := self.study.topics.exclude(cutoff=NO_CUTOFF)).exists():
+            self._set_cutoffs(dict.fromkeys(limited.values_list("pk", flat=True), NO_CUTOFF))
+
+    def plan(self, run_set: RunSet, together: bool) -> bool:
+        """False if another job came between, and so a new one is queued."""
+        states, due = states_of(run_set), {}
+        urgent = _urgent(self.topped_up, run_set, states)
+        for at, state in enumerate(states):
+            recipe = digest([self.setting, state.progress.pool.rankings, state.image_ids, urgent[at]])
+            if not state.plan or state.plan.recipe != recipe:
+                pool = replace(state.progress.pool, looks=descriptors.looks_of(self.indexes, state.image_ids))
+                states[at], due[at] = replace(state, progress=replace(state.progress, pool=pool)), recipe
+            elif _has_moved_on(state):
+                due[at] = recipe
+        # A job that died between its plans and its cutoffs leaves nothing due.
+        if not due and self.work.job.attempt <= 1:
+            return True
+        guesses = guess([one.progress for one in states]) if self.strategy.guided else [None] * len(states)
+        topics = run_set.topics
+        for places in batched(list(due), TOPICS_WRITTEN_AT_ONCE):
+            # A job that steps aside starts over, which would repeat what all topics share.
+            with self._turn() if together else self.work.batch():
+                for at in places:
+                    planned = _replan(topics[at], self.strategy, states[at], guesses[at], urgent[at], due[at])
+                    if not planned:
+                        queue_planning(self.study)
+                        return False
+                    states[at] = planned
+        if together:
+            cutoffs = zip(topics, _cutoffs(self.study, states, guesses, urgent), strict=True)
+            self._set_cutoffs({topic.pk: cutoff for topic, cutoff in cutoffs if cutoff != topic.cutoff})
+        return True
+
+    def _turn(self) -> AbstractContextManager[Any]:
+        turns.give_way()
+        return self.work.transaction()
+
+    def _set_cutoffs(self, cutoffs: Mapping[int, float]) -> None:
+        for topic_ids in batched(sorted(cutoffs), TOPICS_READ_AT_ONCE // 4):
+            with self._turn():
+                for pk in topic_ids:
+                    Topic.objects.filter(pk=pk).update(cutoff=cutoffs[pk])
 
 
-def _urgent(study: Study, run_set: RunSet, states: Sequence[PoolState]) -> list[Flags]:
-    topped_up = set(TopUp.objects.filter(run__study=study).values_list("run", flat=True))
+def _urgent(topped_up: set[int], run_set: RunSet, states: Sequence[PoolState]) -> list[Flags]:
     return [
         np.isin(state.image_ids, table.images[[run_id in topped_up for run_id in table.run_ids]])
         for state, table in zip(states, run_set.tables, strict=True)

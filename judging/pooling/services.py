@@ -1,7 +1,7 @@
 """What people do on the Pooling pages."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+import math
+from dataclasses import replace
 
 import numpy as np
 from django.contrib.auth.models import User
@@ -11,8 +11,7 @@ from cbir_common.errors import InputError
 from cbir_common.jobs import services as jobs
 from cbir_common.jobs.models import Job
 from cbir_common.jobs.work import Work
-from judging.evaluation.pooling import curves, reusability
-from judging.evaluation.pooling.pool import UNJUDGED
+from judging.evaluation.pooling import curves
 from judging.evaluation.pooling.strategies import STRATEGIES
 from judging.pooling import descriptors
 from judging.pooling.models import Replay, TopUp
@@ -20,11 +19,12 @@ from judging.pooling.planning import queue_planning
 from judging.runs.models import Run
 from judging.scoring.pool_state import pool_of
 from judging.scoring.run_sets import RunSet, run_set_of
-from judging.scoring.tables import TopicTable
+from judging.scoring.topic_tables import TopicTable
 from judging.setup.services import change_settings
 from judging.studies.models import Study
 
 REPLAY_SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
+MOST_REPLAYED = 200
 
 
 @transaction.atomic
@@ -42,64 +42,14 @@ def top_up(run: Run, wanted: bool = True) -> None:
     queue_planning(run.study, listed=True)
 
 
-@dataclass(frozen=True)
-class Reuse:
-    run: Run
-    score: float
-    left_out: float
-    unique_relevant: int
-    unjudged: int
-    place: int
-    place_left_out: int
-    topped_up: bool
-
-    @property
-    def fall(self) -> float:
-        return self.score - self.left_out
-
-
-def reuse_of(run_set: RunSet) -> list[Reuse]:
-    """Each run's MAP on the labels so far, with and without those that it alone brought in."""
-
-    def measure(table: TopicTable) -> np.ndarray:
-        pool, labels = pool_of(run_set, table), table.codes(table.pool)
-        unjudged = ((pool.exposure > 0) & (labels == UNJUDGED)).sum(axis=1)
-        return np.array([pool.scores(labels == 1), *reusability.left_out(pool, labels), unjudged])
-
-    queries = [len(table.query_ids) * bool(len(table.labelled)) for table in run_set.tables]
-    if not (run_set.runs and any(queries)):
-        return []
-    key = "reuse", *(run.pk for run in run_set.runs)
-    measured = np.array([table.remember(key, partial(measure, table)) for table in run_set.tables])
-    scores, left_out = np.average(measured[:, :2], axis=0, weights=queries)
-    unique, unjudged = measured[:, 2:].sum(axis=0).astype(int)
-    topped_up = set(TopUp.objects.filter(run__in=run_set.runs).values_list("run", flat=True))
-
-    def place(at: int, score: float) -> int:
-        return 1 + int((np.delete(scores, at) > score + 1e-12).sum())
-
-    rows = [
-        Reuse(
-            run,
-            scores[at],
-            left_out[at],
-            unique[at],
-            unjudged[at],
-            place(at, scores[at]),
-            place(at, left_out[at]),
-            run.pk in topped_up,
-        )
-        for at, run in enumerate(run_set.runs)
-    ]
-    return rows if run_set.provisional else sorted(rows, key=lambda row: row.place)
-
-
 def replayable(run_set: RunSet) -> list[TopicTable]:
-    """Topics whose labels are complete, but for a stray image that nobody could judge."""
-    tables = run_set.tables if len(run_set.runs) > 1 else []
-    return [
-        table for table in tables if table.relevant_count and table.pool_judged >= 0.98 * len(table.pool) > 0
-    ]
+    """Topics whose labels are complete, but for a stray image that nobody could judge.
+
+    Of many, an even spread: a replay of them all would take hours and show the same.
+    """
+    counts = run_set.counts
+    places = np.flatnonzero((counts.relevant > 0) & (counts.share >= 0.98) & (len(run_set.runs) > 1))
+    return run_set.part(places[:: math.ceil(len(places) / MOST_REPLAYED) or 1]).tables
 
 
 def _require_replayable(run_set: RunSet) -> list[TopicTable]:

@@ -1,22 +1,31 @@
+from typing import Any
+
+import numpy as np
 from django.contrib import messages
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 from django.forms import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from cbir_common.web import Request, cleaned
+from cbir_common.web import Request, cleaned, page_of
 from judging.evaluation.pooling import strategies
 from judging.judgments import queue
+from judging.judgments.models import PoolItem
 from judging.pooling import descriptors, figures, services
 from judging.pooling.forms import ReplayForm, StrategyForm
 from judging.pooling.models import Replay
+from judging.pooling.reuse import reuse_of
 from judging.scoring import stopping_advice
-from judging.scoring.estimating import outlook_of
-from judging.scoring.run_sets import run_set_of
+from judging.scoring.run_sets import RunSet, run_set_of
+from judging.scoring.scorecards import MAP, Scorecard
+from judging.scoring.snapshots import study_state_of
+from judging.scoring.topic_tables import Ids
 from judging.studies import access
 from judging.studies.models import Role
 from judging.studies.revisions import study_revision
+
+TOPICS_A_PAGE = 60
 
 
 def strategy(request: Request, study_id: int) -> HttpResponse:
@@ -28,21 +37,11 @@ def strategy(request: Request, study_id: int) -> HttpResponse:
         services.choose_strategy(study, **form.cleaned_data)
         messages.success(request, "Saved. Pages that are already handed out stay as they are.")
         return redirect("pooling", study.pk)
-    revision, run_set = study_revision(study), run_set_of(study)
-    outlook = outlook_of(run_set)
-    waiting = dict(queue.wanting().filter(topic__study=study).values_list("topic").annotate(count=Count("*")))
-    scores = dict(zip(outlook.topics, outlook.estimates.topics, strict=True)) if outlook else {}
-    rows = [
-        {
-            "topic": topic,
-            "pool": len(table.pool),
-            "share": table.pool_judged / max(len(table.pool), 1),
-            "waiting": waiting.get(topic.pk, 0),
-            "kind": (one := scores.get(topic)) and one.kind,
-            "width": one and (one.high - one.low).mean(),
-        }
-        for topic, table in zip(run_set.topics, run_set.tables, strict=True)
-    ]
+    revision, study_state = study_revision(study), study_state_of(study)
+    run_set, outlook = study_state.run_set, study_state.outlook
+    find, order = request.GET.get("find", "").strip(), request.GET.get("order", "")
+    page = page_of(request, _listed(run_set, find, order), TOPICS_A_PAGE)
+    wanting = queue.wanting().filter(topic__study=study)
     chosen = strategies.get(study.strategy)
     context = {
         "study": study,
@@ -51,18 +50,47 @@ def strategy(request: Request, study_id: int) -> HttpResponse:
         "form": form,
         "strategy": chosen,
         "indexes": descriptors.usable_indexes(study.collection_id) if chosen.guided else [],
-        "rows": rows,
-        "waiting": sum(waiting.values()),
+        "rows": _rows(Scorecard.of(study_state, MAP), page.object_list, wanting),
+        "page": page,
+        "searchable": len(run_set.tables) > TOPICS_A_PAGE,
+        "find": find,
+        "order": order,
+        "waiting": wanting.count(),
         "outlook": outlook,
-        "verdict": outlook and stopping_advice.verdict(outlook),
+        "verdict": outlook and stopping_advice.verdict(outlook, study.topic_word),
     }
     return render(request, "pooling/strategy.html", context)
+
+
+def _listed(run_set: RunSet, find: str, order: str) -> Ids:
+    wanted, counts = find.casefold(), run_set.counts
+    places = np.flatnonzero([wanted in title.casefold() for title in run_set.titles()])
+    keys = {"unjudged": counts.share, "pool": -counts.pool}.get(order)
+    return places if keys is None else places[np.argsort(keys[places], kind="stable")]
+
+
+def _rows(scorecard: Scorecard, places: Any, wanting: QuerySet[PoolItem]) -> list[dict[str, Any]]:
+    run_set = scorecard.run_set
+    listed = wanting.filter(topic__in=run_set.topic_ids[places].tolist())
+    waiting = dict(listed.values_list("topic").annotate(count=Count("*")))
+    low, high = scorecard.topic_limits[:, :, places] if scorecard.outlook else np.zeros((2, 1, len(places)))
+    return [
+        {
+            "table": run_set.tables[at],
+            "pool": run_set.counts.pool[at],
+            "share": run_set.counts.share[at],
+            "waiting": waiting.get(run_set.tables[at].topic_id, 0),
+            "kind": scorecard.topic_kinds[at],
+            "width": width,
+        }
+        for at, width in zip(places, (high - low).mean(axis=0), strict=True)
+    ]
 
 
 def reusability(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
     revision, run_set = study_revision(study), run_set_of(study)
-    rows = services.reuse_of(run_set) if len(run_set.runs) > 1 else []
+    rows = reuse_of(run_set) if len(run_set.runs) > 1 else []
     context = {
         "study": study,
         "revision": revision,

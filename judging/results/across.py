@@ -132,11 +132,11 @@ class Across:
                 Shown(scope.study_state.title, scope.url("results")),
                 scope.study.collection.name,
                 scope.study_state.depth,
-                counted(one.units, one.unit),
+                counted(one.units, sentences.unit_of(scope, one)),
                 share_cell(scope.run_set.pool_share, scope.run_set.provisional),
                 "" if one.winner is None else _method(self.runs[one.winner]),
-                sentences.lead_in_short(one),
-                sentences.lead_in_short(one.on_these_topics or one),
+                sentences.lead_in_short(scope, one),
+                sentences.lead_in_short(scope, one.on_these_topics or one),
             ]
             for scope, one in zip(self.scopes, self.comparisons, strict=True)
         ]

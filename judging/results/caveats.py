@@ -16,7 +16,12 @@ def of(scope: Scope) -> list[str]:
     """For what leaves the site. Leaving out a query's very own picture is routine, and no caveat."""
     unjudged, (_, near) = provisional(scope), scope.scorecard.copies
     said = [unjudged and f"Provisional. {unjudged}", *notices(scope), copies(scope) if near else ""]
+    said.append(threshold(scope))
     return list(filter(None, said))
+
+
+def threshold(scope: Scope) -> str:
+    return scope.grades_used if scope.study_state.is_graded and not scope.measure.family.graded else ""
 
 
 def provisional(scope: Scope) -> str:
@@ -27,6 +32,8 @@ def provisional(scope: Scope) -> str:
         rest = "Estimates allow for the rest. In every other score an unjudged image counts as not relevant."
     elif scope.study_state.as_labelled:
         rest = "An unjudged image counts as not relevant. Without estimates, the order may be wrong."
+    elif scope.study_state.is_graded:
+        rest = "An unjudged image counts as having the lowest grade."
     else:
         rest = "An unjudged image counts as not relevant."
     return f"{share} {rest}"
@@ -58,9 +65,8 @@ def _left_out(scope: Scope) -> Iterator[str]:
             )
     if scope.study_state.left_out:
         yield f"Not comparable, so left out: {some(scope.study_state.left_out, 8)}."
-    labelled = [len(table.labelled) > 0 for table in run_set.tables]
-    if any(labelled) and not all(labelled):
-        waiting = [topic for topic, scored in zip(run_set.topics, labelled, strict=True) if not scored]
+    if (started := run_set.counts.started).any() and not started.all():
+        waiting = run_set.titles(np.flatnonzero(~started))
         yield f"Without labels yet, so left out of the scores: {some(waiting)}."
     counts = zip(run_set.runs, run_set.unanswered(), strict=True)
     if empty := [f"{run} for {counted(count, 'query')}" for run, count in counts if count]:
@@ -69,20 +75,16 @@ def _left_out(scope: Scope) -> Iterator[str]:
 
 def _short_runs(run_set: RunSet) -> list[Run]:
     """Those whose ranking for some query ends before another run's."""
-    short = np.zeros(len(run_set.runs), bool)
-    for table in run_set.tables:
-        reached = np.logical_or.accumulate(table.images[run_set.rows(table), :, ::-1] != 0, axis=2).sum(
-            axis=2
-        )
-        short |= (reached < reached.max(axis=0, initial=0)).any(axis=1)
+    lengths = run_set.lengths()
+    short = (lengths < lengths.max(axis=0, initial=0)).any(axis=1)
     return [run for run, is_short in zip(run_set.runs, short, strict=True) if is_short]
 
 
 def _of_estimates(scope: Scope) -> Iterator[str]:
     if not (outlook := scope.scorecard.outlook):
         return
-    if scope.scorecard.kind == "interval" and outlook.bounded and not scope.topic:
-        yield f"Too few random draws so far, so bounds stand in for an interval: {some(outlook.bounded)}."
+    if scope.scorecard.kind == "interval" and not scope.topic and (bounded := outlook.bounded):
+        yield f"Too few random draws so far, so bounds stand in for an interval: {some(bounded)}."
     if outlook.behind:
         yield f"These figures will shortly catch up with {counted(outlook.behind, 'label')} added or removed."
 
@@ -90,12 +92,7 @@ def _of_estimates(scope: Scope) -> Iterator[str]:
 def of_measure(scope: Scope) -> Iterator[str]:
     """Where the measure does not say what the reader may think."""
     run_set, measure, depth = scope.run_set, scope.measure, scope.study_state.depth
-    scored = [
-        scores
-        for scores, table in zip(scope.scorecard.per_query, run_set.tables, strict=True)
-        if len(table.labelled)
-    ]
-    if undefined := sum(int(np.isnan(scores).any(axis=0).sum()) for scores in scored):
+    if undefined := int((np.isnan(scope.scorecard.scores).any(axis=0) & scope.scorecard.scored).sum()):
         yield f"{scope.label} leaves out {counted(undefined, 'query')} without a relevant image."
     if short := run_set.cut_short(measure):
         yield (

@@ -1,4 +1,6 @@
-"""The pages that compare runs: curves, two runs, significance, and several studies."""
+"""The pages that compare runs: curves, two runs, significance, tags, time, and several studies."""
+
+from dataclasses import replace
 
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -8,11 +10,14 @@ from cbir_common.web import Request, page_of, whole_numbers
 from cbir_common.wording import some
 from judging.results import across, sentences
 from judging.results.curves import curves
+from judging.results.filters import Filter
 from judging.results.listings import attachment, download
 from judging.results.pairwise import RunPair
 from judging.results.report import write_report
 from judging.results.scope import Scope, scope_for
 from judging.results.significance import questions
+from judging.results.tags import TAGS_A_PAGE, ByTag
+from judging.results.trends import Trend
 from judging.results.views import table_file
 from judging.scoring.snapshots import study_state_of
 
@@ -35,15 +40,18 @@ def compare(request: Request, study_id: int) -> HttpResponse:
     if not scope.comparison or len(scope.run_set.runs) < 2:
         return _needs_more(request, scope)
     pair = RunPair(scope, scope.comparison, *scope.two_runs())
-    if file := table_file(request, scope, {"differences": pair.listing}):
+    chosen = Filter.of(request, scope)
+    listed = pair.listed(chosen)
+    if file := table_file(request, scope, {"differences": lambda: pair.listing(listed, download=True)}):
         return file
-    page = page_of(request, range(len(pair.queries)), 100)
+    page = page_of(request, listed, 100)
     context = {
         "pair": pair,
         "runs": pair.runs,
         "sentence": pair.sentence,
         "page": page,
-        "differences": pair.listing(list(page)),
+        "filter": chosen,
+        "differences": pair.listing(page.object_list),
     }
     return render(request, "results/compare.html", sentences.told(scope) | context)
 
@@ -59,6 +67,27 @@ def significance(request: Request, study_id: int) -> HttpResponse:
         return file
     context = {"questions": asked, "runs": [scope.run_set.runs[baseline]]}
     return render(request, "results/significance.html", sentences.told(scope) | context)
+
+
+def by_tag(request: Request, study_id: int) -> HttpResponse:
+    scope = replace(scope_for(request, study_id), topic=None)
+    if not scope.comparison:
+        return _needs_more(request, scope)
+    tags = list(scope.study_state.tags)
+    if file := table_file(request, scope, {"tags": ByTag(scope, tags).listing}):
+        return file
+    page = page_of(request, tags, TAGS_A_PAGE)
+    context = {"page": page, "by_tag": ByTag(scope, list(page))}
+    return render(request, "results/tags.html", sentences.told(scope) | context)
+
+
+def over_time(request: Request, study_id: int) -> HttpResponse:
+    scope = replace(scope_for(request, study_id), topic=None)
+    trend = Trend.of(scope)
+    if trend and (file := table_file(request, scope, {"over-time": trend.listing})):
+        return file
+    context = {"trend": trend, "sentence": trend and trend.sentence()}
+    return render(request, "results/over_time.html", sentences.told(scope) | context)
 
 
 def across_studies(request: Request, study_id: int) -> HttpResponse:

@@ -20,8 +20,10 @@ from judging.evaluation.comparison import Comparison
 from judging.results.scope import Scope
 from judging.runs.models import Run
 from judging.scoring.run_sets import Scores
+from judging.scoring.topic_tables import Ids
 
 MOST_BARS = 120
+STEPS_OF_GAIN = 20
 SHADES = [[0, "#eef3fc"], [0.5, "#7fa5e6"], [1, "#173f9e"]]
 
 
@@ -33,7 +35,7 @@ def error_bars(values: Scores, low: Scores, high: Scores) -> dict[str, Any]:
     return {"array": high - values, "arrayminus": values - low, "thickness": 1.2, "width": 4}
 
 
-def _titled(text: str) -> dict[str, Any]:
+def titled(text: str) -> dict[str, Any]:
     return {"title": {"text": plain(text)}, "rangemode": "tozero"}
 
 
@@ -55,24 +57,26 @@ def leaderboard(scope: Scope, comparison: Comparison) -> Figure:
         "hovertext": [plain(run.name) for run in runs],
         "hovertemplate": f"%{{hovertext}}: %{{x:{_format(scope)}}}<extra></extra>",
     }
-    axes = {"xaxis": _titled(scope.heading), "yaxis": downwards(runs)}
+    axes = {"xaxis": titled(scope.heading), "yaxis": downwards(runs)}
     return figure([trace], **axes, showlegend=False, bargap=0.35, height=max(150, 70 + 32 * len(runs)))
 
 
-def _topic_links(scope: Scope) -> list[dict[str, str]]:
-    return [{"url": scope.url("results-topic", topic.pk)} for topic in scope.run_set.topics]
+def _topic_links(scope: Scope, places: Ids) -> list[dict[str, str]]:
+    return [{"url": scope.url("results-topic", pk)} for pk in scope.run_set.topic_ids[places].tolist()]
 
 
-def by_topic(scope: Scope) -> Figure:
+def bars_or_dots(run: Run, count: int) -> dict[str, Any]:
     """Bars become dots when there are too many to see."""
-    run_set, links = scope.run_set, _topic_links(scope)
-    titles = [plain(topic.title) for topic in run_set.topics]
+    if count <= MOST_BARS:
+        return {"type": "bar", "marker": {"color": run.colour}}
+    return {"type": "scatter", "mode": "markers", "marker": marker(run, 6)}
+
+
+def by_topic(scope: Scope, places: Ids) -> Figure:
+    run_set, links, values = scope.run_set, _topic_links(scope, places), scope.scorecard.per_topic[:, places]
+    titles = [plain(title) for title in run_set.titles(places)]
     traces = [
-        (
-            {"type": "bar", "marker": {"color": run.colour}}
-            if scope.scorecard.per_topic.size <= MOST_BARS
-            else {"type": "scatter", "mode": "markers", "marker": marker(run, 6)}
-        )
+        bars_or_dots(run, MOST_BARS + 1 if scope.many else values.size)
         | {
             "name": plain(run.name),
             "y": row,
@@ -80,20 +84,33 @@ def by_topic(scope: Scope) -> Figure:
             "customdata": links,
             "hovertemplate": f"%{{hovertext}}: %{{y:{_format(scope)}}}",
         }
-        for run, row in zip(run_set.runs, scope.scorecard.per_topic, strict=True)
+        for run, row in zip(run_set.runs, values, strict=True)
     ]
     if scope.scorecard.limits:
-        _add_limits(scope, traces)
+        _add_limits(scope.scorecard.topic_limits[:, :, places], traces)
     title = scope.measure.family.title if scope.measure.family.summary == "sum" else scope.heading
-    return figure(traces, xaxis=axis_of(run_set.topics), yaxis=_titled(title))
+    return figure(traces, xaxis=axis_of(run_set.titles(places)), yaxis=titled(title))
 
 
-def _add_limits(scope: Scope, traces: list[dict[str, Any]]) -> None:
-    ends = [
-        (one.limits.low, one.limits.high) if one.limits else [one.values] * 2
-        for one in scope.scorecard.topics
+def spread(scope: Scope, order: list[int]) -> Figure:
+    """A box for each run, from its values over the topics that have one."""
+    values = scope.scorecard.per_topic[order]
+    points = np.percentile(values[:, ~np.isnan(values).any(axis=0)], [5, 25, 50, 75, 95], axis=1)
+    runs = [scope.run_set.runs[at] for at in order]
+    traces = [
+        {"type": "box", "orientation": "h", "name": plain(run.name), "y": [at], "line": {"color": run.colour}}
+        | dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), points[:, at, None], strict=True))
+        | {"hoverinfo": "x", "width": 0.6}
+        for at, run in enumerate(runs)
     ]
-    for trace, (low, high) in zip(traces, np.transpose(ends), strict=True):
+    xaxis = titled(scope.query_heading if scope.one_query_each else scope.heading) | {"hoverformat": ".3f"}
+    return figure(
+        traces, xaxis=xaxis, yaxis=downwards(runs), showlegend=False, height=max(320, 24 * len(runs))
+    )
+
+
+def _add_limits(ends: Scores, traces: list[dict[str, Any]]) -> None:
+    for trace, low, high in zip(traces, *ends, strict=True):
         trace["text"] = [f"{start:.3f} to {end:.3f}" for start, end in zip(low, high, strict=True)]
         trace["hovertemplate"] += " (%{text})"
         # Hundreds of whiskers would hide the dots, so there the limits are in the hover text alone.
@@ -106,7 +123,7 @@ def heat_map(scope: Scope, order: list[int]) -> Figure:
     trace = {
         "type": "heatmap",
         "z": values,
-        "customdata": [[link] * len(runs) for link in _topic_links(scope)],
+        "customdata": [[link] * len(runs) for link in _topic_links(scope, np.arange(len(values)))],
         "colorscale": SHADES,
         "reversescale": not scope.measure.family.higher_is_better,
         "colorbar": {
@@ -121,7 +138,7 @@ def heat_map(scope: Scope, order: list[int]) -> Figure:
         "ygap": 2,
     }
     height = max(200, 90 + (30 if len(values) <= 20 else 18) * len(values))
-    axes = {"xaxis": axis_of(runs) | {"side": "top"}, "yaxis": downwards(scope.run_set.topics)}
+    axes = {"xaxis": axis_of(runs) | {"side": "top"}, "yaxis": downwards(scope.run_set.titles())}
     return figure([trace], **axes, showlegend=False, height=height)
 
 
@@ -140,7 +157,7 @@ def lines(scope: Scope, x: Sequence[float], values: Scores, x_title: str, y_titl
         }
         for run, row in zip(scope.run_set.runs, values, strict=True)
     ]
-    return figure(traces, xaxis=_titled(x_title), yaxis=_titled(y_title) | {"range": [0, 1.03]}, height=400)
+    return figure(traces, xaxis=titled(x_title), yaxis=titled(y_title) | {"range": [0, 1.03]}, height=400)
 
 
 def differences(
@@ -168,6 +185,25 @@ def differences(
     return figure(
         traces,
         xaxis=xaxis,
-        yaxis=_titled(f"Gain in {scope.qualifier.lower()}{scope.query_label}"),
+        yaxis=titled(f"Gain in {scope.qualifier.lower()}{scope.query_label}"),
         barmode="overlay",
     )
+
+
+def spread_of_differences(scope: Scope, runs: Sequence[Run], gains: Scores) -> Figure:
+    """How many queries gain or lose how much. The level ones would dwarf the rest, and are left out."""
+    edges = np.linspace(0, np.abs(gains).max(initial=0) or 1, STEPS_OF_GAIN + 1)
+    traces = [
+        {
+            "type": "bar",
+            "name": f"{plain(run.name)} is better",
+            "x": sign * (edges[1:] + edges[:-1]) / 2,
+            "y": np.histogram(sign * gains[sign * gains > 0], edges)[0],
+            "width": 0.92 * edges[1],
+            "marker": {"color": run.colour},
+            "hovertemplate": "%{y:,} queries at about %{x:+.2f}<extra></extra>",
+        }
+        for run, sign in zip(runs, (1, -1), strict=True)
+    ]
+    xaxis = titled(f"Gain in {scope.qualifier.lower()}{scope.query_label}")
+    return figure(traces, xaxis=xaxis, yaxis=titled("Queries"), barmode="overlay")

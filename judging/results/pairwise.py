@@ -1,50 +1,114 @@
 """Two runs, query by query."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from cbir_common.charts import Figure
 from judging.evaluation.comparison import Comparison
 from judging.results import figures, sentences, summaries
-from judging.results.listings import Listing, Shown, named
+from judging.results.filters import Filter
+from judging.results.listings import Listing, Shown, named, number
 from judging.results.scope import Scope
+from judging.scoring.topic_tables import Ids
+from judging.studies.models import Query
+from retrieval.collections.models import Image
+
+MOST_BARS = 600
+MOVERS = 3
+"""Of the queries that won most, and of those that lost most, this many are shown with their pictures."""
+PICTURES = 5
+ORDERS = {"": "Won most", "lost": "Lost most"}
 
 
 class RunPair:
+    """Its arrays hold the queries that both runs have a value for, from the largest gain down."""
+
+    orders = ORDERS
+
     def __init__(self, scope: Scope, comparison: Comparison, first: int, second: int) -> None:
-        self.scope, self.runs = scope, [scope.run_set.runs[first], scope.run_set.runs[second]]
-        values = np.hstack(scope.scorecard.per_query)[[first, second]]
+        self.scope, self.places = scope, [first, second]
+        self.runs = [scope.run_set.runs[at] for at in self.places]
+        values = scope.scorecard.scores[self.places]
         gains = np.round(values[0] - values[1], 12) * (1 if scope.measure.family.higher_is_better else -1)
-        order = [at for at in np.argsort(-gains, kind="stable") if not np.isnan(gains[at])]
-        query_ids = [query_id for table in scope.run_set.tables for query_id in table.query_ids]
-        self.queries = [scope.study_state.queries[query_ids[at]] for at in order]
-        self.values, self.gains = values[:, order], gains[order] + 0.0
-        self.urls = [
-            scope.url("results-side-by-side", query.pk, first=self.runs[0].pk, second=self.runs[1].pk)
-            for query in self.queries
-        ]
+        self.columns = np.argsort(-gains, kind="stable")[: np.count_nonzero(~np.isnan(gains))]
+        self.values, self.gains = values[:, self.columns], gains[self.columns] + 0.0
         self.sentence = sentences.pair(scope, comparison, first, second, self.gains)
 
-    def figure(self) -> Figure:
-        names = [f"{query.topic}, {query}" for query in self.queries]
-        return figures.differences(self.scope, self.runs, self.gains, names, self.urls)
+    @property
+    def has_bar_each(self) -> bool:
+        return len(self.gains) <= MOST_BARS and not (self.scope.many and not self.scope.topic)
 
-    def listing(self, part: Sequence[int] | None = None) -> Listing:
-        scope = self.scope
-        rows: list[summaries.Row] = [
-            [
-                Shown(
-                    self.queries[at].name, self.urls[at], before=summaries.picture(scope, self.queries[at])
-                ),
-                self.queries[at].topic.title,
-                *(
-                    Shown(scope.shown(value), self.urls[at])
-                    for value in (*self.values[:, at], self.gains[at])
-                ),
-            ]
-            for at in (range(len(self.queries)) if part is None else part)
-        ]
-        header: summaries.Header = ["Query", "Topic", *map(named, self.runs), "Gain"]
+    def listed(self, chosen: Filter) -> Ids:
+        shown = np.flatnonzero(chosen.queries()[self.columns])
+        return shown[::-1] if chosen.order == "lost" else shown
+
+    def _queries(self, part: Sequence[int] | Ids) -> list[Query]:
+        return self.scope.study_state.some_queries(self.scope.run_set.query_ids[self.columns[part]].tolist())
+
+    def _url(self, query: Query) -> str:
+        return self.scope.url("results-side-by-side", query.pk, first=self.runs[0].pk, second=self.runs[1].pk)
+
+    def _title(self, at: int) -> str:
+        return self.scope.run_set.tables[self.scope.run_set.topic_of_query[self.columns[at]]].title
+
+    def figure(self) -> Figure:
+        if not self.has_bar_each:
+            return figures.spread_of_differences(self.scope, self.runs, self.gains)
+        queries, alone = self._queries(np.arange(len(self.gains))), self.scope.one_query_each
+        names = [str(query) if alone else f"{self._title(at)}, {query}" for at, query in enumerate(queries)]
+        return figures.differences(self.scope, self.runs, self.gains, names, list(map(self._url, queries)))
+
+    def listing(self, part: Sequence[int] | Ids, download: bool = False) -> Listing:
+        scope, with_topic = self.scope, not self.scope.one_query_each
+        rows: list[summaries.Row] = []
+        for at, query in zip(part, self._queries(part), strict=True):
+            url = "" if download else self._url(query)
+            name = (
+                Shown(query.name)
+                if download
+                else Shown(query.name, url, before=summaries.picture(scope, query))
+            )
+            values = (Shown(scope.shown(value), url) for value in (*self.values[:, at], self.gains[at]))
+            rows.append([name, *[self._title(at)] * with_topic, *values])
+        header: summaries.Header = ["Query", *["Topic"] * with_topic, *map(named, self.runs), "Gain"]
         note = f"The gain is positive where {self.runs[0]} is better."
         return Listing("differences", f"{scope.query_heading} by query", header, rows, note)
+
+    def movers(self) -> list[tuple[str, list[dict[str, Any]]]]:
+        """The queries that won and lost most, each with the top of both rankings: for results/movers.html."""
+        if not (self.scope.many or self.scope.one_query_each):
+            return []
+        won, lost = np.flatnonzero(self.gains > 0)[:MOVERS], np.flatnonzero(self.gains < 0)[::-1][:MOVERS]
+        both = np.concatenate([won, lost])
+        tops = [self._tops(at) for at in both]
+        images = Image.objects.in_bulk({pk for top in tops for side in top for pk, _ in side})
+        movers = [
+            {
+                "query": query,
+                "url": self._url(query),
+                "sides": [
+                    {
+                        "run": run,
+                        "value": number(self.scope.shown(value)),
+                        "tiles": [(images.get(pk), grade) for pk, grade in side],
+                    }
+                    for run, value, side in zip(self.runs, self.values[:, at], top, strict=True)
+                ],
+            }
+            for at, query, top in zip(both, self._queries(both), tops, strict=True)
+        ]
+        parts = {"won": movers[: len(won)], "lost": movers[len(won) :]}
+        return [(f"Where {self.runs[0]} {verb} most", part) for verb, part in parts.items() if part]
+
+    def _tops(self, at: int) -> list[list[tuple[int, str]]]:
+        """For each run, its first images with the names of their grades."""
+        run_set, column, scale = self.scope.run_set, self.columns[at], self.scope.study_state.scale
+        table = run_set.tables[topic := run_set.topic_of_query[column]]
+        rows = np.take(run_set.rows(table), self.places)
+        images = table.images[rows, column - run_set.counts.edges[topic], :PICTURES]
+        return [
+            [(pk, scale[grade] if grade >= 0 else "Unjudged") for pk, grade in zip(*side, strict=True) if pk]
+            for side in zip(images.tolist(), table.grades_of(images).tolist(), strict=True)
+        ]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -13,9 +14,11 @@ from PIL import Image
 from judging.evaluation.measures import measure
 from judging.results import caveats
 from judging.results.curves import curves
+from judging.results.filters import Filter
 from judging.results.listings import Listing, named
-from judging.results.scope import Scope
+from judging.results.scope import FEW_TOPICS, Scope
 from judging.results.significance import questions
+from judging.results.tags import TAGS_A_PAGE, ByTag
 from judging.results.views import by_topic, scorecard
 from retrieval.collections import blobs
 
@@ -30,26 +33,27 @@ def write_report(scope: Scope) -> str:
     scope = Scope(scope.study_state, scope.measure, linked=False)
     run_set, comparison = scope.run_set, scope.comparison
     listed = list({one.name: one for one in (scope.measure, *map(measure, MEASURES))}.values())
-    shown = max(1, min(PICTURES_A_TOPIC, MOST_PICTURES // max(len(run_set.topics), 1)))
+    places = (
+        Filter(scope, order="worst").topics()[:FEW_TOPICS] if scope.many else np.arange(len(run_set.tables))
+    )
+    described = run_set.part(places)
+    shown = max(1, min(PICTURES_A_TOPIC, MOST_PICTURES // max(len(places), 1)))
+    examples = scope.study_state.some_queries(
+        [pk for one in described.tables for pk in one.query_ids[:shown]]
+    )
+    pictured = {query.pk: (query, _picture(query.blob_id)) for query in examples}
     context = (
         scorecard(scope)
-        | by_topic(scope)
+        | by_topic(scope, places)
         | {
             "report": True,
             "facts": scope.study_state.facts,
             "made": timezone.now(),
             "measures": listed,
-            "query_count": sum(len(table.query_ids) for table in run_set.tables),
+            "query_count": len(run_set.query_ids),
             "criteria": [
-                (
-                    topic,
-                    table,
-                    [
-                        (query := scope.study_state.queries[pk], _picture(query.blob_id))
-                        for pk in table.query_ids[:shown]
-                    ],
-                )
-                for topic, table in zip(run_set.topics, run_set.tables, strict=True)
+                (topic, table, [pictured[pk] for pk in table.query_ids[:shown]])
+                for topic, table in zip(described.topics, described.tables, strict=True)
             ],
             "styles": "".join(map(_asset, STYLES)),
             "plotly": _asset("plotly/plotly.min.js"),
@@ -64,6 +68,8 @@ def write_report(scope: Scope) -> str:
         context["by_measure"] = Listing(
             "measures", "Other measures", ["Run", *(one.heading for one in each)], rows, notes
         )
+        if tags := list(scope.study_state.tags)[:TAGS_A_PAGE]:
+            context["by_tag"] = ByTag(scope, tags).listing()
         context["curves"] = curves(scope)[:2]
         if len(run_set.runs) > 1:
             context["questions"] = questions(scope, comparison, comparison.order[0])

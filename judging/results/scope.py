@@ -16,7 +16,7 @@ from judging.evaluation.measures import FAMILIES, Measure, measure, measures
 from judging.evaluation.measures.base import CUTOFF
 from judging.scoring.models import Snapshot
 from judging.scoring.run_sets import RunSet
-from judging.scoring.scorecards import MAP, Scorecard
+from judging.scoring.scorecards import Scorecard, leading_measure
 from judging.scoring.snapshots import snapshots_of, study_state_of
 from judging.scoring.study_state import StudyState
 from judging.studies import access
@@ -39,6 +39,8 @@ PAGES = {
     "results-significance": "Significance",
     "results-across": "Across studies",
 }
+FEW_TOPICS = 60
+"""Up to this many, a chart has a place for each topic, and a list or a chooser holds them all."""
 QUALIFIERS = {"interval": "Estimated ", "bounds": "Provisional ", "provisional": "Provisional "}
 LARGEST_ID = 2**63 - 1
 
@@ -59,7 +61,7 @@ class Asked(forms.Form):
 @dataclass(eq=False)
 class Scope:
     study_state: StudyState
-    measure: Measure = MAP
+    measure: Measure
     topic: Topic | None = None
     revision: str = ""
     asked_runs: tuple[int | None, int | None] = None, None
@@ -81,6 +83,22 @@ class Scope:
     @property
     def run_set(self) -> RunSet:
         return self.scorecard.run_set
+
+    @property
+    def many(self) -> bool:
+        return len(self.study_state.run_set.tables) > FEW_TOPICS
+
+    @property
+    def word(self) -> str:
+        return self.study_state.topic_word
+
+    @property
+    def words(self) -> str:
+        return self.study_state.topics_word
+
+    @property
+    def one_query_each(self) -> bool:
+        return self.word == "query"
 
     @property
     def comparison(self) -> Comparison | None:
@@ -110,12 +128,24 @@ class Scope:
     @property
     def definition(self) -> str:
         text = self.measure.family.definition.replace("`", "")
+        if self.study_state.is_graded:
+            text += f" {self.grades_used}"
         return text + (" R is the number of relevant images." if re.search(r"\bR\b", text) else "")
+
+    @property
+    def grades_used(self) -> str:
+        """How the measure reads a graded study's labels."""
+        scale, level = self.study_state.scale, self.measure.options.level
+        if self.measure.family.graded and not self.measure.options.binary:
+            return f"A label is its grade, from 0 for “{scale[0]}” to {len(scale) - 1} for “{scale[-1]}”."
+        level = self.study_state.threshold if level is None else level
+        name = f" (“{scale[level]}”)" if level < len(scale) else ""
+        return f"An image counts as relevant from grade {level}{name} up."
 
     @property
     def caption(self) -> str:
         """What a downloaded table is about."""
-        topic = f", topic {self.topic}" if self.topic else ""
+        topic = f", {self.word} {self.topic}" if self.topic else ""
         return f"{self.study_state.title}{topic}, depth {self.study_state.depth}."
 
     def shown(self, value: float) -> float | int | None:
@@ -139,7 +169,7 @@ class Scope:
         if not self.linked:
             return ""
         kept = {
-            "measure": self.measure != MAP and self.measure.name,
+            "measure": self.measure != leading_measure(self.study_state) and self.measure.name,
             "snapshot": self.snapshot and self.snapshot.pk,
         }
         query = urlencode({key: value for key, value in (kept | more).items() if value})
@@ -152,7 +182,13 @@ class Scope:
         return self.url(name, topic=self.topic and self.topic.pk, **more)
 
     def pages(self) -> list[tuple[str, str, str]]:
-        return [(label, name, self.page_url(name)) for name, label in PAGES.items()]
+        """Those of tags and of engines are there only for a study that has some."""
+        pages = [(label, name, self.page_url(name)) for name, label in PAGES.items()]
+        if self.study_state.tags:
+            pages.insert(1, ("By tag", "results-tags", self.url("results-tags")))
+        if not self.snapshot and any(run.engine_id for run in self.run_set.runs + self.run_set.left_out):
+            pages.insert(1, ("Over time", "results-over-time", self.url("results-over-time")))
+        return pages
 
     @property
     def report_url(self) -> str:
@@ -184,7 +220,7 @@ class Scope:
         return list(snapshots_of(self.study))
 
     def measure_choices(self) -> dict[str, list[Measure]]:
-        usual = [measure(name) for name in USUAL]
+        usual = list(dict.fromkeys([leading_measure(self.study_state), *map(measure, USUAL)]))
         cutoff = min(10, self.study_state.depth)
         others = []
         for family in FAMILIES:
@@ -202,12 +238,18 @@ class Scope:
 def scope_for(request: Request, study_id: int, topic_id: int | None = None) -> Scope:
     study = access.study_for(request.user, study_id)
     asked = cleaned(Asked(request.GET))
-    chosen = measure(asked["typed"] or asked["measure"] or MAP.name)
+    chosen = measure(name) if (name := asked["typed"] or asked["measure"]) else None
     snapshot = get_object_or_404(snapshots_of(study), pk=asked["snapshot"]) if asked["snapshot"] else None
     revision = "" if snapshot else study_revision(study)
     study_state = study_state_of(study, snapshot)
     topic = None
     if wanted := topic_id or asked["topic"]:
-        topic = next((one for one in study_state.run_set.topics if one.pk == wanted), None)
+        topic = next(iter(study_state.run_set.only(Topic(pk=wanted)).topics), None)
         topic = topic or get_object_or_404(study.topics, pk=wanted)
-    return Scope(study_state, chosen, topic, revision, (asked["first"], asked["second"]))
+    return Scope(
+        study_state,
+        chosen or leading_measure(study_state),
+        topic,
+        revision,
+        (asked["first"], asked["second"]),
+    )

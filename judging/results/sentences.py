@@ -33,7 +33,7 @@ def headline(scope: Scope, comparison: Comparison) -> str:
         return f"{opening}{some([runs[at] for at in comparison.leaders])} are level, with {best}."
     verb = "leads so far" if scope.run_set.provisional else "is best"
     ahead = f"ahead of {runs[lead.runner_up]} at {number(scope.shown(comparison.values[lead.runner_up]))}"
-    return f"{opening}{runs[lead.best]} {verb}, with {best}, {ahead}. {_certainty(comparison, runs)}"
+    return f"{opening}{runs[lead.best]} {verb}, with {best}, {ahead}. {_certainty(scope, comparison, runs)}"
 
 
 def _score(scope: Scope, at: int) -> str:
@@ -46,22 +46,28 @@ def _score(scope: Scope, at: int) -> str:
 
 def _why_open(scope: Scope) -> str:
     lacking = "too few of the labels were drawn at random" if scope.scorecard.limits else "only MAP has one"
+    if scope.scorecard.is_map and not scope.scorecard.limits:
+        lacking = "it had not been worked out" if scope.snapshot else "it is still being worked out"
     return f"The unjudged images could change the order, and there is no estimate: {lacking}."
 
 
-def _certainty(comparison: Comparison, runs: Sequence[object]) -> str:
+def unit_of(scope: Scope, comparison: Comparison) -> str:
+    return scope.word if comparison.unit == "topic" else "query"
+
+
+def _certainty(scope: Scope, comparison: Comparison, runs: Sequence[object]) -> str:
     """A lead that holds on other topics holds on these, so only a weaker one needs both answers."""
     lead, within = comparison.lead, comparison.on_these_topics
-    if comparison.unit == "query":
-        return _tested(comparison, runs, "this topic")
-    beyond = _tested(comparison, runs, "other topics like these")
+    if comparison.unit == "query" and not scope.one_query_each:
+        return _tested(comparison, runs, "this topic", "query")
+    beyond = _tested(comparison, runs, f"other {scope.words} like these", scope.word)
     if within and (lead.too_few or lead.rivals):
-        return f"{_tested(within, runs, 'these topics')} {beyond}"
+        return f"{_tested(within, runs, 'these topics', 'query')} {beyond}"
     return beyond
 
 
-def _tested(comparison: Comparison, runs: Sequence[object], where: str) -> str:
-    lead, units = comparison.lead, counted(comparison.units, comparison.unit)
+def _tested(comparison: Comparison, runs: Sequence[object], where: str, unit: str) -> str:
+    lead, units = comparison.lead, counted(comparison.units, unit)
     if lead.too_few:
         verb = "is" if comparison.units == 1 else "are"
         return f"{units} {verb} too few to tell whether its lead holds on {where}: it takes {lead.needed}."
@@ -88,32 +94,32 @@ def pair(scope: Scope, comparison: Comparison, first: int, second: int, gains: n
     sentence = (
         f"{opening}{runs[ahead]} {verb} {runs[behind]}, with {scope.qualifier.lower()}{scope.label} {values}."
     )
-    return f"{sentence} It is better {tally}. {'' if pair.lead.tied else _certainty(pair, runs)}"
+    return f"{sentence} It is better {tally}. {'' if pair.lead.tied else _certainty(scope, pair, runs)}"
 
 
-def lead_in_short(comparison: Comparison) -> str:
+def lead_in_short(scope: Scope, comparison: Comparison) -> str:
     if not comparison.decided:
         return "too little judged"
     lead = comparison.lead
     if lead.runner_up is None:
         return "only run"
     if lead.tied or lead.too_few:
-        return "level" if lead.tied else f"too few {plural(comparison.unit)}"
+        return "level" if lead.tied else f"too few {plural(unit_of(scope, comparison))}"
     return "not significant" if lead.rivals else "significant"
 
 
-def question(comparison: Comparison) -> str:
+def question(scope: Scope, comparison: Comparison) -> str:
     """What a comparison's tests answer."""
-    if comparison.unit == "topic":
-        return "Would a difference hold on other topics like these?"
+    if comparison.unit == "topic" or scope.one_query_each:
+        return f"Would a difference hold on other {scope.words} like these?"
     topics = "this topic" if len(comparison.topic_sizes) == 1 else "these topics"
     return f"Does a difference hold on {topics}, with other queries like these?"
 
 
-def unit_note(comparison: Comparison) -> str:
-    units, topics = counted(comparison.units, comparison.unit), len(comparison.topic_sizes)
-    if comparison.unit == "topic":
-        note = f"The unit is the topic ({units}), so this speaks for other topics like these."
+def unit_note(scope: Scope, comparison: Comparison) -> str:
+    units, topics = counted(comparison.units, unit_of(scope, comparison)), len(comparison.topic_sizes)
+    if comparison.unit == "topic" or scope.one_query_each:
+        note = f"The unit is the {scope.word} ({units}), so this speaks for other {scope.words} like these."
     elif topics == 1:
         note = f"The unit is the query ({units}), so this speaks for their one topic alone."
     else:
@@ -128,6 +134,6 @@ def told(scope: Scope) -> dict[str, Any]:
     return scope.context() | {
         "sentence": headline(scope, scope.comparison) if scope.comparison else "",
         "provisional": caveats.provisional(scope),
-        "notices": caveats.notices(scope),
+        "notices": list(filter(None, [*caveats.notices(scope), caveats.threshold(scope)])),
         "copies": caveats.copies(scope),
     }

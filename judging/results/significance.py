@@ -20,18 +20,34 @@ class Question:
     """Of the names of its downloads."""
 
     def __str__(self) -> str:
-        return sentences.question(self.comparison)
+        return sentences.question(self.scope, self.comparison)
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """Each run against the baseline: three figures, and then the p of each test."""
+        comparison, baseline = self.comparison, self.baseline
+        gains, shuffled, t = (
+            comparison.gains(baseline),
+            comparison.randomisation(baseline),
+            comparison.t_test(baseline),
+        )
+        return {
+            "difference": comparison.values - comparison.values[baseline],
+            "better_on": np.count_nonzero(gains > 0, axis=1),
+            "worse_on": np.count_nonzero(gains < 0, axis=1),
+            "randomisation": shuffled,
+            "randomisation_holm": holm_against(baseline, shuffled),
+            "t_test": t,
+            "t_test_holm": holm_against(baseline, t),
+            "tukey": np.where(np.arange(len(gains)) == baseline, np.nan, comparison.tukey()[baseline]),
+        }
 
     def against_baseline(self) -> Listing:
         scope, comparison, baseline = self.scope, self.comparison, self.baseline
-        runs, gains = scope.run_set.runs, comparison.gains(baseline)
-        shuffled, t = comparison.randomisation(baseline), comparison.t_test(baseline)
-        tukey = np.where(np.arange(len(runs)) == baseline, np.nan, comparison.tukey()[baseline])
-        tests = shuffled, holm_against(baseline, shuffled), t, holm_against(baseline, t), tukey
+        runs, (differences, better, worse, *tests) = scope.run_set.runs, self.columns().values()
         rows: list[Row] = []
         for at in comparison.order:
-            value, difference = comparison.values[at], comparison.values[at] - comparison.values[baseline]
-            tally: Row = [scope.shown(difference), int(np.sum(gains[at] > 0)), int(np.sum(gains[at] < 0))]
+            value = comparison.values[at]
+            tally: Row = [scope.shown(differences[at]), int(better[at]), int(worse[at])]
             url = scope.page_url("results-compare", first=runs[at].pk, second=runs[baseline].pk)
             name = named(runs[at], note="baseline") if at == baseline else named(runs[at], url)
             rows.append(
@@ -44,7 +60,7 @@ class Question:
             )
         header = ["Run", scope.heading, "Difference", "Better on", "Worse on"]
         header += ["Randomisation", "Randomisation, Holm", "t-test", "t-test, Holm", "Tukey HSD"]
-        note = f"Two-sided p-values of paired tests. {sentences.unit_note(comparison)}"
+        note = f"Two-sided p-values of paired tests. {sentences.unit_note(scope, comparison)}"
         return Listing(f"{self.prefix}baseline", f"Each run against {runs[baseline]}", header, rows, note)
 
     def all_pairs(self) -> Listing:
@@ -57,7 +73,11 @@ class Question:
         note = f"p-values of the randomised Tukey HSD test on {scope.label}, corrected for all pairs."
         header: Header = ["Run", *(named(runs[at]) for at in order)]
         return Listing(
-            f"{self.prefix}pairs", "All pairs", header, rows, f"{note} {sentences.unit_note(comparison)}"
+            f"{self.prefix}pairs",
+            "All pairs",
+            header,
+            rows,
+            f"{note} {sentences.unit_note(scope, comparison)}",
         )
 
 

@@ -1,10 +1,11 @@
 """The results of a study or of one topic, down to one ranking."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.template.response import TemplateResponse
@@ -13,15 +14,18 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from cbir_common.web import Request, page_of
 from judging.judgments import labels
 from judging.judgments.models import Judgment, verdict_of
-from judging.results import caveats, figures, sentences, summaries
+from judging.results import breakdowns, caveats, figures, sentences, summaries
+from judging.results.filters import Filter
 from judging.results.listings import Listing, download, number
 from judging.results.render_cache import shared_when_live
-from judging.results.scope import Scope, scope_for
+from judging.results.scope import FEW_TOPICS, Scope, scope_for
 from judging.scoring.stopping_advice import verdict
-from judging.studies.models import Topic
+from judging.scoring.topic_tables import Ids
+from judging.studies.models import Query, Topic
 from retrieval.collections.models import Image
 
 CELLS_A_PAGE = 1000
+EXTREMES = 12
 
 
 def table_file(
@@ -38,26 +42,47 @@ def scorecard(scope: Scope) -> dict[str, Any]:
         context["leaderboard_chart"] = figures.leaderboard(scope, comparison)
     if outlook := scope.scorecard.outlook:
         context["estimates"] = summaries.estimates(scope)
-        context["verdict"] = verdict(outlook) if comparison and comparison.decided and not scope.topic else ""
+        context["verdict"] = (
+            verdict(outlook, scope.word) if comparison and comparison.decided and not scope.topic else ""
+        )
     return context
 
 
-def by_topic(scope: Scope) -> dict[str, Any]:
-    """The context of results/by_topic.html."""
+def by_topic(scope: Scope, places: Sequence[int] | Ids) -> dict[str, Any]:
+    """The context of results/by_topic.html, with these topics in its table."""
     if not scope.run_set.runs:
         return {}
-    return {
-        "topics": summaries.topics(scope),
-        "topic_chart": figures.by_topic(scope),
-        "found_chart": figures.by_topic(replace(scope, measure=summaries.FOUND)),
-        "heat_map": scope.comparison and figures.heat_map(scope, scope.comparison.order),
+    context: dict[str, Any] = {"topics": breakdowns.topics(scope, places)}
+    if not (comparison := scope.comparison):
+        return context
+    if scope.many:
+        context["spread_chart"] = figures.spread(scope, comparison.order)
+        context["hardest_chart"] = figures.by_topic(scope, Filter(scope, order="worst").topics()[:EXTREMES])
+        return context
+    every = np.arange(len(scope.run_set.tables))
+    return context | {
+        "topic_chart": figures.by_topic(scope, every),
+        "found_chart": figures.by_topic(replace(scope, measure=summaries.FOUND), every),
+        "heat_map": figures.heat_map(scope, comparison.order),
     }
+
+
+def rows_a_page(scope: Scope) -> int:
+    return (
+        min(FEW_TOPICS, max(20, CELLS_A_PAGE // max(len(scope.run_set.runs), 1)))
+        if scope.many
+        else FEW_TOPICS
+    )
 
 
 @shared_when_live
 def overview(request: Request, study_id: int, topic_id: int | None = None) -> HttpResponse:
     scope = scope_for(request, study_id, topic_id)
-    files = {"topics": partial(summaries.topics, scope), "queries": partial(summaries.queries, scope)}
+    chosen = Filter.of(request, scope)
+    files: dict[str, Callable[[], Listing]] = {
+        "topics": lambda: breakdowns.topics(scope, chosen.topics(), download=True),
+        "queries": partial(breakdowns.queries, scope),
+    }
     if scope.comparison:
         files["leaderboard"] = partial(summaries.leaderboard, scope, scope.comparison)
     if scope.scorecard.limits:
@@ -66,26 +91,33 @@ def overview(request: Request, study_id: int, topic_id: int | None = None) -> Ht
         return file
     context = scorecard(scope)
     if not scope.topic:
-        return TemplateResponse(request, "results/overview.html", context | by_topic(scope))
+        page = page_of(request, chosen.topics(), rows_a_page(scope))
+        context |= by_topic(scope, page.object_list) | {"page": page, "filter": chosen}
+        return TemplateResponse(request, "results/overview.html", context)
     if scope.run_set.runs and scope.run_set.tables:
         rows = range(len(scope.run_set.tables[0].query_ids))
         context["page"] = page = page_of(request, rows, max(20, CELLS_A_PAGE // len(scope.run_set.runs)))
-        context["queries"] = summaries.queries(scope, list(page))
+        context["queries"] = breakdowns.queries(scope, list(page))
     return TemplateResponse(request, "results/topic.html", context)
 
 
 def copies(request: Request, study_id: int) -> HttpResponse:
     """Each query beside the images that are left out of its results, near copies first."""
     scope = scope_for(request, study_id)
-    queries, tables = scope.study_state.queries, scope.run_set.tables
+    with_copies = scope.run_set.part(np.flatnonzero(scope.run_set.counts.own_images)).tables
     own = {
-        pk: images for table in tables for pk, images in zip(table.query_ids, table.own_images, strict=True)
+        pk: images
+        for table in with_copies
+        for pk, images in zip(table.query_ids, table.own_images, strict=True)
+        if images
     }
-    blobs = dict(scope.study.all_images.values_list("pk", "blob"))
-    near = {pk: [image for image in own[pk] if blobs[image] != queries[pk].blob_id] for pk in own if own[pk]}
-    page = page_of(request, sorted(near, key=lambda pk: not near[pk]), 48)
+    exact = dict(Query.objects.filter(topic__study=scope.study).values_list("pk", "copies"))
+    page = page_of(request, sorted(own, key=lambda pk: set(own[pk]) <= set(exact.get(pk, ()))), 48)
     images = Image.objects.in_bulk([image for pk in page for image in own[pk]])
-    rows = [(queries[pk], [(images[image], image in near[pk]) for image in own[pk]]) for pk in page]
+    rows = [
+        (query, [(images[pk], images[pk].blob_id != query.blob_id) for pk in own[query.pk]])
+        for query in scope.study_state.some_queries(list(page))
+    ]
     context = {"page": page, "rows": rows, "copies": caveats.copies(scope)}
     return render(request, "results/copies.html", scope.context() | context)
 
@@ -109,10 +141,9 @@ def ranked_tiles(request: Request, topic: Topic, image_ids: list[int]) -> list[d
 def _query_scope(request: Request, study_id: int, query_id: int) -> Scope:
     scope = scope_for(request, study_id)
     run_set = scope.study_state.run_set
-    for topic, table in zip(run_set.topics, run_set.tables, strict=True):
-        if query_id in table.query_ids:
-            return replace(scope, topic=topic)
-    raise Http404
+    if not (topics := run_set.part(run_set.topic_of_query[run_set.query_ids == query_id]).topics):
+        raise Http404
+    return replace(scope, topic=topics[0])
 
 
 def _ranked(request: Request, scope: Scope, query_id: int, place: int) -> dict[str, Any]:
@@ -121,11 +152,11 @@ def _ranked(request: Request, scope: Scope, query_id: int, place: int) -> dict[s
     table, column = run_set.tables[0], run_set.tables[0].query_ids.index(query_id)
     row = run_set.rows(table)[place]
     ranks = {image: rank for rank, image in enumerate(table.images[row, column].tolist(), 1) if image}
-    codes = table.labels[row, column]
+    grades = table.grades_of(table.images[row, column]).tolist()
     if scope.snapshot:
-        images = Image.objects.in_bulk(ranks)
+        images, scale = Image.objects.in_bulk(ranks), len(scope.study_state.scale)
         frozen = {
-            image: verdict_of(codes[rank - 1] > 0 if codes[rank - 1] >= 0 else None)
+            image: verdict_of(grades[rank - 1] if grades[rank - 1] >= 0 else None, scale)
             for image, rank in ranks.items()
         }
         tiles = [{"image": images[image], "item": {"verdict": verdict}} for image, verdict in frozen.items()]
@@ -135,10 +166,10 @@ def _ranked(request: Request, scope: Scope, query_id: int, place: int) -> dict[s
         "run": run_set.runs[place],
         "ranks": ranks,
         "tiles": [tile | {"rank": rank} for tile, rank in zip(tiles, ranks.values(), strict=True)],
-        "value": number(scope.shown(scope.scorecard.per_query[0][place, column])),
-        "found": int((codes > 0).sum()),
-        "relevant": table.counts[column, 0],
-        "judged": run_set.judged_share()[0][place, column],
+        "value": number(scope.shown(scope.scorecard.scores[place, column])),
+        "found": sum(grade >= table.threshold for grade in grades),
+        "relevant": run_set.relevant[column],
+        "judged": run_set.judged_share()[place, column],
         "unknown": max(ranks.values(), default=0) - len(ranks),
     }
 
@@ -155,7 +186,7 @@ def ranking(request: Request, study_id: int, query_id: int, run_id: int) -> Http
     return render(
         request,
         "results/ranking.html",
-        scope.context() | context | {"query": scope.study_state.query(query_id)},
+        scope.context() | context | {"query": scope.study_state.some_queries([query_id])[0]},
     )
 
 
@@ -177,5 +208,5 @@ def side_by_side(request: Request, study_id: int, query_id: int) -> HttpResponse
     return render(
         request,
         "results/side_by_side.html",
-        scope.context() | context | {"query": scope.study_state.query(query_id)},
+        scope.context() | context | {"query": scope.study_state.some_queries([query_id])[0]},
     )

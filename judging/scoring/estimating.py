@@ -1,38 +1,43 @@
 """The estimates that pages show in place of MAP while a pool is partly judged."""
 
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
 from cbir_common.jobs import services as jobs
 from cbir_common.jobs.work import Work
-from judging.evaluation.pooling.estimates import Estimates, Intervals, estimate
-from judging.evaluation.pooling.pool import Floats
-from judging.evaluation.pooling.stopping import Lead
-from judging.runs.models import Run
+from judging.evaluation.pooling.estimates import estimate
+from judging.scoring.blocks import Block
 from judging.scoring.models import KeptEstimates, Plan
 from judging.scoring.pool_state import digest, states_of
-from judging.scoring.run_sets import RunSet, run_set_of
-from judging.studies.models import Study, Topic
+from judging.scoring.run_sets import RunSet, Scores, run_set_of
+from judging.scoring.study_estimates import StudyEstimates
+from judging.scoring.topic_tables import Ids
+from judging.studies.models import Study
 from judging.studies.revisions import raise_revision
 
 MOST_RESULTS_WHILE_WAITING = 80_000
-"""Runs × queries × depth. Beyond this a job estimates, and pages show its latest answer."""
+"""Runs × queries × depth. Beyond this a job estimates, and pages show bounds until its first answer."""
 MOST_POOLED_WHILE_WAITING = 12_000
+MOST_TOPICS_WHILE_WAITING = 60
+"""Of those that have labels. Beyond this even bounds take too long, so pages show the labels' scores."""
 PAUSE_SECONDS = 10
+PAUSE_SECONDS_A_TOPIC = 0.01
 
 
 @dataclass(frozen=True)
 class Outlook:
-    runs: list[Run]
-    topics: list[Topic]
-    """Those that have labels. Like MAP, the estimates leave the others out."""
-    estimates: Estimates
-    unstarted: int
+    run_set: RunSet
+    estimates: StudyEstimates
+    """Like MAP, they leave out the topics without labels."""
     behind: int = 0
     """Labels that have come or gone since a large study was last estimated."""
+
+    @property
+    def unstarted(self) -> int:
+        counts = self.run_set.counts
+        return int(np.count_nonzero((counts.pool > 0) & ~counts.started))
 
     @property
     def settled(self) -> bool:
@@ -40,74 +45,106 @@ class Outlook:
         return bool(lead and lead.settled and not self.unstarted)
 
     @property
-    def bounded(self) -> list[Topic]:
-        return [
-            topic
-            for topic, one in zip(self.topics, self.estimates.topics, strict=True)
-            if one.kind == "bounds"
-        ]
-
-    @cached_property
-    def by_topic(self) -> dict[int, tuple[Intervals, Floats]]:
-        """For a topic's id, its estimates and those of its queries."""
-        parts = zip(self.topics, self.estimates.topics, self.estimates.queries, strict=True)
-        return {topic.pk: (scores, queries) for topic, scores, queries in parts}
-
-    @classmethod
-    def of(cls, run_set: RunSet, estimates: Estimates, behind: int = 0) -> "Outlook":
-        unstarted = sum(bool(len(table.pool)) and not len(table.labelled) for table in run_set.tables)
-        return cls(
-            run_set.runs, [run_set.topics[at] for at in _started(run_set)], estimates, unstarted, behind
+    def bounded(self) -> list[str]:
+        return self.run_set.titles(
+            np.flatnonzero(self.run_set.counts.started)[self.estimates.kinds == "bounds"]
         )
 
+    @cached_property
+    def rows(self) -> Ids:
+        """(topics,) where each one that has labels is in the estimates."""
+        return self.run_set.counts.started.cumsum() - 1
 
-def _started(run_set: RunSet) -> list[int]:
-    return [at for at, table in enumerate(run_set.tables) if len(table.labelled)]
+    @cached_property
+    def scores(self) -> Scores:
+        """(runs, queries), NaN in topics without labels."""
+        run_set = self.run_set
+        scores = np.full((len(run_set.runs), len(run_set.topic_of_query)), np.nan)
+        scores[:, run_set.counts.started[run_set.topic_of_query]] = self.estimates.queries
+        return scores
+
+
+def _started(run_set: RunSet) -> RunSet:
+    return run_set.part(np.flatnonzero(run_set.counts.started))
+
+
+def _has_many_topics(run_set: RunSet) -> bool:
+    return np.count_nonzero(run_set.counts.started) > MOST_TOPICS_WHILE_WAITING
 
 
 def _is_large(run_set: RunSet) -> bool:
-    results = sum(table.images.size for table in run_set.tables)
-    return results > MOST_RESULTS_WHILE_WAITING or run_set.pool_size > MOST_POOLED_WHILE_WAITING
+    if _has_many_topics(run_set):
+        return True
+    started = _started(run_set)
+    results = sum(table.images.size for table in started.tables)
+    return results > MOST_RESULTS_WHILE_WAITING or started.pool_size > MOST_POOLED_WHILE_WAITING
 
 
 def _shape(run_set: RunSet) -> str:
-    tables = [run_set.tables[at] for at in _started(run_set)]
-    rankings = [table.remember("digest", lambda table=table: digest([table.images])) for table in tables]  # type: ignore[misc]
-    return digest([[run.pk for run in run_set.runs], [table.topic_id for table in tables], rankings])
+    def of(block: Block) -> list[str]:
+        return [digest([table.images]) for table in block.tables if len(table.labelled)]
+
+    rankings = [one for block in run_set.blocks for one in block.remember("shape", partial(of, block))]
+    return digest(
+        [[run.pk for run in run_set.runs], run_set.topic_ids[run_set.counts.started].tolist(), rankings]
+    )
 
 
-def outlook_of(run_set: RunSet, wait: bool = False) -> Outlook | None:
-    """None when the pool is fully judged, or has no labels at all. With `wait`, a large one is not behind."""
-    started = _started(run_set)
-    if not (run_set.runs and run_set.provisional and started):
+def _grades(run_set: RunSet) -> str:
+    return digest(part for table in run_set.tables for part in (table.labelled, table.grades))
+
+
+def outlook_of(run_set: RunSet, frozen: bool = False) -> Outlook | None:
+    """None when the pool is fully judged or has no labels, or while many topics await their estimates.
+
+    What is to be `frozen` is never behind the labels.
+    """
+    if not (run_set.runs and run_set.provisional and run_set.counts.started.any()):
         return None
-    hurried = _is_large(run_set) and not wait
-    study_id = run_set.topics[0].study_id
-    if hurried and (kept := KeptEstimates.objects.filter(study=study_id, shape=_shape(run_set)).first()):
-        return Outlook.of(run_set, unpacked(kept.values), abs(run_set.pool_judged - kept.judged))
+    many = _has_many_topics(run_set)
+    hurried = many or (_is_large(run_set) and not frozen)
+    if hurried and (kept := _kept(run_set, frozen)):
+        return kept
+    if many:
+        return None
+    started = _started(run_set)
 
-    def compute() -> Estimates:
-        states = states_of(run_set)
-        return estimate([states[at].progress for at in started], bounds_only=hurried)
+    def compute() -> StudyEstimates:
+        return StudyEstimates.of(estimate([one.progress for one in states_of(started)], bounds_only=hurried))
 
-    plans = Plan.objects.filter(topic__in=[run_set.topics[at] for at in started])
-    versions = plans.order_by("pk").values_list("version", flat=True)
-    inputs = *(run.pk for run in run_set.runs), *(topic.stamp for topic in run_set.topics), *versions
-    return Outlook.of(run_set, run_set.tables[0].remember(("estimates", hurried, *inputs), compute))
+    versions = Plan.objects.filter(topic__in=started.topic_ids.tolist()).values_list("pk", "version")
+    stamps = [(table.topic_id, table.revision) for table in started.tables]
+    inputs = digest([hurried, [run.pk for run in run_set.runs], stamps, sorted(versions)])
+    return Outlook(run_set, started.tables[0].remember(("estimates", inputs), compute))
+
+
+def _kept(run_set: RunSet, current: bool) -> Outlook | None:
+    stored = KeptEstimates.objects.filter(study=run_set.study_id)
+    if not (kept := stored.defer("values").first()) or kept.shape != _shape(run_set):
+        return None
+
+    def read() -> tuple[StudyEstimates, str] | None:
+        values = stored.filter(shape=kept.shape).values_list("values", flat=True).first()
+        return values and (StudyEstimates.unpacked(values), values.get("grades"))
+
+    found = run_set.blocks[-1].remember(("estimates", kept.shape, kept.labels), read)
+    if not found or (current and found[1] != _grades(run_set)):
+        return None
+    return Outlook(run_set, found[0], abs(run_set.pool_judged - kept.judged))
 
 
 def follow_if_large(study: Study, run_set: RunSet) -> None:
     if _is_large(run_set) and run_set.provisional:
         params, key = {"study_id": study.pk}, f"estimate:{study.pk}"
-        jobs.enqueue(keep_estimates, "Estimate MAP", params, queue="bulk", key=key, delay=PAUSE_SECONDS)
+        pause = max(PAUSE_SECONDS, PAUSE_SECONDS_A_TOPIC * int(run_set.counts.incomplete.sum()))
+        jobs.enqueue(keep_estimates, "Estimate MAP", params, queue="bulk", key=key, delay=pause)
 
 
 def keep_estimates(work: Work, study_id: int) -> None:
     study = Study.objects.filter(pk=study_id).first()
-    if not study or not (run_set := run_set_of(study)).runs or not (started := _started(run_set)):
+    if not study or not (run_set := run_set_of(study)).runs or not run_set.counts.started.any():
         return
-    states = states_of(run_set)
-    topics = [states[at].progress for at in started]
+    topics = [state.progress for state in states_of(_started(run_set))]
     facts = (
         part
         for one in topics
@@ -117,23 +154,7 @@ def keep_estimates(work: Work, study_id: int) -> None:
     # This also ends the loop that raising the revision would start.
     if KeptEstimates.objects.filter(study=study, **digests).exists():
         return
-    values = packed(estimate(topics))
+    values = StudyEstimates.of(estimate(topics)).packed() | {"grades": _grades(run_set)}
     with work.transaction():
         KeptEstimates(study=study, judged=run_set.pool_judged, values=values, **digests).save()
-        raise_revision(run_set.topics[0].pk)
-
-
-def packed(estimates: Estimates) -> dict[str, Any]:
-    """As JSON. Snapshots hold this too, so `unpacked` must always be able to read it."""
-    rows = [
-        [one.kind, *(part.tolist() for part in (one.estimate, one.low, one.high, one.doubt))]
-        for one in (estimates.mean, *estimates.topics)
-    ]
-    queries = [scores.tolist() for scores in estimates.queries]
-    return {"scores": rows, "queries": queries, "lead": estimates.lead and asdict(estimates.lead)}
-
-
-def unpacked(values: dict[str, Any]) -> Estimates:
-    mean, *topics = (Intervals(kind, *map(np.array, parts)) for kind, *parts in values["scores"])
-    queries = [np.array(scores) for scores in values["queries"]]
-    return Estimates(topics, queries, mean, values["lead"] and Lead(**values["lead"]))
+        raise_revision(run_set.tables[0].topic_id)

@@ -9,13 +9,15 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
+from django.db.models import Q
 
+from cbir_common.batches import SQL_LIST_SIZE
 from judging.evaluation.pooling.pool import UNJUDGED, Floats, Integers, Pool
 from judging.evaluation.pooling.sample import Progress, Sample
 from judging.judgments.models import PoolItem
 from judging.scoring.models import Plan
 from judging.scoring.run_sets import RunSet
-from judging.scoring.tables import TopicTable
+from judging.scoring.topic_tables import TopicTable
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,11 @@ def pool_of(run_set: RunSet, table: TopicTable, looks: Floats | None = None) -> 
 
 def states_of(run_set: RunSet) -> list[PoolState]:
     """One for each topic of a run set that has runs, in two queries."""
-    plans = Plan.objects.in_bulk([topic.pk for topic in run_set.topics])
+    ids = run_set.topic_ids.tolist()
+    topics = Q(topic__in=ids) if len(ids) <= SQL_LIST_SIZE else Q(topic__study=run_set.study_id)
+    plans = {plan.pk: plan for plan in Plan.objects.filter(topics)}
     undecided = defaultdict(list)
-    passed_over = PoolItem.objects.filter(topic__in=run_set.topics, label=None, needed=0)
+    passed_over = PoolItem.objects.filter(topics, label=None, needed=0)
     for topic_id, image_id in passed_over.values_list("topic", "image"):
         undecided[topic_id].append(image_id)
 

@@ -1,124 +1,237 @@
 """Scoring a study's comparable runs on the labels so far. What users are shown is a `Scorecard`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cbir_common.batches import SQL_LIST_SIZE
+from cbir_common.memory import Remembering
 from judging.evaluation.measures import Measure
 from judging.evaluation.measures.mpeg7 import cut_short
-from judging.evaluation.rankings import Rankings
-from judging.runs import pools
+from judging.evaluation.rankings import NOTHING, Rankings
+from judging.runs import pools, updates
 from judging.runs.models import Run
-from judging.scoring.tables import TopicTable, tables_of
+from judging.scoring.blocks import Block, blocks_of
+from judging.scoring.relabelling import relabelled
+from judging.scoring.tables import blocks_of_study
+from judging.scoring.topic_tables import Ids, TopicTable
 from judging.studies.models import Study, Topic
 
 Scores = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class RunSet:
-    """The runs that can be compared, and the topics that have queries."""
+class TopicCounts:
+    """Each is (topics,)."""
 
+    queries: Ids
+    labels: Ids
+    relevant: Ids
+    pool: Ids
+    judged: Ids
+    own_images: Ids
+
+    @cached_property
+    def started(self) -> NDArray[np.bool_]:
+        """A topic without any label is left out of the scores."""
+        return self.labels > 0
+
+    @cached_property
+    def incomplete(self) -> NDArray[np.bool_]:
+        return self.started & (self.judged < self.pool)
+
+    @cached_property
+    def share(self) -> Scores:
+        return self.judged / np.maximum(self.pool, 1)
+
+    @cached_property
+    def edges(self) -> Ids:
+        """(topics + 1,): where each topic's queries begin."""
+        return np.concatenate([[0], self.queries.cumsum()])
+
+
+@dataclass(frozen=True, eq=False)
+class RunSet(Remembering):
+    """The runs that can be compared, and the topics that have queries, in the order of their ids."""
+
+    study_id: int
     runs: list[Run]
     left_out: list[Run]
     """Current runs that do not answer every query."""
-    topics: list[Topic]
     tables: list[TopicTable]
+    find_topics: Callable[[list[int]], Mapping[int, Topic]]
+    earlier_blocks: Sequence[Block] = ()
     whole: "RunSet | None" = None
     """The run set that this one is a part of."""
+    places: Ids | None = None
+    """Where its topics are in that."""
 
-    def rows(self, table: TopicTable) -> list[int]:
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return blocks_of(self.tables, self.earlier_blocks)
+
+    @cached_property
+    def topics(self) -> list[Topic]:
+        """Read only when asked for: 20,000 take longer than a page may. A table has the title."""
+        found = self.find_topics(self.topic_ids.tolist())
+        return [
+            found.get(table.topic_id) or Topic(pk=table.topic_id, study_id=self.study_id, title=table.title)
+            for table in self.tables
+        ]
+
+    def rows(self, table: TopicTable | Block) -> list[int]:
         """Where each of `runs` is along the first axis of the table's arrays."""
         at = {run_id: row for row, run_id in enumerate(table.run_ids)}
         return [at[run.pk] for run in self.runs]
 
+    def _joined(self, part: Callable[[Block], Ids], *shape: int) -> Ids:
+        return np.concatenate([np.empty((*shape, 0), np.int64), *map(part, self.blocks)], axis=-1)
+
     @cached_property
-    def most_relevant(self) -> int:
+    def counts(self) -> TopicCounts:
         if self.whole:
-            return self.whole.most_relevant
-        return max((int(table.counts[:, 0].max()) for table in self.tables), default=0)
+            return TopicCounts(*self.whole._by_topic[:, self.places])
+        return TopicCounts(*self._by_topic)
 
-    def key(self, measure: Measure) -> tuple[str, int]:
-        """All that a topic's scores depend on, besides its table."""
-        return measure.name, self.most_relevant if measure.family.uses_most_relevant else 0
+    @cached_property
+    def _by_topic(self) -> Ids:
+        return self._joined(lambda block: block.counts.by_topic, 6)
 
-    def _each(self, measure: Measure, kind: str, compute: Callable[[Rankings], np.ndarray]) -> list[Scores]:
-        _, most = key = self.key(measure)
+    @cached_property
+    def topic_ids(self) -> Ids:
+        return self._joined(lambda block: block.topic_ids)
 
-        def score(table: TopicTable) -> Scores:
-            if not (len(table.labelled) and table.run_ids):
-                return np.full(table.images.shape[:2], np.nan)
-            rankings = table.remember("rankings", table.rankings)
-            rankings = replace(rankings, most_relevant=most) if most else rankings
-            return compute(rankings).reshape(table.images.shape[:2])
+    @cached_property
+    def query_ids(self) -> Ids:
+        return self._joined(lambda block: block.query_ids)
 
-        return [table.remember((kind, key), partial(score, table))[self.rows(table)] for table in self.tables]
+    @cached_property
+    def topic_of_query(self) -> Ids:
+        return np.repeat(np.arange(len(self.tables)), self.counts.queries)
+
+    @cached_property
+    def columns(self) -> Ids:
+        """Of a part: where its queries are in the whole."""
+        assert self.whole and self.places is not None
+        shifts = self.whole.counts.edges[self.places] - self.counts.edges[:-1]
+        return np.arange(len(self.topic_of_query)) + shifts[self.topic_of_query]
+
+    @cached_property
+    def relevant(self) -> Ids:
+        """(queries,) R, without each query's own images."""
+        return self.whole.relevant[self.columns] if self.whole else self._joined(lambda block: block.relevant)
+
+    def _by_query(self, key: Hashable, compute: Callable[[Block], np.ndarray], *shape: int) -> Scores:
+        """(..., runs, queries). Each block keeps its share, so only a changed one computes it again."""
+        if self.whole:
+            return self.whole._by_query(key, compute, *shape).take(self.columns, axis=-1)
+
+        def join() -> Scores:
+            parts = (
+                block.remember(key, partial(compute, block)).take(self.rows(block), axis=-2)
+                for block in (self.blocks if self.runs else ())
+            )
+            start = np.empty((*shape, len(self.runs), 0 if self.runs else len(self.query_ids)))
+            return np.concatenate([start, *parts], axis=-1)
+
+        return self.remember(key, join)
+
+    def _most_relevant(self, measure: Measure) -> int:
+        """All that a topic's scores depend on, besides its own table."""
+        whole = self.whole or self
+        return int(whole.relevant.max(initial=0)) if measure.family.uses_most_relevant else 0
+
+    def _rankings(self, block: Block, most_relevant: int) -> Rankings:
+        """They are large, so they last for a request and not with the block."""
+        rankings = (self.whole or self).remember("rankings", dict[Block, Rankings])
+        if block not in rankings:
+            rankings[block] = block.rankings()
+        return replace(rankings[block], most_relevant=most_relevant) if most_relevant else rankings[block]
+
+    def _measured(self, measure: Measure, kind: str, compute: Callable[[Rankings], np.ndarray]) -> Scores:
+        most = self._most_relevant(measure)
+
+        def score(block: Block) -> Scores:
+            shape = block.counts.labels.shape[:2]
+            values = compute(self._rankings(block, most)) if block.scored.any() else np.zeros(shape)
+            return np.where(block.scored, values.reshape(shape), np.nan)
+
+        return self._by_query((kind, measure.name, most), score)
+
+    def scores(self, measure: Measure) -> Scores:
+        """(runs, queries). A topic without any label has no scores yet, so they are NaN."""
+        return self._measured(measure, "scores", measure.per_query)
 
     def per_query(self, measure: Measure) -> list[Scores]:
-        """For each topic, (runs, queries). A topic without any label has no scores yet, so they are NaN."""
-        return self._each(measure, "scores", measure.per_query)
+        """`scores` as one array for each topic."""
+        return np.split(self.scores(measure), self.counts.edges[1:], axis=1)[:-1]
 
-    def per_topic(self, measure: Measure, per_query: list[Scores] | None = None) -> Scores:
-        """(runs, topics), from the labels' scores or from others in their place."""
-        columns = [measure.summarise_rows(scores) for scores in per_query or self.per_query(measure)]
-        return np.array(columns, float).reshape(len(self.tables), len(self.runs)).T
+    def per_topic(self, measure: Measure, scores: Scores | None = None) -> Scores:
+        """(..., runs, topics), from the labels' scores or from others in their place."""
+        scores, sizes = self.scores(measure) if scores is None else scores, self.counts.queries
+        values = np.empty((*scores.shape[:-1], len(sizes)))
+        for size in np.unique(sizes):
+            columns = self.counts.edges[:-1][sizes == size, None] + np.arange(size)
+            values[..., sizes == size] = measure.summarise_rows(scores.take(columns, axis=-1))
+        return values
 
-    def overall(self, measure: Measure, per_query: list[Scores] | None = None) -> Scores:
+    def overall(self, measure: Measure) -> Scores:
         """(runs,), over all queries of the topics that have labels, as trec_eval averages."""
-        scores = per_query or self.per_query(measure)
-        return measure.summarise_rows(np.hstack([np.empty((len(self.runs), 0)), *scores]))
+        return measure.summarise_rows(self.scores(measure))
 
     def extremes(self, measure: Measure) -> Scores:
-        """(2, runs): `overall` with the unjudged images all against each run, and all for it."""
-        _, most = key = self.key(measure)
+        """(2, runs, queries): `scores` with the unjudged images all against each run, and all for it."""
+        most = self._most_relevant(measure)
 
-        def ends(table: TopicTable) -> Scores:
-            values = np.array([measure.per_query(rankings) for rankings in table.extremes(most)])
+        def ends(block: Block) -> Scores:
+            known, shape = self._rankings(block, most), block.counts.labels.shape[:2]
+            unsure = block.scored & (block.unjudged > 0)
+            cases = chain([known], block.extremes(known) if unsure.any() else ())
+            values = np.array([measure.per_query(case).reshape(shape) for case in cases])
             # A query that is undefined in one case could end anywhere.
             undefined, (low, high) = np.isnan(values).any(axis=0), measure.family.bounds
             both = np.where(undefined, low, values.min(axis=0)), np.where(undefined, high, values.max(axis=0))
-            return np.reshape(both, (2, *table.images.shape[:2]))
+            return np.where(unsure, both, np.where(block.scored, values[0], np.nan))
 
-        parts = [
-            table.remember(("extremes", key), partial(ends, table))[:, self.rows(table)]
-            if len(table.labelled) and table.provisional
-            else np.array([scores, scores])
-            for table, scores in zip(self.tables, self.per_query(measure), strict=True)
-        ]
-        return measure.summarise_rows(np.concatenate(parts, axis=2))
+        return self._by_query(("extremes", measure.name, most), ends, 2)
 
     def cut_short(self, measure: Measure) -> int:
         """How many rankings stop before the rank K of an MPEG-7 measure."""
         if not measure.family.uses_most_relevant:
             return 0
-        return sum(
-            int(np.nansum(short)) for short in self._each(measure, "short", partial(cut_short, measure))
+        return int(np.nansum(self._measured(measure, "short", partial(cut_short, measure))))
+
+    def judged_share(self) -> Scores:
+        """(runs, queries): the share of each ranking that has labels."""
+
+        def share(block: Block) -> Scores:
+            labels = block.counts.labels
+            length = np.count_nonzero(labels != NOTHING, axis=2)
+            return np.where(length, np.count_nonzero(labels >= 0, axis=2) / np.maximum(length, 1), 1.0)
+
+        return self._by_query("judged", share)
+
+    def lengths(self) -> Scores:
+        """(runs, queries): the rank of each ranking's last result."""
+        return self._by_query(
+            "lengths", lambda block: self._rankings(block, 0).retrieved.reshape(len(block.run_ids), -1)
         )
-
-    def judged_share(self) -> list[Scores]:
-        """For each topic, (runs, queries): the share of each ranking that has labels."""
-
-        def share(table: TopicTable) -> Scores:
-            length = np.count_nonzero(table.images, axis=2)
-            return np.where(length, np.count_nonzero(table.labels >= 0, axis=2) / np.maximum(length, 1), 1.0)
-
-        return [table.remember("judged", partial(share, table))[self.rows(table)] for table in self.tables]
 
     def unanswered(self) -> list[int]:
         """For each run, the number of queries for which it has no result."""
-        empty = (~table.images[self.rows(table)].any(axis=2) for table in self.tables)
-        return sum((part.sum(axis=1) for part in empty), np.zeros(len(self.runs), int)).tolist()
+        return np.count_nonzero(self.lengths() == 0, axis=1).tolist()
 
     @property
     def pool_size(self) -> int:
-        return sum(len(table.pool) for table in self.tables)
+        return int(self.counts.pool.sum())
 
     @property
     def pool_judged(self) -> int:
-        return sum(table.pool_judged for table in self.tables)
+        return int(self.counts.judged.sum())
 
     @property
     def pool_share(self) -> float:
@@ -130,24 +243,45 @@ class RunSet:
 
     @property
     def relevant_count(self) -> int:
-        return sum(table.relevant_count for table in self.tables)
+        return int(self.counts.relevant.sum())
+
+    def titles(self, places: Sequence[int] | Ids | None = None) -> list[str]:
+        tables = self.tables if places is None else [self.tables[at] for at in np.asarray(places).tolist()]
+        return [table.title for table in tables]
 
     def only(self, topic: Topic) -> "RunSet":
-        return self.part([position for position, one in enumerate(self.topics) if one == topic])
+        return self.part(np.flatnonzero(self.topic_ids == topic.pk))
 
-    def part(self, at: list[int]) -> "RunSet":
-        topics, tables = [self.topics[i] for i in at], [self.tables[i] for i in at]
-        return replace(self, topics=topics, tables=tables, whole=self.whole or self)
+    def part(self, at: Sequence[int] | Ids) -> "RunSet":
+        at = np.asarray(at, np.int64)
+        tables, places = [self.tables[i] for i in at.tolist()], at if self.places is None else self.places[at]
+        return replace(self, tables=tables, earlier_blocks=(), whole=self.whole or self, places=places)
+
+    def with_rankings(self, runs: list[Run], images: Ids) -> "RunSet":
+        """Other runs on the same labels. `images` is (runs, queries, depth), in the order of `query_ids`."""
+        run_ids, parts = [run.pk for run in runs], np.split(images, self.counts.edges[1:-1], axis=1)
+        tables = [
+            replace(table, run_ids=run_ids, incomplete_run_ids=[], images=part)
+            for table, part in zip(self.tables, parts, strict=False)
+        ]
+        return RunSet(self.study_id, runs, [], tables, self.find_topics)
+
+    def with_grades(self, topic_ids: Ids, image_ids: Ids, grades: np.ndarray) -> tuple["RunSet", int]:
+        """With these grades in place of the study's labels, and how many labels that changes."""
+        tables, changed = relabelled(self.blocks, topic_ids, image_ids, grades)
+        return replace(self, tables=tables, earlier_blocks=self.blocks, whole=None, places=None), changed
 
 
 def run_set_of(study: Study) -> RunSet:
-    topics = list(study.topics.all())
-    asked = [pair for pair in zip(topics, tables_of(study, topics), strict=True) if pair[1].query_ids]
-    tables = [table for _, table in asked]
-    answering = [set(table.run_ids) - set(table.incomplete_run_ids) for table in tables]
-    complete = set.intersection(*answering) if answering else set()
+    def find_topics(ids: list[int]) -> dict[int, Topic]:
+        topics = study.topics.filter(pk__in=ids) if len(ids) <= SQL_LIST_SIZE else study.topics.all()
+        return {topic.pk: topic for topic in topics}
+
+    updates.require_settled(study)
+    blocks = blocks_of_study(study)
+    complete = set.intersection(*(block.complete_run_ids for block in blocks)) if blocks else set()
     current = list(pools.current_runs(study))
-    runs = [run for run in current if run.pk in complete]
-    return RunSet(
-        runs, [run for run in current if run.pk not in complete], [topic for topic, _ in asked], tables
-    )
+    updates.require_settled(study)
+    runs, left_out = ([run for run in current if (run.pk in complete) == wanted] for wanted in (True, False))
+    tables = list(chain.from_iterable(block.tables for block in blocks))
+    return RunSet(study.pk, runs, left_out, tables, find_topics, blocks)

@@ -6,17 +6,36 @@ from typing import Literal
 
 import numpy as np
 
-from judging.evaluation.comparison import Comparison
+from judging.evaluation.comparison import Comparison, merit_of
 from judging.evaluation.measures import Measure, measure
 from judging.evaluation.pooling import estimates
 from judging.scoring.estimating import Outlook
 from judging.scoring.run_sets import RunSet, Scores
 from judging.scoring.study_state import StudyState
+from judging.scoring.topic_tables import Ids
 from judging.studies.models import Topic
 
 MAP = measure("MAP")
+NDCG = measure("nDCG@10")
+NOBODY = -1
 
 Kind = Literal["exact", "interval", "bounds", "provisional"]
+
+
+def leading_measure(study_state: StudyState) -> Measure:
+    return NDCG if study_state.is_graded else MAP
+
+
+def _order_is_known(ends: Scores, others: Scores) -> np.ndarray:
+    """Both are (2, ...) lowest and highest. Runs with the same score in every case are known to be level."""
+    (low, high), (other_low, other_high) = ends, others
+    fixed = (high - low < 1e-12) & (other_high - other_low < 1e-12)
+    return (low > other_high + 1e-12) | (other_low > high + 1e-12) | fixed
+
+
+def _doubt_within(ends: Scores) -> Scores:
+    known = _order_is_known(ends[:, :, None], ends[:, None]) | np.eye(ends.shape[1], dtype=bool)
+    return np.where(known, 0, np.nan)
 
 
 @dataclass(frozen=True)
@@ -27,32 +46,38 @@ class Scorecard:
     """The whole study's, or one topic of it."""
 
     @classmethod
-    def of(cls, study_state: StudyState, measure: Measure = MAP, topic: Topic | None = None) -> "Scorecard":
-        return cls(study_state, measure, study_state.run_set.only(topic) if topic else study_state.run_set)
+    def of(
+        cls, study_state: StudyState, measure: Measure | None = None, topic: Topic | None = None
+    ) -> "Scorecard":
+        run_set = study_state.run_set.only(topic) if topic else study_state.run_set
+        return cls(study_state, measure or leading_measure(study_state), run_set)
 
-    @cached_property
-    def topics(self) -> list["Scorecard"]:
-        return [replace(self, run_set=self.run_set.part([at])) for at in range(len(self.run_set.topics))]
+    def of_topic(self, place: int) -> "Scorecard":
+        return replace(self, run_set=self.run_set.part([place]))
+
+    @property
+    def is_map(self) -> bool:
+        """Only MAP is estimated."""
+        measure, usual = self.measure, (None, self.study_state.threshold)
+        plain = replace(measure, options=replace(measure.options, level=None)).plain
+        return measure.family is MAP.family and plain and measure.options.level in usual
 
     @cached_property
     def _incomplete(self) -> bool:
-        """A topic without any label does not count: it is left out of the scores."""
-        return any(len(table.labelled) and table.provisional for table in self.run_set.tables)
+        return bool(self.run_set.counts.incomplete.any())
 
     @cached_property
     def outlook(self) -> Outlook | None:
-        """Only MAP is estimated."""
-        is_map = self.measure.family is MAP.family and self.measure.plain
-        outlook = self.study_state.outlook if is_map and self._incomplete else None
+        outlook = self.study_state.outlook if self.is_map and self._incomplete else None
         # A large study's kept estimates may be from when a label that is now gone made it complete.
         return outlook if outlook and self._part_of(outlook).kind != "exact" else None
 
     def _part_of(self, outlook: Outlook) -> estimates.Intervals:
-        return (
-            outlook.by_topic[self.run_set.topics[0].pk][0] if self.run_set.whole else outlook.estimates.mean
-        )
+        if self.run_set.places is None:
+            return outlook.estimates.mean
+        return outlook.estimates.of_topic(int(outlook.rows[self.run_set.places[0]]))
 
-    @property
+    @cached_property
     def limits(self) -> estimates.Intervals | None:
         """Where each value will end once the pool is judged."""
         return self._part_of(self.outlook) if self.outlook else None
@@ -63,23 +88,64 @@ class Scorecard:
         return self.limits.kind if self.limits else "provisional" if self._incomplete else "exact"
 
     @cached_property
-    def per_query(self) -> list[Scores]:
-        """For each topic, (runs, queries). NaN without labels, or where the measure is undefined."""
-        estimated = self.outlook.by_topic if self.outlook else {}
-        return [
-            estimated[table.topic_id][1] if table.provisional and table.topic_id in estimated else scores
-            for table, scores in zip(self.run_set.tables, self.run_set.per_query(self.measure), strict=True)
-        ]
+    def scores(self) -> Scores:
+        """(runs, queries). NaN without labels, or where the measure is undefined."""
+        run_set, scores = self.run_set, self.run_set.scores(self.measure)
+        if not self.outlook:
+            return scores
+        estimated = self.outlook.scores[:, run_set.columns] if run_set.whole else self.outlook.scores
+        return np.where(run_set.counts.incomplete[run_set.topic_of_query], estimated, scores)
 
     @cached_property
     def per_topic(self) -> Scores:
         """(runs, topics)."""
-        return self.run_set.per_topic(self.measure, self.per_query)
+        return self.run_set.per_topic(self.measure, self.scores)
+
+    @cached_property
+    def topic_kinds(self) -> np.ndarray:
+        """(topics,) what `kind` is for each."""
+        incomplete = self.run_set.counts.incomplete
+        estimated = self.outlook.estimates.kinds[self._rows(self.outlook)] if self.outlook else "exact"
+        return np.where(incomplete, np.where(estimated == "exact", "provisional", estimated), "exact")
+
+    def _rows(self, outlook: Outlook) -> Ids:
+        return outlook.rows if self.run_set.places is None else outlook.rows[self.run_set.places]
+
+    @cached_property
+    def topic_limits(self) -> Scores:
+        """(2, runs, topics): each topic's `limits`, or its values where it has none."""
+        if not self.outlook:
+            return np.array([self.per_topic] * 2)
+        limits = self.outlook.estimates.limits[:, :, self._rows(self.outlook)]
+        return np.where(np.isin(self.topic_kinds, ["interval", "bounds"]), limits, self.per_topic)
+
+    @cached_property
+    def topic_leaders(self) -> np.ndarray:
+        """(runs, topics): whether a run is among `of_topic(...).comparison.leaders`, for all at once."""
+        merit, kinds = merit_of(self.measure, self.per_topic), self.topic_kinds
+        first = merit == merit.max(axis=0, initial=-np.inf)
+        unsure = np.isin(kinds, ["bounds", "provisional"])
+        if self.study_state.as_labelled or not (unsure.any() and first.size):
+            return first
+        ends = self.topic_limits
+        if (provisional := kinds == "provisional").any():
+            extremes = self.run_set.per_topic(self.measure, self.run_set.extremes(self.measure))
+            ends = np.where(provisional, extremes, ends)
+        best, topics = first.argmax(axis=0), np.arange(len(kinds))
+        known = _order_is_known(ends[:, None, best, topics], ends)
+        known[best, topics] = True
+        return first & (known.all(axis=0) | ~unsure)
+
+    @cached_property
+    def topic_winners(self) -> Ids:
+        """(topics,) the place of each one's best run, or NOBODY."""
+        leaders = self.topic_leaders
+        return np.where(leaders.sum(axis=0) == 1, np.arange(len(leaders)) @ leaders, NOBODY)
 
     @cached_property
     def values(self) -> Scores:
         """(runs,), over all queries of the topics that have labels, as trec_eval averages."""
-        return self.run_set.overall(self.measure, self.per_query)
+        return self.measure.summarise_rows(self.scores)
 
     @property
     def on_labels(self) -> Scores:
@@ -87,35 +153,49 @@ class Scorecard:
         return self.run_set.overall(self.measure)
 
     @cached_property
+    def scored(self) -> np.ndarray:
+        """(queries,) whether its topic has labels."""
+        return self.run_set.counts.started[self.run_set.topic_of_query]
+
+    @cached_property
     def judged(self) -> Scores:
         """(runs,): the mean share of a ranking that has labels, in the topics that are scored."""
-        shares = zip(self.run_set.judged_share(), self.run_set.tables, strict=True)
-        return np.hstack([share for share, table in shares if len(table.labelled)]).mean(axis=1)
+        return self.run_set.judged_share().compress(self.scored, axis=1).mean(axis=1)
 
     @property
     def copies(self) -> tuple[int, int]:
         """How many images are left out of a query's results as its copies, and as its near copies."""
-        if not (own := sum(len(images) for table in self.run_set.tables for images in table.own_images)):
+        if not (own := int(self.run_set.counts.own_images.sum())):
             return 0, 0
-        near = sum(self.study_state.near_copies[table.topic_id] for table in self.run_set.tables)
-        return own - near, near
+        near = self.study_state.near_copies
+        count = sum(near.get(topic_id, 0) for topic_id in self.run_set.topic_ids.tolist())
+        return own - count, count
 
     @cached_property
     def comparison(self) -> Comparison | None:
         """Who is best, and the tests. None while there are no scores."""
-        comparison = Comparison.of(self.measure, self.per_query, self._doubt()) if self.run_set.runs else None
+        return self._compared(self.scores, self.run_set.topic_of_query, self._doubt())
+
+    def among(self, columns: Ids) -> Comparison | None:
+        """The same for some of the queries, such as a tag's. No estimate's error is known for those."""
+        run_set, doubt = self.run_set, None
+        topics = run_set.topic_of_query[columns]
+        if run_set.counts.incomplete[topics].any() and not self.study_state.as_labelled:
+            doubt = _doubt_within(self.measure.summarise_rows(run_set.extremes(self.measure)[..., columns]))
+        return self._compared(self.scores.take(columns, axis=1), topics, doubt)
+
+    def _compared(self, scores: Scores, topics: Ids, doubt: Scores | None) -> Comparison | None:
+        if not (comparison := Comparison.of_queries(self.measure, scores, topics, doubt)):
+            return None
         # Summed in another order, 0.2875 could be rounded another way.
-        return comparison and replace(comparison, values=self.values)
+        values = self.measure.summarise_rows(scores)
+        return replace(comparison, values=values, all_sampled=self.study_state.all_sampled)
 
     def _doubt(self) -> Scores | None:
         if self.kind == "exact" or self.study_state.as_labelled:
             return None
-        if self.limits and self.kind == "interval":
+        if not self.limits:
+            return _doubt_within(self.measure.summarise_rows(self.run_set.extremes(self.measure)))
+        if self.kind == "interval":
             return self.limits.doubt
-        low, high = (
-            (self.limits.low, self.limits.high) if self.limits else self.run_set.extremes(self.measure)
-        )
-        # Runs that have the same score in every case are known to be level.
-        fixed = high - low < 1e-12
-        apart = (low[:, None] > high + 1e-12) | np.outer(fixed, fixed) | np.eye(len(low), dtype=bool)
-        return np.where(apart | apart.T, 0, np.nan)
+        return _doubt_within(np.array([self.limits.low, self.limits.high]))

@@ -1,6 +1,8 @@
 """Freezing a study's labels and runs under a name, and reading them back."""
 
-from functools import lru_cache
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from io import BytesIO
 from typing import Any
 
@@ -11,19 +13,24 @@ from django.db.models import Model, QuerySet
 
 from cbir_common.errors import InputError
 from judging.runs.models import Run
-from judging.scoring.estimating import Outlook, outlook_of, packed, unpacked
+from judging.scoring.blocks import Block, blocks_of
+from judging.scoring.estimating import Outlook, outlook_of
 from judging.scoring.models import Snapshot
 from judging.scoring.run_sets import RunSet, run_set_of
+from judging.scoring.study_estimates import StudyEstimates
 from judging.scoring.study_state import StudyState
-from judging.scoring.tables import TopicTable
-from judging.studies.models import Query, Study, Topic
+from judging.scoring.tables import KEPT
+from judging.scoring.topic_tables import Ids, TopicTable
+from judging.studies.models import Query, Study, Topic, yes_or_no
 
 MAX_SNAPSHOTS = 200
-RUN_FIELDS = ("id", "study_id", "name", "method", "hue", "provenance")
+RUN_FIELDS = ("id", "study_id", "name", "method", "hue", "provenance", "engine_id")
 TOPIC_FIELDS = ("id", "study_id", "title", "criteria", "criteria_version")
-QUERY_FIELDS = ("id", "topic_id", "name", "blob_id", "text", "region")
-ARRAYS = ("images", "labelled", "relevant")
-SAID = ("name", "left_out", "statement", "facts")
+QUERY_FIELDS = ("id", "topic_id", "name", "blob_id", "text", "region", "tags")
+ARRAYS = ("images", "labelled", "grades")
+SAID = ("name", "left_out", "statement", "facts", "scale", "threshold", "topic_word")
+SAID_BEFORE_GRADES = {"scale": yes_or_no(), "threshold": 1, "topic_word": "topic"}
+BYTES_A_QUERY = 1500
 
 
 def snapshots_of(study: Study) -> QuerySet[Snapshot]:
@@ -33,14 +40,14 @@ def snapshots_of(study: Study) -> QuerySet[Snapshot]:
 def freeze(study: Study, name: str, user: User | None, note: str = "") -> Snapshot:
     run_set = run_set_of(study)
     study_state = StudyState(study, run_set)
-    if not (labels := sum(len(table.labelled) for table in run_set.tables)) or not run_set.runs:
+    if not (labels := int(run_set.counts.labels.sum())) or not run_set.runs:
         raise InputError("There is nothing to freeze yet: a snapshot needs a finished run and some labels.")
     if study.snapshots.count() >= MAX_SNAPSHOTS:
         raise InputError(f"A study holds at most {MAX_SNAPSHOTS} snapshots.")
-    asked = [query_id for table in run_set.tables for query_id in table.query_ids]
-    outlook = outlook_of(run_set, wait=True)
+    asked = run_set.query_ids.tolist()
+    outlook = outlook_of(run_set, frozen=True)
     contents: dict[str, Any] = {
-        "estimates": outlook and packed(outlook.estimates),
+        "estimates": outlook and outlook.estimates.packed(),
         "runs": [_fields(run, RUN_FIELDS) for run in run_set.runs],
         "topics": [_fields(topic, TOPIC_FIELDS) for topic in run_set.topics],
         "queries": [_fields(study_state.queries[query_id], QUERY_FIELDS) for query_id in asked],
@@ -51,8 +58,9 @@ def freeze(study: Study, name: str, user: User | None, note: str = "") -> Snapsh
         "said": {name: getattr(study_state, name) for name in SAID},
         "near_copies": list(study_state.near_copies.items()),
     }
-    arrays = {f"{kind}{table.topic_id}": getattr(table, kind) for table in run_set.tables for kind in ARRAYS}
-    np.savez_compressed(archive := BytesIO(), **arrays)
+    arrays = {kind: np.concatenate([getattr(t, kind).ravel() for t in run_set.tables]) for kind in ARRAYS}
+    arrays["sizes"] = np.array([(t.images.shape[2], len(t.labelled)) for t in run_set.tables])
+    np.savez_compressed(archive := BytesIO(), allow_pickle=False, **arrays)
     counts = {"run_count": len(run_set.runs), "label_count": labels, "judged_share": run_set.pool_share}
     try:
         with transaction.atomic():
@@ -69,37 +77,98 @@ def _fields(row: Model, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: getattr(row, name) for name in names}
 
 
+@dataclass(frozen=True)
+class Thawed:
+    """A snapshot in memory. Its topics and queries become objects only when a page shows them."""
+
+    contents: dict[str, Any]
+    topics: dict[int, dict[str, Any]]
+    queries: dict[int, dict[str, Any]]
+    blocks: list[Block]
+    estimates: StudyEstimates | None
+
+    def find_topics(self, ids: list[int]) -> Mapping[int, Topic]:
+        return {pk: Topic(**self.topics[pk]) for pk in ids}
+
+
+@dataclass
+class FrozenState(StudyState):
+    thawed: Thawed = field(kw_only=True)
+
+    def some_queries(self, ids: Sequence[int]) -> list[Query]:
+        queries = [Query(**self.thawed.queries[pk]) for pk in ids]
+        topics = self.thawed.find_topics(list({query.topic_id for query in queries}))
+        for query in queries:
+            query.topic = topics[query.topic_id]
+        return queries
+
+    @cached_property
+    def queries(self) -> dict[int, Query]:
+        return {query.pk: query for query in self.some_queries(list(self.thawed.queries))}
+
+    @cached_property
+    def trec_ids(self) -> dict[int, str]:
+        return dict(zip(self.thawed.queries, self.thawed.contents["trec_ids"], strict=True))
+
+    def _tagged(self) -> Iterable[tuple[list[str], Ids]]:
+        groups: dict[tuple[str, ...], list[int]] = {}
+        for pk, fields in self.thawed.queries.items():
+            groups.setdefault(tuple(fields.get("tags", ())), []).append(pk)
+        return ((list(tags), np.array(ids)) for tags, ids in groups.items())
+
+
 def study_state_of(study: Study, snapshot: Snapshot | None = None) -> StudyState:
     if not snapshot:
         return StudyState(study, run_set_of(study))
-    run_set, frozen = _thawed(snapshot.pk, snapshot.created.timestamp())
-    study_state = StudyState(study, run_set, snapshot)
+    # `created` tells a reused id apart.
+    thawed = KEPT.get(key := ("snapshot", snapshot.pk, snapshot.created), partial(_thaw, snapshot.pk))
+    contents, blocks = thawed.contents, thawed.blocks
+    tables = [table for block in blocks for table in block.tables]
+    size = sum(table.nbytes for table in tables) + sum(block.remembered_bytes for block in blocks)
+    KEPT.weigh(key, thawed, size + BYTES_A_QUERY * len(thawed.queries))
+    runs = [Run(**fields) for fields in contents["runs"]]
+    run_set = RunSet(study.pk, runs, [], tables, thawed.find_topics, blocks)
+    ages = {"as_labelled": "estimates" not in contents, "all_sampled": "scale" not in contents["said"]}
+    study_state = FrozenState(study, run_set, snapshot, **ages, thawed=thawed)
+    frozen = SAID_BEFORE_GRADES | contents["said"]
+    frozen["outlook"] = thawed.estimates and Outlook(run_set, thawed.estimates)
+    if "near_copies" in contents:
+        frozen["near_copies"] = dict(contents["near_copies"])
     for name, value in frozen.items():
         setattr(study_state, name, value)
     return study_state
 
 
-@lru_cache(maxsize=8)
-def _thawed(snapshot_id: int, created: float) -> tuple[RunSet, dict[str, Any]]:
-    """The run set, and the attributes of the StudyState. `created` tells a reused id apart."""
+def _thaw(snapshot_id: int) -> Thawed:
     contents, archive = Snapshot.objects.values_list("contents", "arrays").get(pk=snapshot_id)
+    topics, queries = ({fields["id"]: fields for fields in contents[kind]} for kind in ("topics", "queries"))
+    said, listed = SAID_BEFORE_GRADES | contents["said"], contents["tables"]
+    scale = said["threshold"], len(said["scale"]) - 1
     with np.load(BytesIO(archive)) as arrays:
-        tables = [
-            TopicTable(*lists, *(arrays[f"{kind}{lists[0]}"] for kind in ARRAYS))
-            for lists in contents["tables"]
-        ]
-    topics = {fields["id"]: Topic(**fields) for fields in contents["topics"]}
-    queries = {fields["id"]: Query(**fields) for fields in contents["queries"]}
-    for query in queries.values():
-        query.topic = topics[query.topic_id]
-    run_set = RunSet([Run(**fields) for fields in contents["runs"]], [], list(topics.values()), tables)
+        parts = _split(arrays, listed) if "sizes" in arrays else _by_topic(arrays, listed)
+    tables = [
+        TopicTable(*lists, *part, *scale, topics[lists[0]]["title"])  # type: ignore[call-arg]
+        for lists, part in zip(listed, parts, strict=True)
+    ]
     estimates = contents.get("estimates")
-    frozen = contents["said"] | {
-        "queries": queries,
-        "trec_ids": dict(zip(queries, contents["trec_ids"], strict=True)),
-        "outlook": estimates and Outlook.of(run_set, unpacked(estimates)),
-        "as_labelled": "estimates" not in contents,
-    }
-    if "near_copies" in contents:
-        frozen["near_copies"] = dict(contents["near_copies"])
-    return run_set, frozen
+    return Thawed(
+        contents, topics, queries, blocks_of(tables), estimates and StudyEstimates.unpacked(estimates)
+    )
+
+
+def _split(arrays: Any, listed: list[Any]) -> list[tuple[np.ndarray, ...]]:
+    images, labelled, grades = (arrays[kind] for kind in ARRAYS)
+    parts, result, label = [], 0, 0
+    for (_, runs, _, queries, _), (depth, labels) in zip(listed, arrays["sizes"].tolist(), strict=True):
+        ranked = images[result : (result := result + len(runs) * len(queries) * depth)]
+        own = slice(label, label := label + labels)
+        parts.append((ranked.reshape(len(runs), len(queries), depth), labelled[own], grades[own]))
+    return parts
+
+
+def _by_topic(arrays: Any, listed: list[Any]) -> list[tuple[np.ndarray, ...]]:
+    """Snapshots from before grades hold three arrays for each topic."""
+    return [
+        (arrays[f"images{pk}"], arrays[f"labelled{pk}"], arrays[f"relevant{pk}"].astype(np.int8))
+        for pk, *_ in listed
+    ]

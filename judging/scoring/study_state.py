@@ -1,17 +1,26 @@
 """Everything that results, exports and reports say about a study: as it is now, or as it was frozen."""
 
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Count, Q
+import numpy as np
+from django.db.models import Count, TextField
+from django.db.models.functions import Cast
 from django.utils.text import slugify
 
+from cbir_common.batches import SQL_LIST_SIZE
+from cbir_common.wording import plural
 from judging.judgments.models import Judgment, Source
 from judging.runs.residuals import residual_statement
 from judging.scoring.estimating import Outlook, outlook_of
 from judging.scoring.models import Snapshot
 from judging.scoring.run_sets import RunSet
+from judging.scoring.tables import Joined
+from judging.scoring.topic_tables import Ids, look_up
 from judging.setup.outside_ids import query_ids
 from judging.studies.models import Query, Study
 
@@ -23,6 +32,28 @@ class StudyState:
     snapshot: Snapshot | None = None
     as_labelled: bool = False
     """A snapshot from before they held estimates. It compares its runs on the labels alone, as then."""
+    all_sampled: bool = False
+    """A snapshot from before tests of many units had a shortcut. It keeps the p-values that it had."""
+
+    @cached_property
+    def scale(self) -> list[str]:
+        return self.study.scale
+
+    @cached_property
+    def threshold(self) -> int:
+        return self.study.threshold
+
+    @property
+    def is_graded(self) -> bool:
+        return len(self.scale) > 2
+
+    @cached_property
+    def topic_word(self) -> str:
+        return self.study.topic_word
+
+    @property
+    def topics_word(self) -> str:
+        return plural(self.topic_word)
 
     @cached_property
     def name(self) -> str:
@@ -37,8 +68,35 @@ class StudyState:
     def queries(self) -> dict[int, Query]:
         return Query.objects.filter(topic__study=self.study).select_related("topic").in_bulk()
 
-    def query(self, query_id: int) -> Query:
-        return self.queries[query_id] if self.snapshot else Query.objects.get(pk=query_id)
+    def some_queries(self, ids: Sequence[int]) -> list[Query]:
+        """A page reads only those that it shows. One that has just been deleted has no name."""
+        some = Query.objects.select_related("topic").filter(pk__in=ids)
+        found = {query.pk: query for query in some} if len(ids) <= SQL_LIST_SIZE else self.queries
+        return [found.get(pk) or Query(pk=pk) for pk in ids]
+
+    @cached_property
+    def tags(self) -> dict[str, Ids]:
+        """Where each tag's queries are in the run set. The most used tag comes first."""
+        ids, found = self.run_set.query_ids, defaultdict(list)
+        order = ids.argsort()
+        groups = list(self._tagged())
+        tagged = np.concatenate([ids[:0], *(members for _, members in groups)])
+        places, start = look_up(ids[order], order, tagged), 0
+        for tags, members in groups:
+            for tag in set(tags):
+                found[tag].append(places[start : start + len(members)])
+            start += len(members)
+        columns = {tag: np.sort((all_ := np.concatenate(parts))[all_ >= 0]) for tag, parts in found.items()}
+        ranked = sorted(columns, key=lambda tag: (-len(columns[tag]), tag))
+        return {tag: columns[tag] for tag in ranked if len(columns[tag])}
+
+    def _tagged(self) -> Iterable[tuple[list[str], Ids]]:
+        """Each list of tags, with the ids of the queries that have it."""
+        queries = Query.objects.filter(topic__study=self.study).annotate(
+            text_of_tags=Cast("tags", TextField())
+        )
+        groups = queries.exclude(text_of_tags="[]").values_list("text_of_tags").annotate(ids=Joined("pk"))
+        return ((json.loads(tags), np.fromstring(ids, np.int64, sep=",")) for tags, ids in groups.order_by())
 
     @cached_property
     def trec_ids(self) -> dict[int, str]:
@@ -66,6 +124,7 @@ class StudyState:
                 for query_id, own in zip(table.query_ids, table.own_images, strict=True)
             )
             for table in self.run_set.tables
+            if any(table.own_images)
         }
 
     @cached_property
@@ -81,20 +140,23 @@ class StudyState:
     def facts(self) -> dict[str, Any]:
         """How the labels came about."""
         study = self.study
-        judgments = Judgment.objects.filter(item__topic__study=study)
-        sources = dict(judgments.values_list("source").annotate(count=Count("*")))
-        counted = judgments.filter(source=Source.IMPORT).exclude(study.work_set_aside)
-        imports = counted.values_list("origin").annotate(count=Count("*"))
-        people = judgments.aggregate(count=Count("assessor", distinct=True, filter=~Q(source=Source.IMPORT)))
+        judgments = Judgment.objects.filter(item__topic__study=study).exclude(study.work_arriving)
+        groups = list(judgments.values_list("source", "origin", "assessor").annotate(count=Count("*")))
+        sources, imports, set_aside = Counter[str](), Counter[str](), study.set_aside
+        for source, origin, assessor, count in groups:
+            sources[source] += count
+            if source == Source.IMPORT and (origin or assessor) not in set_aside:
+                imports[origin] += count
+        people = {assessor for source, _, assessor, _ in groups if source != Source.IMPORT}
         return {
             "description": study.description,
             "collection": study.collection.name,
             "images": study.images.count(),
             "label_rule": study.get_label_rule_display(),
-            "assessors": people["count"],
+            "assessors": len(people),
             "set_aside": study.judges.filter(counts=False, origin="").count(),
             "judgments": [[Source(source).label.lower(), count] for source, count in sorted(sources.items())],
-            "imports": sorted(imports),
+            "imports": sorted(imports.items()),
         }
 
     @property

@@ -1,120 +1,84 @@
-"""A topic's rankings joined with its labels, as arrays, kept in memory until its revision moves."""
+"""Reading topics' tables from the database, and keeping each in memory until its revision moves."""
 
+import json
 import threading
-from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
-from django.db.models import Aggregate, BigIntegerField, Case, TextField, When
+from django.db.models import Aggregate, BigIntegerField, F, Q, TextField
 from django.db.models.functions import Cast
-from numpy.typing import NDArray
 
-from cbir_common.memory import Remembering
-from judging.evaluation.rankings import NOT_RELEVANT, NOTHING, RELEVANT, UNJUDGED, Rankings
+from cbir_common.batches import SQL_LIST_SIZE
+from cbir_common.memory import Cache
 from judging.judgments.models import PoolItem
-from judging.runs import pools
-from judging.runs.models import Pool
+from judging.runs.pools import IMAGE_ID
 from judging.runs.residuals import training_images
+from judging.scoring.blocks import Block, blocks_of
+from judging.scoring.topic_tables import Codes, Ids, TopicTable
 from judging.studies.models import Study, Topic
 
-KEPT_TOPICS = 4000
+KEPT = Cache(most_bytes=256 << 20)
+"""In each process, for all studies and snapshots together."""
+GRADE_BITS = 3
 
 
-@dataclass(frozen=True)
-class TopicTable(Remembering):
-    topic_id: int
-    run_ids: list[int]
-    incomplete_run_ids: list[int]
-    query_ids: list[int]
-    own_images: list[list[int]]
-    images: NDArray[np.int64]
-    """(runs, queries, depth), with 0 after the end of a short ranking and for an unknown image."""
-    labelled: NDArray[np.int64]
-    """Every image with a label, pooled or not, ascending."""
-    relevant: NDArray[np.bool_]
-    """For each of `labelled`."""
+@dataclass
+class Kept:
+    """What is in memory of one study or snapshot."""
 
-    def codes(self, image_ids: NDArray[np.int64]) -> NDArray[np.int8]:
-        # A table over the span of labelled ids, with an unjudged entry at each end for all ids beyond it.
-        before, last = (self.labelled[0] - 1, self.labelled[-1]) if len(self.labelled) else (0, 0)
-        by_id = np.full(last - before + 2, UNJUDGED, np.int8)
-        by_id[self.labelled - before] = self.relevant
-        return np.where(image_ids == 0, np.int8(NOTHING), by_id.take(image_ids - before, mode="clip"))
+    tables: dict[int, TopicTable] = field(default_factory=dict)
+    blocks: list[Block] = field(default_factory=list)
+    size: int = 0
+    loading: threading.Lock = field(default_factory=threading.Lock)
 
-    @cached_property
-    def labels(self) -> NDArray[np.int8]:
-        return self.codes(self.images)
-
-    @cached_property
-    def pool(self) -> NDArray[np.int64]:
-        ids = np.sort(self.images, axis=None)
-        return ids[np.diff(ids, prepend=0) > 0]
-
-    @cached_property
-    def pool_judged(self) -> int:
-        return int(np.count_nonzero(self.codes(self.pool) >= 0))
-
-    @property
-    def provisional(self) -> bool:
-        return self.pool_judged < len(self.pool)
-
-    @cached_property
-    def relevant_count(self) -> int:
-        return int(self.relevant.sum())
-
-    @cached_property
-    def counts(self) -> NDArray[np.int64]:
-        """(queries, 2): the relevant and the not relevant labels, without each query's own images."""
-        owner = np.repeat(np.arange(len(self.query_ids)), [len(own) for own in self.own_images])
-        own = self.codes(np.array([image for images in self.own_images for image in images], np.int64))
-        totals = {RELEVANT: self.relevant_count, NOT_RELEVANT: len(self.relevant) - self.relevant_count}
-        left = [
-            total - np.bincount(owner[own == code], minlength=len(self.query_ids))
-            for code, total in totals.items()
-        ]
-        return np.stack(left, axis=1)
-
-    def rankings(self, most_relevant: int = 0) -> Rankings:
-        """One row for each run and query, the queries of a run together."""
-        runs, _, depth = self.images.shape
-        relevant, not_relevant = np.tile(self.counts, (runs, 1)).T
-        own = np.tile([bool(images) for images in self.own_images], runs).astype(bool)
-        labels = self.labels.reshape(-1, depth)
-        return Rankings.of(labels, relevant, not_relevant, most_relevant=most_relevant, own_left_out=own)
-
-    def extremes(self, most_relevant: int = 0) -> Iterator[Rankings]:
-        """`rankings`, then with all unjudged results relevant or none, and R at its most or its least."""
-        known, unjudged = self.rankings(most_relevant), len(self.pool) - self.pool_judged
-        yield known
-        for code in (NOT_RELEVANT, RELEVANT):
-            for more in ([0, unjudged], [unjudged, 0]):
-                label = np.where(known.label == UNJUDGED, np.int8(code), known.label)
-                yield replace(known, label=label, grade_counts=known.grade_counts + more)
+    def weigh(self) -> int:
+        """What was computed is dropped once it alone is over the limit."""
+        computed = sum(block.remembered_bytes for block in self.blocks)
+        if computed > KEPT.most_bytes:
+            for block in self.blocks:
+                block.forget()
+        return sum(table.nbytes for table in list(self.tables.values())) + computed
 
 
-_kept: OrderedDict[int, tuple[Hashable, TopicTable]] = OrderedDict()
-_lock = threading.Lock()
+def _key(study: Study) -> Hashable:
+    return study.pk, study.created, len(study.scale), study.threshold
 
 
 def tables_of(study: Study, topics: Sequence[Topic]) -> list[TopicTable]:
-    """Three queries when any topic has changed, and none otherwise."""
-    with _lock:
-        stale = [topic for topic in topics if _kept.get(topic.pk, (None,))[0] != topic.stamp]
-        for topic, table in zip(stale, _load(study, stale) if stale else [], strict=True):
-            _kept[topic.pk] = topic.stamp, table
-        for topic in topics:
-            _kept.move_to_end(topic.pk)
-        tables = [_kept[topic.pk][1] for topic in topics]
-        while len(_kept) > KEPT_TOPICS:
-            _kept.popitem(last=False)
-        return tables
+    """Four queries when any topic has changed, and none otherwise."""
+    kept = KEPT.get(_key(study), Kept)
+    tables = _current(study, kept, {topic.pk: topic.revision for topic in topics})
+    KEPT.weigh(_key(study), kept, kept.size)
+    return tables
 
 
 def table_of(topic: Topic) -> TopicTable:
     return tables_of(topic.study, [topic])[0]
+
+
+def blocks_of_study(study: Study) -> list[Block]:
+    """Its topics that have queries. Requests for one study take turns, so that only the first reads it."""
+    kept = KEPT.get(_key(study), Kept)
+    with kept.loading:
+        tables = _current(study, kept, dict(study.topics.values_list("pk", "revision")))
+        if len(kept.tables) > len(tables):
+            kept.tables = {table.topic_id: table for table in tables}
+        kept.blocks = blocks = blocks_of([table for table in tables if table.query_ids], kept.blocks)
+        kept.size = kept.weigh()
+    KEPT.weigh(_key(study), kept, kept.size)
+    return blocks
+
+
+def _current(study: Study, kept: Kept, revisions: Mapping[int, int]) -> list[TopicTable]:
+    known = kept.tables
+    stale = {pk: at for pk, at in revisions.items() if pk not in known or known[pk].revision != at}
+    loaded = _load(study, stale) if stale else {}
+    kept.size += sum(table.nbytes - (known[pk].nbytes if pk in known else 0) for pk, table in loaded.items())
+    known.update(loaded)
+    return [loaded.get(pk) or known[pk] for pk in revisions]
 
 
 class Joined(Aggregate):
@@ -127,22 +91,38 @@ class Joined(Aggregate):
         return self.as_sql(compiler, connection, template="STRING_AGG((%(expressions)s)::text, ',')")
 
 
-def _load(study: Study, topics: Sequence[Topic]) -> list[TopicTable]:
-    stored = {pool.topic_id: pool for pool in Pool.objects.filter(topic__in=topics)}
-    withdrawn = list(study.withdrawn_images.values_list("pk", flat=True))
-    labelled = PoolItem.objects.filter(topic__in=topics, label__isnull=False)
-    twice = Cast("image", BigIntegerField()) * 2
-    packed = Joined(Case(When(label=True, then=twice + 1), default=twice))
-    by_topic = dict(labelled.values_list("topic").annotate(packed=packed))
-    training = training_images(study.pk)
-    empty = Pool(
-        run_ids=[], incomplete_run_ids=[], query_ids=[], own_images=[], depth=study.depth, images=b""
-    )
-    tables = []
-    for topic in topics:
-        pool = stored.get(topic.pk, empty)
-        labels = np.sort(np.fromstring(by_topic.get(topic.pk, ""), np.int64, sep=","))
-        images, relevant = np.divmod(labels[~np.isin(labels // 2, withdrawn + training.get(topic.pk, []))], 2)
-        ranked = pool.run_ids, pool.incomplete_run_ids, pool.query_ids, pool.own_images, pools.images_of(pool)
-        tables.append(TopicTable(topic.pk, *ranked, images, relevant.astype(bool)))
+def _load(study: Study, revisions: Mapping[int, int]) -> dict[int, TopicTable]:
+    """The revisions were read first, so a table is never older than the revision that it is kept under."""
+    topics = study.topics.filter(Q(pk__in=revisions) if len(revisions) <= SQL_LIST_SIZE else Q())
+    lists = ("run_ids", "incomplete_run_ids", "query_ids", "own_images")
+    texts = (Cast(f"pool__{name}", TextField()) for name in lists)
+    pools = {pk: row for pk, *row in topics.values_list("pk", "title", "pool__depth", "pool__images", *texts)}
+    labels, unlabelled = _labels(study, topics), (np.empty(0, np.int64), np.empty(0, np.int8))
+    # Most topics have the very same lists, and then share them.
+    parsed = cache(lambda text: json.loads(text or "[]"))
+    scale, tables = (study.threshold, len(study.scale) - 1), {}
+    for pk, revision in revisions.items():
+        title, depth, ranked, *stored = pools.get(pk) or ["", *[None] * 6]
+        runs, incomplete, queries, own = map(parsed, stored)
+        images = np.frombuffer(ranked or b"", IMAGE_ID).reshape(len(runs), len(queries), depth or study.depth)
+        labelled, grades = labels.get(pk, unlabelled)
+        tables[pk] = TopicTable(
+            pk, runs, incomplete, queries, own, images, labelled, grades, *scale, title, revision
+        )
     return tables
+
+
+def _labels(study: Study, topics: Any) -> dict[int, tuple[Ids, Codes]]:
+    items = PoolItem.objects.filter(topic__in=topics.values("pk"), grade__isnull=False)
+    packed = Joined(Cast("image", BigIntegerField()) * (1 << GRADE_BITS) + F("grade"))
+    withdrawn = np.sort(np.array(study.withdrawn_images.values_list("pk", flat=True), np.int64))
+    training, labels = training_images(study.pk), {}
+    for pk, text in items.values_list("topic").annotate(packed=packed):
+        both = np.fromstring(text, np.int64, sep=",")
+        both.sort()
+        if pk in training:
+            both = both[~np.isin(both >> GRADE_BITS, training[pk])]
+        if len(withdrawn):
+            both = both[withdrawn.take(withdrawn.searchsorted(ids := both >> GRADE_BITS), mode="clip") != ids]
+        labels[pk] = both >> GRADE_BITS, (both & ((1 << GRADE_BITS) - 1)).astype(np.int8)
+    return labels

@@ -8,6 +8,7 @@ from django.core.management import call_command
 
 from judging.evaluation.measures import measure
 from judging.exchange.earlier_labels import stage_label_file
+from judging.exchange.label_drafts import LabelImport
 from judging.exchange.outside_runs import accept_runs, stage_runs
 from judging.judgments.recording import Mark, record
 from judging.scoring.run_sets import run_set_of
@@ -61,7 +62,8 @@ def test_exported_labels_can_be_imported_again(owner_client, collection, owner, 
     study = judged_study(collection, owner)
     draft = stage_label_file(study, name, io.BytesIO(fetch(owner_client, "exchange-export", study, name)))
     tables = run_set_of(study).tables
-    assert [row[3:] for row in draft.preview()["topics"]] == [[len(table.labelled), 0] for table in tables]
+    forecast = LabelImport(study, draft, "again").forecast().values()
+    assert [(row["same"], row["reversed"]) for row in forecast] == [(len(one.labelled), 0) for one in tables]
 
 
 def test_every_judgment_is_exported_and_a_note_is_no_formula(owner_client, collection, owner):

@@ -12,6 +12,7 @@ from judging.judgments import queue
 from judging.judgments.models import Judgment, PoolItem
 from judging.judgments.recording import Mark, import_labels, record, record_blind
 from judging.pooling import services
+from judging.pooling.reuse import reuse_of
 from judging.runs.services import queue_runs
 from judging.scoring import estimating
 from judging.scoring.estimating import outlook_of
@@ -137,7 +138,7 @@ def test_a_late_run_gets_bounds_then_a_top_up_beyond_the_budget(study, owner, ow
     run_jobs()
     judge(study, owner)
     run_set = run_set_of(study)
-    assert {row.run: row.unjudged for row in services.reuse_of(run_set)}[late] == 0
+    assert {row.run: row.unjudged for row in reuse_of(run_set)}[late] == 0
 
 
 def test_a_large_study_is_estimated_by_the_job_to_the_same_figures(study, owner, monkeypatch):

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from judging.runs import pools
+from judging.runs import updates
 from judging.runs.services import active_queries, new_run, store_rankings
 from tests import builders
 
@@ -23,7 +23,7 @@ def add_run(study, name, misses=0, method=""):
     with transaction.atomic():
         run = new_run(study, name, None, finished=timezone.now(), method=method)
         store_rankings(run, answers)
-        pools.refresh_study(study)
+        updates.refresh_pools(study)
     return run
 
 

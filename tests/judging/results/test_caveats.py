@@ -2,7 +2,7 @@ import pytest
 from django.db import transaction
 from django.urls import reverse
 
-from judging.runs import pools
+from judging.runs import updates
 from judging.runs.models import Ranking
 from judging.runs.services import active_queries
 from judging.setup.services import change_settings
@@ -21,7 +21,7 @@ def test_every_download_keeps_its_caveats(owner_client, collection, owner, exten
     Ranking.objects.filter(run=silent, query=query).update(images=b"")
     Ranking.objects.filter(run=partial, query=query).delete()
     with transaction.atomic():
-        pools.refresh_study(study)
+        updates.refresh_pools(study)
     judged_study(collection, owner, [("good", 0), ("silent", 1)])
     downloads = {
         "results": ["leaderboard", "estimates", "topics", "queries"],

@@ -18,7 +18,7 @@ from judging.judgments.recording import Mark, import_labels, record, record_blin
 from judging.results.listings import number
 from judging.results.report import MEASURES
 from judging.results.scope import Scope
-from judging.runs import pools
+from judging.runs import updates
 from judging.runs.services import active_queries, new_run, store_rankings
 from judging.scoring import estimating
 from judging.scoring.scorecards import Scorecard
@@ -44,7 +44,7 @@ def study(owner, tmp_path):
             answers[query.pk] = [images[at].pk for at in np.argsort(seen)[::-1]], range(len(images), 0, -1)
         with transaction.atomic():
             store_rankings(new_run(study, name, None, finished=timezone.now(), method=""), answers)
-            pools.refresh_study(study)
+            updates.refresh_pools(study)
     return study
 
 
@@ -136,7 +136,10 @@ def test_a_winner_that_is_named_without_an_estimate_stays_the_winner(study):
         named = set()
         for family in FAMILIES:
             whole = Scorecard.of(study_state, measures([family.names[0]])[0])
-            for at, one in enumerate([whole, *whole.topics]):
+            leaders = [np.flatnonzero(column).tolist() for column in whole.topic_leaders.T]
+            each = [whole.of_topic(at).comparison for at in range(3)]
+            assert leaders == [one.leaders if one else [] for one in each], family.names
+            for at, one in enumerate([whole, *map(whole.of_topic, range(3))]):
                 if one.comparison and one.comparison.winner is not None:
                     named.add((family.names[0], at, one.comparison.winner))
         return named
@@ -187,7 +190,11 @@ def test_every_listed_measure_is_the_same_on_the_page_in_the_api_the_report_and_
     study, owner, owner_client, tmp_path, capsys, unjudged
 ):
     label_all_but(study, unjudged)
-    names = [one.name for group in Scope(study_state_of(study)).measure_choices().values() for one in group]
+    names = [
+        one.name
+        for group in Scope(study_state_of(study), measure("MAP")).measure_choices().values()
+        for one in group
+    ]
     zipfile.ZipFile(io.BytesIO(fetch(owner_client, "exchange-export", study, "trec.zip"))).extractall(
         tmp_path
     )

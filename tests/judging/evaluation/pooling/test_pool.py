@@ -6,7 +6,6 @@ import pytest
 import pytrec_eval
 
 from judging.evaluation.pooling.pool import UNJUDGED, Pool
-from judging.evaluation.pooling.reusability import left_out
 from tests.judging.evaluation.pooling.studies import made_up
 
 
@@ -50,10 +49,3 @@ def test_bounds_hold_however_the_unjudged_images_turn_out(seed):
     scores = pool.scores(outcomes == 1)
     assert scores[-1] == pytest.approx(pool.scores(outcomes[-1] == 1), abs=1e-6)
     assert (low <= scores.min(axis=0) + 1e-6).all() and (scores.max(axis=0) <= high + 1e-6).all()
-
-
-def test_a_run_left_out_loses_the_labels_that_only_it_brought_in():
-    pool = Pool(np.array([[[0, 1, 2]], [[2, 3, 0]]]), 4)
-    scores, lost = left_out(pool, np.array([1, 1, 0, 0]))
-    assert lost.tolist() == [1, 0]
-    assert scores == pytest.approx([1, (1 / 3) / 2])
