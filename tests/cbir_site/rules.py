@@ -49,7 +49,13 @@ _NAMES = [
         search search-upload search-picture search-fetch search-region search-matches distances keywords
         api:get_collection api:list_images api:get_picture api:search api:get_study api:create_topic
         api:list_queries api:add_queries api:list_runs api:queue_runs api:submit_runs api:mark_images
-        api:list_judgments api:get_scores api:get_export""",
+        api:list_judgments api:get_scores api:get_export
+        topics-paste topics-preview topics-pick topics-copies
+        run run-resume engine engine-new engine-run engine-delete
+        api:list_withdrawn_images api:add_query_set api:import_query_set api:change_query
+        api:list_engines api:create_engine api:try_engine api:get_engine api:change_engine api:delete_engine
+        api:run_engine api:resume_run api:change_run api:import_labels api:list_imports api:change_import
+        api:gate api:regions_add_classes api:regions_import api:regions_scores api:regions_export""",
     ),
     (
         OWNER,
@@ -58,7 +64,7 @@ _NAMES = [
         feedback-settings pooling:post
         collection-upload collection-sharing collection-describe collection-delete
         collection-index-import keywords-import keywords-forget
-        api:add_images api:create_study api:cancel_job api:retry_job""",
+        api:add_images api:create_study api:cancel_job api:retry_job api:change_study api:change_image""",
     ),
     # The world's assessor was not invited by its owner, who therefore may not reset the password.
     (ADMINISTRATOR, "people person-change collection-folder hosts team-reset"),

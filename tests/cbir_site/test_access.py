@@ -13,6 +13,9 @@ from tests.cbir_site.api.conftest import client_for
 from tests.cbir_site.rules import ANYONE, RULES, routes
 from tests.cbir_site.world import build_world
 
+UPLOADS = """add_images add_queries submit_runs search import_query_set import_labels gate regions_import
+import_catalogue preview_catalogue"""
+
 
 def api_methods():
     paths = api.get_openapi_schema()["paths"].values()
@@ -27,14 +30,15 @@ def request(world, client, person, name, method, url):
     """Well-formed enough to get past validation and reach the access check."""
     if method == "get":
         return client.get(url, {"image": world.arguments["image_id"]} if name.startswith("search") else {})
-    if name in ("api:add_images", "api:add_queries", "api:submit_runs", "api:search"):
-        return client.post(url, {"files": SimpleUploadedFile("a.jpg", b"x")})
+    if name in [f"api:{upload}" for upload in UPLOADS.split()]:
+        files = {field: SimpleUploadedFile("a.jpg", b"x") for field in ("file", "files")}
+        return client.post(url, files | {"baseline": "color", "holds": "truth"})
     user = world.people.get(person)
-    body = {"user": user and user.pk, "marks": [], "name": "new", "title": "new", "methods": ["color"]}
+    body = {"user": user and user.pk, "name": "new", "title": "new", "methods": ["color"]}
+    body |= {"marks": [], "queries": [], "names": [], "shown_fields": [], "withdrawn": False, "counts": True}
     if name.startswith("api:") or "marks" in name or name in ("topic-rulings", "regions-drawings"):
-        return client.post(
-            url, body | {"collection_id": world.arguments["collection_id"]}, "application/json"
-        )
+        body["collection_id"] = world.arguments["collection_id"]
+        return getattr(client, method)(url, body, "application/json")
     return client.post(url, {})
 
 

@@ -15,7 +15,7 @@ from judging.regions import queue as sheets
 from judging.regions.classes import add_classes
 from judging.regions.measuring import queue_measuring
 from judging.regions.models import Sheet
-from judging.runs.models import Run
+from judging.runs.models import Engine, Run
 from judging.scoring.snapshots import freeze
 from judging.setup import members, services
 from judging.studies.models import Query, Topic
@@ -80,6 +80,9 @@ def build_world(folder):
 
     image, query = collection.images.order_by("pk").first(), topic.queries.first()
     tile = topic.assignments.filter(assessor=assessor).first().token
+    engine = Engine.objects.create(
+        study=study, name=MARKUP, url="http://127.0.0.1:9/?q={{query}}", results_path="hits", id_path="id"
+    )
     arguments = {
         "collection_id": collection.pk,
         "image_id": image.pk,
@@ -93,6 +96,8 @@ def build_world(folder):
         "user_id": assessor.pk,
         "token_id": owner.tokens.get().pk,
         "secret": invitations.invite("member", owner, study=study, role="assessor"),
+        "engine_id": engine.pk,
+        "judge_id": study.judges.create(origin=MARKUP).pk,
         "token": tile,
         "size": "thumb",
         "name": "qrels.txt",
@@ -105,6 +110,7 @@ def build_world(folder):
             "image_id": sheet.image_id,
             "token": sheet.token,
         },
+        "api:regions": {"study_id": regions.pk},
         "exchange-preview": {"token": draft.token},
         "search-picture": {"token": picture_token(collection, image.blob)},
     }
