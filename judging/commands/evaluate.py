@@ -35,7 +35,7 @@ def main(argv: list[str]) -> None:
     options = _parser().parse_intermixed_args(argv)
     if options.depth is not None and options.depth < 1:
         raise InputError(f"-M must be 1 or more, not {options.depth}.")
-    if options.level < 0:
+    if options.level is not None and options.level < 0:
         raise InputError(f"-l must be 0 or more, not {options.level}.")
     selection = Selection.of(options.measures)
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. That halves the page faults.
@@ -76,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-m", "--measure", dest="measures", action="append", metavar="MEASURE", help="map, P.10, AP@34 ...")
     add("-q", dest="per_query", action="store_true", help="print each query's values too")
     add("-c", action="store_true", help="average over all judged topics, which is always done")
-    add("-l", dest="level", type=int, default=1, metavar="N", help="the lowest label that is relevant (1)")
+    add("-l", dest="level", type=int, metavar="N", help="the lowest relevant label (1, or a study's own)")
     add("-M", dest="depth", type=int, metavar="N", help="use only the first N results of each query")
     add("-J", dest="judged_only", action="store_true", help="remove unjudged results before scoring")
     add("-n", dest="summary", action="store_false", help="leave out the means")
@@ -94,8 +94,9 @@ def file_names(paths: list[Path]) -> list[str]:
 def _score(qrels: Qrels, path: Path, selection: Selection, options: argparse.Namespace) -> ScoredRun:
     file, source = (sys.stdin.buffer, "standard input") if str(path) == "-" else (path, "")
     run = read_run(file, source, order=options.order)
-    rankings = qrels.rankings(run, options.level)
     conditions = Conditions.of([qrels.lines.iterations.get(query, "") for query in qrels.queries])
+    stated_level = conditions.threshold if conditions else 1
+    rankings = qrels.rankings(run, stated_level if options.level is None else options.level)
     notices = list(run.notices(options.order))
     if conditions:
         notices += _study_notices(rankings, None if options.depth else conditions.depth)
