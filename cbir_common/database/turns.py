@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import connection
 
 PAUSE_SECONDS = 0.001
-LONGEST_WAY_GIVEN = 0.2
+LONGEST_WAY_GIVEN = 0.1
 
 
 def _sign() -> IO[str]:

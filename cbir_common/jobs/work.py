@@ -27,7 +27,7 @@ from cbir_common.jobs.models import STOPPED, Job, JobState
 logger = logging.getLogger(__name__)
 
 BATCH_SECONDS = 0.02
-FEWEST_ROWS, FIRST_ROWS, MOST_ROWS = 200, 500, 3000
+FEWEST_ROWS, FIRST_ROWS, MOST_ROWS = 400, 500, 3000
 BATCHES_IN_A_ROW = 300
 
 
@@ -80,9 +80,7 @@ class Work:
         It belongs in the quick queue. On a busy machine, a worker of low priority would keep the lock long.
         """
         if not self._batches_left:
-            self._update(state=JobState.QUEUED, sent=None, turn=F("turn") + 1)
-            services.send_on_commit([self.job])
-            raise Stop
+            self.requeue()
         self._batches_left -= 1
         turns.give_way()
         with self.transaction():
@@ -90,6 +88,12 @@ class Work:
             yield
         fitting = self.batch_size * min(1.25, BATCH_SECONDS / max(time.monotonic() - started, 1e-6))
         self.batch_size = min(max(int(fitting), FEWEST_ROWS), MOST_ROWS)
+
+    def requeue(self) -> NoReturn:
+        """Ends this attempt, and lets the jobs that have had fewer turns go first."""
+        self._update(state=JobState.QUEUED, sent=None, turn=F("turn") + 1)
+        services.send_on_commit([self.job])
+        raise Stop
 
     def progress(self, done: int, total: int) -> None:
         self._update(done=done, total=total)
