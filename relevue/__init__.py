@@ -1,8 +1,8 @@
 """Relevue from Python. Importing it loads no Django, and each name loads its libraries when first used."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
+TYPE_CHECKING = False  # `typing` would take longer to load than all the rest
 if TYPE_CHECKING:
     from relevue.client import Client
     from relevue.connection import SiteError
@@ -11,7 +11,7 @@ __all__ = ["Client", "SiteError"]
 _MODULES = {"Client": "client", "SiteError": "connection"}
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module 'relevue' has no attribute {name!r}")
     return getattr(import_module(f"relevue.{_MODULES[name]}"), name)

@@ -122,7 +122,35 @@ class Study:
     # Results
 
     def scores(self, measure: str | None = None, **options: Any) -> Json:
-        return self._site.get(f"{self._path}/scores", measure=measure, **options)
+        """Each run's mean, and its values by topic and by query. `limit=0` gives the means alone."""
+        path = f"{self._path}/scores"
+        whole = self._site.get(path, measure=measure, **options)
+        while not options.keys() & {"limit", "offset"} and len(whole["best_by_topic"]) < whole["topic_count"]:
+            more = self._site.get(path, measure=measure, offset=len(whole["best_by_topic"]), **options)
+            if _outline(more) != _outline(whole):
+                raise SiteError("The study's runs or topics changed while its scores were read. Ask again.")
+            whole["best_by_topic"] |= more["best_by_topic"]
+            for run, rest in zip(whole["runs"], more["runs"], strict=True):
+                run["topics"] |= rest["topics"]
+                run["queries"] |= rest["queries"]
+        return whole
+
+    def scores_by_tag(self, measure: str | None = None, **options: Any) -> Json:
+        return self._site.get(f"{self._path}/scores/tags", measure=measure, **options)
+
+    def significance(self, baseline: int | str | None = None, **options: Any) -> Json:
+        """Each run against the baseline, by default the best. Options: `measure` and `snapshot`."""
+        number = baseline and self._id("runs", baseline)
+        return self._site.get(f"{self._path}/significance", baseline=number, **options)
+
+    def snapshots(self) -> list[Json]:
+        return self._every("snapshots")
+
+    def take_snapshot(self, name: str, note: str = "") -> Json:
+        return self._send("POST", "snapshots", name=name, note=note)
+
+    def delete_snapshot(self, snapshot: int | str) -> None:
+        self._send("DELETE", f"snapshots/{self._id('snapshots', snapshot)}")
 
     def export(self, name: str, snapshot: int | None = None) -> bytes:
         """Such as `qrels.txt` or `trec.zip`."""
@@ -157,3 +185,7 @@ class Study:
                 self._site.wait(run["job_id"])
         now = {run["id"]: run for run in self.runs()}
         return [now[run["id"]] for run in runs]
+
+
+def _outline(scores: Json) -> tuple[int, list[int]]:
+    return scores["topic_count"], [run["id"] for run in scores["runs"]]

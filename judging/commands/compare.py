@@ -24,9 +24,9 @@ def main(argv: list[str]) -> None:
     add("qrels", type=Path, metavar="QRELS", help="labels, in any form that `relevue evaluate` reads")
     add("baseline", type=Path, metavar="BASELINE", help="the run to beat")
     add("candidate", type=Path, metavar="CANDIDATE", help="the new run")
-    add("-l", dest="level", type=int, default=1, metavar="N", help="the lowest label that is relevant (1)")
+    add("-l", dest="level", type=int, metavar="N", help="the lowest label that is relevant (1)")
     options = parser.parse_intermixed_args(argv)
-    if not 1 <= options.level <= 1000:
+    if options.level is not None and not 1 <= options.level <= 1000:
         raise InputError(f"-l must be from 1 to 1000, not {options.level}.")
     qrels = read_qrels(options.qrels)
     chosen = measure(options.measure or ("nDCG@10" if (qrels.labels["label"] > 1).any() else "map"))
@@ -39,7 +39,8 @@ def main(argv: list[str]) -> None:
         for notice in (*run.notices(options.order), *_notices(qrels, run))
     ]
     conditions = Conditions.of([qrels.lines.iterations.get(query, "") for query in qrels.queries])
-    pair = pair_of(qrels, (baseline, candidate), chosen, conditions, options.level, options.complete)
+    level = options.level or (conditions.threshold if conditions else 1)
+    pair = pair_of(qrels, (baseline, candidate), chosen, conditions, level, options.complete)
     outcome = decide(pair, chosen, options.max_drop)
     report(replace(outcome, notices=notices + outcome.notices).plain(), options.json, ADVICE)
 

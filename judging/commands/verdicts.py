@@ -33,7 +33,7 @@ def report(outcome: dict[str, Any], as_json: bool, advice: str) -> NoReturn:
     if outcome["verdict"] == "unjudged":
         print(
             f"Labels for {counted(outcome['unjudged'], 'unjudged result')} could make the verdict "
-            f"{' or '.join(outcome['could_be'])}. {advice}",
+            f"{', '.join(outcome['could_be'][:-1])} or {outcome['could_be'][-1]}. {advice}",
             file=sys.stderr,
         )
     sys.exit(STATUS[outcome["verdict"]])

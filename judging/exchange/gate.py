@@ -155,7 +155,7 @@ def _pair(
     images, labels = np.zeros((2, size, ranks), np.int64), np.full((2, size, ranks), NOTHING, np.int16)
     counts, rows = np.zeros((size, len(study.scale)), np.int64), count()
     for table in tables:
-        grades, absent = table.codes(table.labelled), {*withdrawn, *training.get(table.topic_id, [])}
+        grades, absent = table.grades, {*withdrawn, *training.get(table.topic_id, [])}
         for query_id, own, row in zip(table.query_ids, table.own_images, rows, strict=False):
             counts[row] = np.bincount(grades[~np.isin(table.labelled, own)], minlength=len(study.scale))
             for side, ranked in enumerate((baseline, candidate)):
@@ -164,7 +164,7 @@ def _pair(
                     [one for one in head if one not in absent and one not in own][:ranks], np.int64
                 )
                 images[side, row, : len(kept)] = kept
-                labels[side, row, : len(kept)] = np.where(kept == UNKNOWN, UNJUDGED, table.codes(kept))
+                labels[side, row, : len(kept)] = np.where(kept == UNKNOWN, UNJUDGED, table.grades_of(kept))
     # The baseline's unknown images are not relevant, as under Results. The candidate's could be anything.
     unknown = (images == UNKNOWN) & (labels == UNJUDGED)
     new = unknown[CANDIDATE] & ~unknown[BASELINE]

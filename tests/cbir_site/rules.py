@@ -55,7 +55,9 @@ _NAMES = [
         api:list_withdrawn_images api:add_query_set api:import_query_set api:change_query
         api:list_engines api:create_engine api:try_engine api:get_engine api:change_engine api:delete_engine
         api:run_engine api:resume_run api:change_run api:import_labels api:list_imports api:change_import
-        api:gate api:regions_add_classes api:regions_import api:regions_scores api:regions_export""",
+        api:gate api:regions_add_classes api:regions_import api:regions_scores api:regions_export
+        results-tags results-over-time api:get_scores_by_tag api:get_significance api:list_snapshots
+        api:create_snapshot""",
     ),
     (
         OWNER,
@@ -64,7 +66,10 @@ _NAMES = [
         feedback-settings pooling:post
         collection-upload collection-sharing collection-describe collection-delete
         collection-index-import keywords-import keywords-forget
-        api:add_images api:create_study api:cancel_job api:retry_job api:change_study api:change_image""",
+        api:add_images api:create_study api:cancel_job api:retry_job api:change_study api:change_image
+        collection-catalogue catalogue-upload catalogue-import catalogue-fields catalogue-fetch
+        catalogue-retry api:import_catalogue api:preview_catalogue api:show_fields api:fetch_pictures
+        api:delete_snapshot""",
     ),
     # The world's assessor was not invited by its owner, who therefore may not reset the password.
     (ADMINISTRATOR, "people person-change collection-folder hosts team-reset"),

@@ -1,6 +1,7 @@
 """The client against a live site, which also tests the API beneath it."""
 
 import json
+from functools import partial
 
 import pytest
 import pytrec_eval
@@ -54,6 +55,13 @@ def test_a_graded_study_of_typed_queries_from_start_to_end(shop, remote, monkeyp
     assert shop.import_runs(named("good", GOOD))["runs"] == [run["id"] for run in shop.runs()]
     shop.import_runs(named("bad", BAD), name="worst")
     assert [run["score"] for run in shop.scores("nDCG@10")["runs"]] == [ndcg(GOOD), ndcg(BAD)]
+    monkeypatch.setattr(remote, "get", partial(remote.get, limit=4))
+    assert [len(run["queries"]) for run in shop.scores()["runs"]] == [9, 9]
+    monkeypatch.undo()
+    assert {tag["tag"]: tag["queries"] for tag in shop.scores_by_tag()["tags"]} == dict.fromkeys(HUES, 3)
+    assert shop.significance("good")["tests"][0]["runs"][1]["randomisation"] == 2 / 2**9
+    assert shop.take_snapshot("first week") in shop.snapshots()
+    shop.delete_snapshot("first week")
     shop.withdraw_run("good")
     assert shop.rename_run("worst", "bad")["name"] == "bad"
     assert score() == ndcg(BAD)

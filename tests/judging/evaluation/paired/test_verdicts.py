@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from judging.evaluation.measures import measure
+from judging.evaluation.measures import FAMILIES, measure, measures
 from judging.evaluation.paired.bounds import narrowing
 from judging.evaluation.paired.pair import Pair, reach
 from judging.evaluation.paired.verdict import decide
@@ -108,3 +108,13 @@ def test_a_better_top_above_a_long_unjudged_tail_that_both_share_is_better():
         images, labels, np.ones((20, 2), int), np.arange(20), np.ones(20, bool), np.zeros(20, bool), 100
     )
     assert [decide(pair, measure(name)).verdict for name in ("map", "ndcg", "RR")] == ["better"] * 3
+
+
+def test_no_measure_depends_on_results_beyond_its_reach():
+    topic, whole = np.arange(50), measure("map")
+    images, truth = random_case(np.random.default_rng(2), topic, 2, 0)
+    for chosen in measures(
+        f"{one.names[0]}_2" for one in FAMILIES if one.parameter and one.parameter.name == "k"
+    ):
+        cut, uncut = (differences(paired(images, truth, topic, one, 2), chosen) for one in (chosen, whole))
+        assert cut == pytest.approx(uncut, nan_ok=True), chosen.name
