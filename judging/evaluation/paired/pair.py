@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from judging.evaluation.measures import Measure
-from judging.evaluation.rankings import NOT_RELEVANT, NOTHING, UNJUDGED, Rankings
+from judging.evaluation.rankings import NOT_RELEVANT, Rankings
 
 BASELINE, CANDIDATE = 0, 1
 
@@ -76,18 +76,5 @@ class Pair:
         self, measure: Measure, labels: np.ndarray, counts: np.ndarray, rows: np.ndarray | slice = slice(None)
     ) -> np.ndarray:
         """For one run's (queries, ranks) `labels`. `rows` says which of the pair's queries they are."""
-        query, place = np.nonzero(pooled := labels >= UNJUDGED)
-        retrieved = np.count_nonzero(labels != NOTHING, axis=1)
-        grades = np.arange(self.top_grade, -1, -1)
-        rankings = Rankings(
-            query,
-            place + 1,
-            labels[pooled].astype(np.int64),
-            retrieved,
-            grades,
-            counts[:, ::-1],
-            self.depth,
-            self.level,
-            own_left_out=self.own_left_out[rows],
-        )
-        return measure.per_query(rankings)
+        rankings = Rankings.graded(labels, counts[:, ::-1], self.level)
+        return measure.per_query(replace(rankings, depth=self.depth, own_left_out=self.own_left_out[rows]))

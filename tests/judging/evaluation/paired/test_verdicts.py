@@ -14,7 +14,7 @@ from judging.evaluation.rankings import NOTHING, UNJUDGED
 
 IMAGES, DEPTH = 6, 4
 RISING = "map AP@3 map_min P@2 recall@3 F@3 relative_P@3 RR success@2 nDCG@3 ndcg rbp RBP ERR NS set_recall"
-OTHERS = "Rprec bpref infAP set_F ANMRR ARR nDCG(judged_only=True)@2 nDCG(dcg='exp-log2')@3 P(rel=2)@3"
+OTHERS = "Rprec bpref infAP mP@2 ANMRR ARR nDCG(judged_only=True)@2 nDCG(dcg='exp-log2')@3 P(rel=2)@3"
 
 
 def paired(images, truth, topic, chosen, top):
