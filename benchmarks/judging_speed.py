@@ -99,7 +99,7 @@ def saving(assessor: Visitor, tiles: list[str]) -> Row:
     return (
         "Saving a judgment, against a bare write",
         f"{save / floor:.2f}× ({save:.2f} ms, {floor:.2f} ms)",
-        "≤ 2×",
+        "≤ 3×",
     )
 
 

@@ -132,5 +132,6 @@ def list_judgments(request: Request, study_id: int, after: Id | None = None) -> 
     # Ids are not committed in order. One that turned up later below the last would never be fetched.
     newest = Judgment.objects.aggregate(last=Max("pk", default=0))["last"]
     wait_for_saves(study)
+    access.require_whole_history(study)
     judgments = history(study).filter(pk__gt=after or 0, pk__lte=newest).order_by("pk")
     return judgments.select_related("assessor", "item__image")

@@ -98,7 +98,8 @@ def page(request: Request, study_id: int, topic_id: int) -> HttpResponse:
 def renew(request: Request, study_id: int, topic_id: int) -> HttpResponse:
     """Also tells an open grid what has changed under it."""
     topic = _topic(request, study_id, topic_id)
-    queue.renew(request.user, topic.study, _shown_pages(request))
+    if showing := _shown_pages(request):
+        queue.renew(request.user, topic.study, showing)
     return JsonResponse(
         {"version": topic.criteria_version, "judged": queue.judged_by(request.user, topic).count()}
     )
@@ -137,6 +138,9 @@ def example_file(request: Request, study_id: int, topic_id: int, digest: str, si
     if not any(use.exists() for use in uses):
         raise Http404
     if region := crops.region_of(request.GET.get("region", "")):
+        # Any other crop would cost a new decoding.
+        if list(region) not in topic.queries.filter(blob=digest).values_list("region", flat=True):
+            raise Http404
         return crops.respond(Blob.objects.get(pk=digest), region)
     return blobs.respond(digest, size)
 

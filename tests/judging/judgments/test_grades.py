@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 from django.contrib.auth.models import User
 
@@ -7,6 +9,7 @@ from judging.judgments.marks import Mark
 from judging.judgments.models import Judgment
 from judging.judgments.recording import import_labels, record
 from judging.studies.models import Study
+from tests.cbir_site.api.conftest import client_for
 
 
 @pytest.fixture
@@ -62,3 +65,25 @@ def test_a_grade_off_the_scale_stores_nothing(graded, owner):
     with pytest.raises(InputError, match="no -1"):
         import_labels(graded, {first: 1, second: -1}, "a file")
     assert not Judgment.objects.exists()
+
+
+def test_the_api_takes_and_gives_grades(graded, owner):
+    api, study = client_for(owner), f"/api/studies/{graded.study_id}"
+    first, second, third, *_ = api.post(f"{study}/topics/{graded.pk}/page").json()["tiles"]
+    assert first == {"tile": first["tile"], "verdict": ""}
+
+    def send(tile, **said):
+        marks = [{"key": str(uuid.uuid4()), "tile": tile["tile"], **said}]
+        return api.post("/api/tiles/marks", {"marks": marks}, "application/json")
+
+    assert send(first, grade=0).json() == send(second, verdict="relevant").json() == {"refused": {}}
+    assert "from 0 to 3" in str(send(third, grade=4).json()["refused"])
+    for muddled in ({}, {"grade": 1, "verdict": "relevant"}):
+        assert "either `verdict` or `grade`" in send(third, **muddled).text
+    listed = api.get(f"{study}/judgments").json()["items"]
+    assert [(one["verdict"], one["grade"]) for one in listed] == [("grade_0", 0), ("grade_2", 2)]
+
+
+def test_a_grade_in_a_yes_or_no_study_is_stored_as_its_word(study, owner):
+    record(study.topics.first(), [(study.images.first().pk, Mark("grade_1"))], owner)
+    assert Judgment.objects.get().verdict == "relevant"

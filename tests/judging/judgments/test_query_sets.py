@@ -71,7 +71,9 @@ def test_the_assessors_pages_do_not_grow_with_the_queries(owner, collection):
         assert [topic.title for topic, _ in cards] == titles
 
 
-def test_grading_flows_from_query_to_query(transactional_db, live_server, owner, collection, monkeypatch):
+def test_grading_flows_from_query_to_query(
+    transactional_db, live_server, owner, owner_client, collection, monkeypatch
+):
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
     study = query_set(owner, collection, 3)
     first, second, third = study.topics.all()
@@ -83,6 +85,7 @@ def test_grading_flows_from_query_to_query(transactional_db, live_server, owner,
     )
     PoolItem.objects.bulk_create(PoolItem(topic=third, image=image, pooled=True) for image in (late, lost))
     session = Assessor(study, "me").client.cookies["sessionid"].value
+    owners_session = owner_client.cookies["sessionid"].value
 
     def confirm():
         page.locator("#grid img").evaluate_all("all => Promise.all(all.map((one) => one.decode()))")
@@ -117,7 +120,15 @@ def test_grading_flows_from_query_to_query(transactional_db, live_server, owner,
         expect(page.locator("#finished")).to_contain_text("Nothing left for you in this study")
         expect(page.locator("[data-save-state]")).to_have_text("✓ All saved")
 
+        page.context.add_cookies([{"name": "sessionid", "value": owners_session, "url": live_server.url}])
+        page.goto(f"/studies/{study.pk}/team/gold/?topic={third.pk}", wait_until="networkidle")
+        gold = page.locator(f".tile[data-image='{late.pk}']")
+        expect(gold).to_have_attribute("data-badge", "0 Irrelevant")
+        gold.locator("a").press("2")
+        expect(gold).to_have_attribute("data-badge", "2 Good")
+
     assert sorted(first.items.values_list("grade", flat=True)) == [0, 1, 2, 3]
     assert sorted(second.items.values_list("grade", flat=True)) == [0, 0, 0, 2]
-    assert third.items.filter(grade=0).count() == 5
+    assert third.items.filter(grade=0).count() == 4
+    assert third.items.get(gold=True).grade == 2
     assert Judgment.objects.get(item__image=lost).verdict == "cannot_judge"
