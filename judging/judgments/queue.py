@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from cbir_common.errors import Deleted
 from judging.judgments import statements, tiles, work
 from judging.judgments.models import Assignment, Judgment, PoolItem, Source
 from judging.judgments.work import Progress
@@ -90,7 +91,7 @@ def page_after(
     others = [pk for pk in ids[at:] + ids[:at] if pk != topic.pk]
     for passed, pk in enumerate(others):
         # A colleague may have been quicker, or the browser holds all that is left of it.
-        with suppress(Topic.DoesNotExist):
+        with suppress(Topic.DoesNotExist, Deleted):
             if (page := page_for(user, one := topic.study.topics.get(pk=pk), showing))["page"]:
                 return one, page, len(others) - passed
     return None

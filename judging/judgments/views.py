@@ -33,8 +33,8 @@ def _topic(request: Request, study_id: int, topic_id: int) -> Topic:
 def next_topic(request: Request, study_id: int) -> HttpResponse:
     """The first topic of the study with work for this person, or else their queue."""
     study = access.study_for(request.user, study_id, Role.ASSESSOR)
-    left = work.open_topics(request.user.pk, [study.pk])[study.pk]
-    return redirect("judge", study_id, left[0]) if left else redirect("judge-queue")
+    topic_id = work.first_open_topic(request.user.pk, study.pk)
+    return redirect("judge", study_id, topic_id) if topic_id else redirect("judge-queue")
 
 
 def briefing(topic: Topic) -> dict[str, Any]:

@@ -30,6 +30,8 @@ _AVAILABLE = f"""i.topic_id = t.id AND i.pooled AND i.needed > 0 AND i.priority 
         WHERE a.item_id = i.id AND {_OPEN} AND NOT a.audit)
     AND t.study_id NOT IN (SELECT study_id FROM judging_judge WHERE user_id = %(user)s AND NOT counts)"""
 _FREE = f"FROM judging_poolitem i WHERE {_AVAILABLE}"
+# With LIMIT and not EXISTS, or PostgreSQL would test every item instead of the first of each topic.
+_HAS_WORK = f"((SELECT 1 {_FREE} LIMIT 1) = 1 OR EXISTS (SELECT 1 {_LEASED}))"
 
 
 class Progress(NamedTuple):
@@ -58,7 +60,7 @@ def progress(user_id: int, topic_ids: Sequence[int]) -> dict[int, Progress]:
 
 def _topics(condition: str, user_id: int, study_ids: Sequence[int]) -> dict[int, list[int]]:
     found: dict[int, list[int]] = {study_id: [] for study_id in study_ids}
-    sql = f"SELECT t.study_id, t.id FROM judging_topic t WHERE t.study_id IN (IDS) AND ({condition})"
+    sql = f"SELECT t.study_id, t.id FROM judging_topic t WHERE t.study_id IN (IDS) AND {condition}"
     for study_id, topic_id in sorted(_rows(sql, user_id, study_ids)):
         found[study_id].append(topic_id)
     return found
@@ -66,12 +68,16 @@ def _topics(condition: str, user_id: int, study_ids: Sequence[int]) -> dict[int,
 
 def open_topics(user_id: int, study_ids: Sequence[int]) -> dict[int, list[int]]:
     """By study id, the ids of the topics with something left for the person, in order."""
-    # With LIMIT and not EXISTS, or PostgreSQL would test every item instead of the first of each topic.
-    return _topics(f"(SELECT 1 {_FREE} LIMIT 1) = 1 OR EXISTS (SELECT 1 {_LEASED})", user_id, study_ids)
+    return _topics(_HAS_WORK, user_id, study_ids)
+
+
+def first_open_topic(user_id: int, study_id: int) -> int | None:
+    sql = f"SELECT t.id FROM judging_topic t WHERE t.study_id = IDS AND {_HAS_WORK} ORDER BY t.id LIMIT 1"
+    return next((pk for (pk,) in _rows(sql, user_id, [study_id])), None)
 
 
 def begun_topics(user_id: int, study_ids: Sequence[int]) -> dict[int, list[int]]:
-    """The same for the topics in which they have judged anything."""
+    """By study id, the ids of the topics in which the person has judged anything."""
     return _topics(f"EXISTS (SELECT 1 {_JUDGED})", user_id, study_ids)
 
 
