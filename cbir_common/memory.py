@@ -72,6 +72,10 @@ class Cache:
             while len(self._entries) > 1 and self.nbytes > self.most_bytes:
                 self._entries.popitem(last=False)
 
+    def clear(self) -> None:
+        with self._lock:
+            self._entries.clear()
+
     @property
     def nbytes(self) -> int:
         return sum(size for _, size in self._entries.values())

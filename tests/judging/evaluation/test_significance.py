@@ -60,3 +60,19 @@ def test_sampled_tukey_approaches_the_exact_one(monkeypatch):
 def test_tukey_keeps_the_chance_of_any_false_alarm_near_five_percent():
     alarms = [randomised_tukey(scores(6, 12, seed), trials=199).min() <= 0.05 for seed in range(300)]
     assert 0.02 < np.mean(alarms) < 0.085
+
+
+@pytest.mark.parametrize("kind", ["even", "in steps", "few differ", "one dominates"])
+def test_the_shortcut_for_many_units_agrees_with_shuffling_them_all(kind):
+    sample = scores(3, 210) + np.array([[0], [0.03], [0.05]])
+    if kind == "in steps":
+        sample = sample.round()
+    elif kind == "few differ":
+        sample[:, 12:] = 0.5
+    elif kind == "one dominates":
+        sample[2, 0] = 40
+    differences = sample[1:] - sample[0]
+    assert significance.randomisation_of_many(differences) == pytest.approx(
+        randomisation(differences), abs=0.02
+    )
+    assert significance.tukey_of_many(sample) == pytest.approx(randomised_tukey(sample), abs=0.02)
