@@ -24,7 +24,9 @@ def size_of(value: Any) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Remembering:
-    _memory: dict[Hashable, tuple[Any, int]] = field(default_factory=dict, init=False, repr=False)
+    _memory: dict[Hashable, tuple[Any, int]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         if (kept := self._memory.get(key)) is None:

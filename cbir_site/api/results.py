@@ -2,13 +2,14 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema, Status
 
 from cbir_common.errors import InputError
 from cbir_common.web import Request, cleaned
-from cbir_site.api.schemas import Id, Line, defined
+from cbir_site.api.schemas import Id, Line, defined, paged
 from judging.evaluation import measures
 from judging.evaluation.comparison import Comparison
 from judging.exchange import views as exchange
@@ -248,8 +249,9 @@ class SnapshotOut(Schema):
 
 
 @router.get("/studies/{int:study_id}/snapshots", response=list[SnapshotOut])
-def list_snapshots(request: Request, study_id: int) -> list[Snapshot]:
-    return list(snapshots.snapshots_of(access.study_for(request.user, study_id)))
+@paged
+def list_snapshots(request: Request, study_id: int) -> QuerySet[Snapshot]:
+    return snapshots.snapshots_of(access.study_for(request.user, study_id))
 
 
 @router.post("/studies/{int:study_id}/snapshots", response={201: SnapshotOut})

@@ -77,7 +77,7 @@ def test_a_tag_has_the_mean_of_its_queries_on_the_page_in_the_api_and_in_a_snaps
     means = pytest.approx(run_set_of(study).scores(MAP)[:, 1::3].mean(axis=1).tolist())
     root = f"/api/studies/{study.pk}"
     made = api.post(f"{root}/snapshots", {"name": "first"}, content_type="application/json")
-    assert (made.status_code, api.get(f"{root}/snapshots").json()) == (201, [made.json()])
+    assert (made.status_code, api.get(f"{root}/snapshots").json()["items"]) == (201, [made.json()])
     (row,) = (
         one
         for one in rows(fetch(owner_client, "results-tags", study, download="tags.csv"))

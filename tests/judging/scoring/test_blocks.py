@@ -28,7 +28,7 @@ def study(owner, monkeypatch):
 def test_a_mark_has_only_its_own_block_scored_again(study, owner):
     before, topic = run_set_of(study), study.topics.all()[15]
     before.scores(MAP)
-    record(topic, [(topic.items.filter(label=False).first().image_id, Mark("relevant"))], owner)
+    record(topic, [(topic.items.filter(label=None).first().image_id, Mark("relevant"))], owner)
     after = run_set_of(study)
     assert [old is new for old, new in zip(before.blocks, after.blocks, strict=True)] == [
         True,

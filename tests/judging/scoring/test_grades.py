@@ -14,6 +14,7 @@ from judging.judgments.recording import import_labels
 from judging.scoring.run_sets import run_set_of
 from judging.scoring.snapshots import freeze
 from judging.setup.services import change_settings
+from judging.studies.models import Query
 from tests.cbir_site.api.conftest import client_for
 from tests.judging.results.made_up import fetch, page, rows
 from tests.judging.scoring import trec_dl
@@ -27,13 +28,15 @@ def graded_study(owner, **options):
 def test_trec_deep_learning_2019_has_its_published_ndcg(owner, owner_client):
     study = trec_dl.make_study(owner)
     with (trec_dl.folder() / "published-ndcg10.txt").open() as file:
-        published = {
-            row["runid"]: float(row["ndcg_cut_10"]) for row in csv.DictReader(file) if row["topic"] == "all"
-        }
-    table = rows(fetch(owner_client, "results", study, download="leaderboard.csv"))
-    (heading,) = (name for name in table[0] if name.endswith("nDCG@10"))
-    assert len(table) == 37
-    assert {row["Run"]: float(row[heading]) for row in table} == pytest.approx(published, abs=0.000051)
+        published = {(row["runid"], row["topic"]): float(row["ndcg_cut_10"]) for row in csv.DictReader(file)}
+    numbers = dict(Query.objects.values_list("name", "outside_id"))
+    *table, means = rows(fetch(owner_client, "results", study, download="topics.csv"))
+    runs = list(study.runs.values_list("name", flat=True))
+    ours = {(run, numbers[row["Query"]]): float(row[run]) for row in table for run in runs}
+    assert (len(runs), len(table)) == (37, 43)
+    assert ours == pytest.approx({key: published[key] for key in ours}, abs=0.000051)
+    expected = [np.mean([published[run, number] for number in numbers.values()]) for run in runs]
+    assert [float(means[run]) for run in runs] == pytest.approx(expected, abs=0.000051)
 
 
 def test_the_export_gives_the_pages_figures_by_the_command_and_by_trec_eval(

@@ -33,7 +33,7 @@ def _tops(path):
 
 
 def make_study(owner, runs=True):
-    """An image's name is its passage's id, and a query's `outside_id` its topic's. NIST's labels are imported."""
+    """An image's name is its passage's id, and a query's `outside_id` its topic's. The labels are NIST's."""
     qrels = defaultdict(dict)
     for topic, _, passage, grade in map(str.split, (folder() / "qrels.txt").read_text().splitlines()):
         qrels[topic][passage] = int(grade)
