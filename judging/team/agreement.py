@@ -1,23 +1,17 @@
 """How far a study's assessors agree, and whether it matters for the order of the runs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import combinations
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from judging.evaluation import agreement
-from judging.evaluation.measures import measure
+from judging.evaluation.measures import Measure
 from judging.evaluation.pooling.replay import kendall_tau
 from judging.scoring.run_sets import RunSet
 from judging.scoring.scorecards import Scorecard
-from judging.scoring.tables import TopicTable
-from judging.studies.models import JudgeKey
-from judging.team.votes import SILENT, Votes, names_of
-
-MAP = measure("map")
+from judging.studies.models import LabelRule
+from judging.team.votes import SILENT, Grades, Numbers, Votes, names_of
 
 
 @dataclass(frozen=True)
@@ -28,39 +22,57 @@ class Agreement:
     alpha: float
     positive: float
 
-    @classmethod
-    def of(cls, name: str, counts: NDArray[np.int64]) -> "Agreement":
-        figures = agreement.fleiss_kappa, agreement.krippendorff_alpha, agreement.positive_agreement
-        return cls(name, int((counts.sum(axis=1) >= 2).sum()), *(figure(counts) for figure in figures))
+
+def _figures(overlap: agreement.Overlap, votes: Votes) -> np.ndarray:
+    """(groups, 4), as in an Agreement."""
+    positive = overlap.positive_agreement(votes.study.threshold)
+    return np.column_stack([overlap.items, overlap.fleiss_kappa(), overlap.krippendorff_alpha(), positive])
 
 
-def by_topic(votes: Sequence[Votes]) -> tuple[list[Agreement], Agreement]:
-    """Each topic that has overlap, and all of them together. The kappa is Fleiss'."""
-    counts = [one.counts[one.ordinary] for one in votes]
-    rows = [Agreement.of(one.topic.title, table) for one, table in zip(votes, counts, strict=True)]
-    overall = Agreement.of("All topics", np.vstack([np.empty((0, 2), np.int64), *counts]))
-    return [row for row in rows if row.images], overall
+def row_of(name: str, figures: np.ndarray) -> Agreement:
+    return Agreement(name, int(figures[0]), *figures[1:].tolist())
 
 
-def by_pair(votes: Sequence[Votes]) -> list[Agreement]:
+def overall(votes: Votes) -> Agreement:
+    """The kappa is Fleiss'."""
+    figures = _figures(agreement.Overlap.of(votes.overlapping.counts()[1]), votes)
+    return row_of(f"All {votes.study.topics_word}", figures[0])
+
+
+def by_topic(votes: Votes) -> tuple[Numbers, np.ndarray]:
+    """The ids of the topics that have overlap, and the figures of each for `row_of`. The kappa is Fleiss'."""
+    cases, counts = votes.overlapping.counts()
+    topic_ids, groups = np.unique(votes.topics[cases], return_inverse=True)
+    return topic_ids, _figures(agreement.Overlap.of(counts, groups), votes)[: len(topic_ids)]
+
+
+def by_pair(votes: Votes) -> list[Agreement]:
     """Least agreement first. The kappa is Cohen's."""
-    names = names_of({judge for one in votes for judge in one.judges})
-    place = {judge: at for at, judge in enumerate(sorted(names, key=names.__getitem__))}
-    # For two judges and a verdict of each: the number of images.
-    tables = np.zeros((len(place), 2, len(place), 2))
-    for one in votes:
-        rows = [place[judge] for judge in one.judges]
-        spoke = (one.said[:, None] == [[0], [1]]) & one.ordinary
-        said = spoke.reshape(2 * len(rows), len(one.images)).astype(np.float32)
-        tables[np.ix_(rows, [0, 1], rows, [0, 1])] += (said @ said.T).reshape(len(rows), 2, len(rows), 2)
-    pairs = []
-    for first, second in combinations(place, 2):
-        if (table := tables[place[first], :, place[second]].astype(int).ravel()).any():
-            verdicts = np.repeat([[0, 0, 1, 1], [0, 1, 0, 1]], table, axis=1)
-            yes = verdicts.sum(axis=0)
-            pair = Agreement.of(f"{names[first]} and {names[second]}", np.stack([2 - yes, yes], axis=1))
-            pairs.append(replace(pair, kappa=agreement.cohen_kappa(*verdicts)))
-    return sorted(pairs, key=lambda row: np.nan_to_num(row.kappa, nan=2))
+    judges, grades = len(votes.judges), len(votes.study.scale)
+    tables = _tables(votes.overlapping).reshape(judges, grades, judges, grades).transpose(0, 2, 1, 3)
+    firsts, seconds = np.nonzero(np.triu(tables.any(axis=(2, 3))))
+    tables = tables[firsts, seconds]
+    figures = _figures(agreement.Overlap.of_pairs(tables), votes)[: len(tables)]
+    figures[:, 1] = agreement.cohen_kappas(tables)
+    names = names_of(set(votes.judges))
+    pairs = [
+        row_of(" and ".join(sorted([names[votes.judges[first]], names[votes.judges[second]]])), row)
+        for first, second, row in zip(firsts, seconds, figures, strict=True)
+    ]
+    return sorted(pairs, key=lambda row: (2 if row.kappa != row.kappa else row.kappa, row.name))
+
+
+def _tables(votes: Votes) -> Numbers:
+    """For each judge and grade, and each other judge and grade: the number of cases."""
+    size, voice = (
+        len(votes.judges) * len(votes.study.scale),
+        votes.judge * len(votes.study.scale) + votes.said,
+    )
+    tables, at, step = np.zeros(size * size, np.int64), np.arange(len(voice)), 0
+    while len(at := at[at + (step := step + 1) < len(voice)]):
+        at = at[votes.case[at] == votes.case[at + step]]
+        tables += np.bincount(voice[at] * size + voice[at + step], minlength=len(tables))
+    return tables.reshape(size, size) + tables.reshape(size, size).T
 
 
 @dataclass(frozen=True)
@@ -74,66 +86,35 @@ class Viewpoint:
     scores: list[float]
 
 
-def viewpoints(run_set: RunSet, votes: Sequence[Votes]) -> list[Viewpoint]:
-    """MAP with one assessor's verdicts in place of the study's labels, wherever they gave one."""
-    official = run_set.overall(MAP)
+def viewpoints(run_set: RunSet, votes: Votes, measure: Measure) -> list[Viewpoint]:
+    """The scores with one assessor's verdicts in place of the study's labels, wherever they gave one."""
+    official = run_set.overall(measure)
     if len(run_set.runs) < 2 or np.isnan(official).any():
         return []
-    of_topic = {one.topic.pk: one for one in votes}
-    names = names_of({judge for one in votes for judge in one.judges})
-    choices: dict[str, Callable[[Votes], NDArray[np.int8]]] = {
-        "The study's labels": partial(_said_by, None),
-        "Relevant if any says so": partial(_by_rule, False),
-        "Relevant only if all say so": partial(_by_rule, True),
-        **{name: partial(_said_by, judge) for judge, name in sorted(names.items(), key=lambda pair: pair[1])},
-    }
 
-    def rescore(table: TopicTable) -> list[tuple[NDArray[np.float64], int]]:
-        swapped = _with_verdicts(table, of_topic[table.topic_id], choices.values())
-        return [(replace(run_set, tables=[one]).per_query(MAP)[0], changed) for one, changed in swapped]
-
-    key = "viewpoints", *choices, *(run.pk for run in run_set.runs)
-    by_topic = [table.remember(key, partial(rescore, table)) for table in run_set.tables]
-    rows = []
-    for name, parts in zip(choices, zip(*by_topic, strict=True), strict=True):
-        scores = np.nanmean(np.hstack([values for values, _ in parts]), axis=1)
+    def viewpoint(name: str, changed: int, scores: np.ndarray) -> Viewpoint:
         same_leader = bool(np.isclose(scores[official.argmax()], scores.max()))
-        tau = kendall_tau(official, scores)
-        changed = sum(count for _, count in parts)
-        rows.append(
-            Viewpoint(name, changed, run_set.runs[scores.argmax()].name, same_leader, tau, scores.tolist())
-        )
+        leader, tau = run_set.runs[scores.argmax()].name, kendall_tau(official, scores)
+        return Viewpoint(name, changed, leader, same_leader, tau, scores.tolist())
+
+    rows = [viewpoint("The study's labels", 0, official)]
+    for name, cases, grades in _alternatives(votes):
+        other, changed = run_set.relabelled(votes.topics[cases], votes.images[cases], grades)
+        rows.append(viewpoint(name, changed, other.overall(measure) if changed else official))
     return rows
+
+
+def _alternatives(votes: Votes) -> Iterator[tuple[str, Numbers, Grades]]:
+    plain = "Relevant if any says so", "Relevant only if all say so"
+    titles = ("The highest grade given", "The lowest grade given") if votes.study.is_graded else plain
+    for title, rule in zip(titles, (LabelRule.ANY, LabelRule.ALL), strict=True):
+        grades = votes.by_rule(rule)
+        yield title, np.flatnonzero(grades != SILENT), grades[grades != SILENT]
+    counted, names = votes.counted, names_of(set(votes.judges))
+    for at in sorted(np.unique(counted.judge).tolist(), key=lambda at: names[votes.judges[at]]):
+        yield names[votes.judges[at]], counted.case[counted.judge == at], counted.said[counted.judge == at]
 
 
 def leads_as_labelled(scorecard: Scorecard) -> bool:
     """Viewpoints score the labels so far, so they name leaders only if those give the study's own winner."""
     return bool(scorecard.comparison and scorecard.comparison.winner == scorecard.on_labels.argmax())
-
-
-def _said_by(judge: JudgeKey | None, votes: Votes) -> NDArray[np.int8]:
-    if judge is None or judge not in votes.judges:
-        return np.full(len(votes.images), SILENT, np.int8)
-    return votes.said[votes.judges.index(judge)]
-
-
-def _by_rule(unanimous: bool, votes: Votes) -> NDArray[np.int8]:
-    no, yes = votes.counts.T
-    return np.where(no + yes == 0, SILENT, no == 0 if unanimous else yes > 0).astype(np.int8)
-
-
-def _with_verdicts(
-    table: TopicTable, votes: Votes, choices: Iterable[Callable[[Votes], NDArray[np.int8]]]
-) -> Iterator[tuple[TopicTable, int]]:
-    # An image with neither a label nor a place in the pool may be a training image, and must stay out.
-    in_play = np.isin(votes.images, np.concatenate([table.labelled, table.pool]))
-    official = table.codes(votes.images)
-    for choose in choices:
-        verdicts = choose(votes)
-        differs = (verdicts != SILENT) & (verdicts != official) & in_play
-        if not differs.any():
-            yield table, 0
-            continue
-        images, first = np.unique(np.concatenate([votes.images[differs], table.labelled]), return_index=True)
-        relevant = np.concatenate([verdicts[differs] == 1, table.relevant])[first]
-        yield replace(table, labelled=images, relevant=relevant), int(differs.sum())

@@ -1,12 +1,12 @@
 """How long people take over an image, without their breaks."""
 
-from itertools import chain
-
-from django.db.models import Case, Count, Sum, When
+import numpy as np
+from django.db.models import Case, Count, QuerySet, Sum, When
+from numpy.typing import NDArray
 
 from judging.judgments.models import Judgment
 from judging.studies.models import Study, Topic
-from judging.team.votes import for_each_topic
+from judging.team.topic_rows import topic_rows
 
 BREAK_SECONDS = 60
 SECONDS_PER_IMAGE = 3
@@ -15,21 +15,21 @@ SECONDS_PER_IMAGE = 3
 
 def timings(study: Study) -> dict[int, tuple[int, float]]:
     """By user id: how many marks were timed, and their seconds in all."""
-    found: dict[int, tuple[int, float]] = {}
-    for user_id, count, total in chain(*for_each_topic(study, "timings", _load)):
-        before = found.get(user_id, (0, 0))
-        found[user_id] = before[0] + count, before[1] + total
-    return found
+    _, users, counts, seconds = topic_rows(study, "timings", _load).array.T
+    users, at = np.unique(users, return_inverse=True)
+    sums = zip(
+        users.tolist(), np.bincount(at, counts).tolist(), np.bincount(at, seconds).tolist(), strict=True
+    )
+    return {int(user): (int(count), total) for user, count, total in sums}
 
 
-def _load(topic: Topic) -> list[tuple[int, int, float]]:
+def _load(topics: QuerySet[Topic]) -> NDArray[np.float64]:
     """Confirming a page shares one pause equally among its marks, so their sum gives that pause back."""
-    # Quick marks can hold no break, and make one group for each person.
+    # Quick marks can hold no break, and make one group for each topic and person.
     pause = [Case(When(seconds__gt=SECONDS_PER_IMAGE, then=name)) for name in ("created", "seconds")]
-    timed = Judgment.objects.filter(item__topic=topic, seconds__isnull=False)
-    groups = timed.values_list("assessor", *pause).annotate(count=Count("*"), total=Sum("seconds"))
-    return [
-        (user_id, count, total)
-        for user_id, _, _, count, total in groups
-        if total <= BREAK_SECONDS + SECONDS_PER_IMAGE * count
-    ]
+    timed = Judgment.objects.filter(item__topic__in=topics.values("pk"), seconds__isnull=False)
+    groups = timed.values_list("item__topic", "assessor", *pause).annotate(Count("pk"), Sum("seconds"))
+    rows = np.array([(topic, user, count, total) for topic, user, _, _, count, total in groups]).reshape(
+        -1, 4
+    )
+    return rows[rows[:, 3] <= BREAK_SECONDS + SECONDS_PER_IMAGE * rows[:, 2]]

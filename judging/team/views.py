@@ -1,33 +1,31 @@
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
+import numpy as np
 from django import forms
 from django.contrib.auth.models import User
-from django.db.models import Count, OuterRef, Q, QuerySet
-from django.db.models.functions import Coalesce
+from django.core.paginator import Paginator
+from django.db.models import Count, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
-from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST
 
-from cbir_common.paging import keyset_page
 from cbir_common.web import Request, back, cleaned, page_of
-from judging.judgments import labels, marks, queue
-from judging.judgments.models import Judgment, PoolItem, Source, Verdict, history
-from judging.judgments.views import saved_labels
+from judging.judgments import queue
 from judging.scoring.scorecards import Scorecard
 from judging.scoring.snapshots import study_state_of
-from judging.setup import judges
+from judging.setup import judges, topic_lists
 from judging.studies import access
-from judging.studies.models import MAX_DEPTH, Judge, JudgeKey, Role, Study, Topic
+from judging.studies.models import MAX_DEPTH, Judge, JudgeKey, Role, Study
 from judging.team import agreement, quality, workload
-from judging.team.votes import counted_votes, names_of, votes_of
+from judging.team.votes import Votes, votes_of
 
-SIGNS: dict[str, str] = {Verdict.RELEVANT: "✓", Verdict.NOT_RELEVANT: "✕", Verdict.CANNOT_JUDGE: "?"}
 USUAL_DEPTHS = (5, 10, 20, 34, 50, 100)
 PAIRS_SHOWN = 100
-TILES_SHOWN = 48
+TOPICS_SHOWN = 50
+TOPICS_NAMED = 5
 
 
 class Depth(forms.Form):
@@ -36,10 +34,6 @@ class Depth(forms.Form):
 
 class AuditSize(forms.Form):
     count = forms.IntegerField(min_value=1, max_value=2000, label="Images")
-
-
-class Choice(forms.Form):
-    topic = forms.IntegerField(required=False, min_value=0, max_value=2**62)
 
 
 class Import(forms.Form):
@@ -73,19 +67,25 @@ def judges_page(request: Request, study_id: int) -> HttpResponse:
     """Whoever may import may take an import back. Only an owner sets a person's work aside."""
     study = access.any_study_for(request.user, study_id)
     if request.method == "POST":
-        chosen = get_object_or_404(study.judges, user=None, pk=cleaned(Import(request.POST))["judge"])
+        chosen = get_object_or_404(
+            study.judges, user=None, arrival="", pk=cleaned(Import(request.POST))["judge"]
+        )
         judges.switch(chosen, counts="restore" in request.POST)
         return redirect("team-judges", study.pk)
     records = quality.records(study, votes_of(study))
     finished = study.sheets.exclude(finished=None).exclude(image__in=study.withdrawn_images.values("pk"))
     for origin, user_id, count in finished.values_list("origin", "assessor").annotate(count=Count("*")):
         records[origin or user_id].judged = count
-    stored = {judge.key: judge for judge in study.judges.select_related("user").order_by("-pk")}
+    stored = {
+        judge.key: judge for judge in study.judges.filter(arrival="").select_related("user").order_by("-pk")
+    }
     members = study.memberships.values_list("user", flat=True)
     people = [stored.get(user.pk) or Judge(user=user) for user in _people([*members, *records, *stored])]
+    named = {key: records[key].topic_ids[:TOPICS_NAMED] for key, judge in stored.items() if judge.origin}
+    topics = study.topics.only("title", "study").in_bulk([pk for some in named.values() for pk in some])
     context = {
         "study": study,
-        "imports": [(judge, records[key]) for key, judge in stored.items() if judge.origin],
+        "imports": [(stored[key], records[key], [topics[pk] for pk in some]) for key, some in named.items()],
         "people": [(judge, records[judge.key]) for judge in people],
     }
     return render(request, "team/judges.html", context)
@@ -109,6 +109,7 @@ def workload_page(request: Request, study_id: int) -> HttpResponse:
         "study": study,
         "costs": costs,
         "measured": pace,
+        "sampled": any(cost.estimated for cost in costs),
         "chosen": next(c for c in costs if c.depth == chosen),
     }
     return render(request, "team/workload.html", context)
@@ -116,91 +117,41 @@ def workload_page(request: Request, study_id: int) -> HttpResponse:
 
 def agreement_page(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
-    votes, scorecard = counted_votes(study), Scorecard.of(study_state_of(study))
-    run_set = scorecard.run_set
-    topics, overall = agreement.by_topic(votes)
-    pairs = agreement.by_pair(votes)
-    viewpoints = agreement.viewpoints(run_set, votes) if pairs else []
-    context = {
-        "study": study,
-        "run_set": run_set,
-        "topics": topics,
-        "overall": overall,
-        "pairs": page_of(request, pairs, PAIRS_SHOWN),
-        "viewpoints": viewpoints,
-        "names_leaders": (names_leaders := bool(viewpoints) and agreement.leads_as_labelled(scorecard)),
-        "dissent": [viewpoint for viewpoint in viewpoints if names_leaders and not viewpoint.same_leader],
-    }
+    votes = votes_of(study)
+    pairs = votes.remember("pairs", partial(agreement.by_pair, votes))
+    context = {"study": study, "pairs": Paginator(pairs, PAIRS_SHOWN).get_page(request.GET.get("pairs"))}
+    if pairs:
+        context["overall"] = votes.remember(study.topic_word, partial(agreement.overall, votes))
+        context |= _topic_agreement(request, study, votes) | _viewpoints(study, votes)
     return render(request, "team/agreement.html", context)
 
 
-def _chosen_topic(request: Request, study: Study, counted: Q) -> dict[str, Any]:
-    items = queue.items_in(study.pk).filter(counted, topic=OuterRef("pk")).values("topic")
-    topics = list(study.topics.annotate(count=Coalesce(items.annotate(count=Count("*")).values("count"), 0)))
-    wanted = cleaned(Choice(request.GET))["topic"]
-    ordered = sorted(topics, key=lambda topic: (topic.pk != wanted, not topic.count))
-    return {"study": study, "topics": topics, "topic": ordered[0] if ordered else None}
+def _topic_agreement(request: Request, study: Study, votes: Votes) -> dict[str, Any]:
+    topic_ids, figures = votes.remember("topics", partial(agreement.by_topic, votes))
+    is_long = len(topic_ids) > TOPICS_SHOWN
+    order = np.argsort(figures[:, 2], kind="stable") if is_long else np.arange(len(topic_ids))
+    if words := request.GET.get("find"):
+        found = topic_lists.matching(study.topics.all(), words).values_list("pk", flat=True)
+        order = order[np.isin(topic_ids[order], list(found))]
+    page = page_of(request, order, TOPICS_SHOWN)
+    titles = dict(study.topics.filter(pk__in=topic_ids[list(page)].tolist()).values_list("pk", "title"))
+    rows = [agreement.row_of(titles[topic_ids[at]], figures[at]) for at in page]
+    return {"page": page, "topics": rows, "is_long": is_long}
 
 
-def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem], *order: str) -> dict[str, Any]:
-    page = keyset_page(
-        request, items.filter(topic=topic).select_related("image"), [*order, "pk"], TILES_SHOWN
-    )
-    # The links to other pages must name the topic, since the default one changes as cases are settled.
-    address = request.GET.copy()
-    address["topic"] = str(topic.pk)
-    request.GET = address  # type: ignore[assignment]
-    judgments = Judgment.objects.filter(item__in=[item.pk for item in page])
-    tally = labels.tallies(judgments, rules := labels.Rules.of(topic.pk))
-    names = names_of({judge for one in tally.values() for judge in one.verdicts})
-    noted = judgments.exclude(note="").order_by("pk").values_list("item", "assessor", "note")
-    notes: dict[tuple[int, JudgeKey], str] = {
-        (item_id, user_id): f": “{note}”" for item_id, user_id, note in noted
+def _viewpoints(study: Study, votes: Votes) -> dict[str, Any]:
+    scorecard = Scorecard.of(study_state_of(study))
+    run_set, measure = scorecard.run_set, scorecard.measure
+    key = "viewpoints", measure.name, *((run.pk, run.name) for run in run_set.runs)
+    viewpoints = votes.remember(key, partial(agreement.viewpoints, run_set, votes, measure))
+    names_leaders = bool(viewpoints) and agreement.leads_as_labelled(scorecard)
+    return {
+        "run_set": run_set,
+        "measure": measure,
+        "viewpoints": viewpoints,
+        "names_leaders": names_leaders,
+        "dissent": [viewpoint for viewpoint in viewpoints if names_leaders and not viewpoint.same_leader],
     }
-    tiles = []
-    for item in page:
-        one = tally[item.pk]
-        remarks = [
-            f"{SIGNS[said]} {names[judge]}{notes.get((item.pk, judge), '')}"
-            for judge, said in one.verdicts.items()
-        ]
-        remarks += [f"{SIGNS[one.audit]} audit"] if one.audit else []
-        tiles.append({"image": item.image, "item": item, "mine": one.gold or one.ruling, "remarks": remarks})
-    return {"page": page, "tiles": tiles, "frozen": request.user.pk in rules.rulings_aside}
-
-
-@ensure_csrf_cookie
-def adjudication(request: Request, study_id: int) -> HttpResponse:
-    study = access.study_for(request.user, study_id)
-    context = _chosen_topic(request, study, Q(disputed=True))
-    if topic := context["topic"]:
-        ruled = Judgment.objects.filter(item__topic=topic, source=Source.ADJUDICATION).values("item")
-        items = queue.items_in(study.pk).filter(
-            Q(pk__in=ruled, gold=False) if "ruled" in request.GET else Q(disputed=True)
-        )
-        context |= _ruling_tiles(request, topic, items)
-    noted = history(study).filter(note__gt="").order_by("-pk")
-    noted = noted.exclude(item__image__in=study.withdrawn_images.values("pk"))
-    context["notes"] = noted.prefetch_related("assessor", "item__image", "item__topic")[:30]
-    return render(request, "team/adjudication.html", context)
-
-
-@ensure_csrf_cookie
-def gold(request: Request, study_id: int) -> HttpResponse:
-    context = _chosen_topic(request, access.study_for(request.user, study_id), Q(gold=True))
-    if topic := context["topic"]:
-        items = queue.items_in(topic.study_id).filter(Q(pooled=True) | Q(gold=True))
-        context |= _ruling_tiles(request, topic, items, "-gold", "overlap_draw")
-        for tile in context["tiles"]:
-            tile["mine"] = tile["mine"] if tile["item"].gold else ""
-    return render(request, "team/gold.html", context)
-
-
-@require_POST
-def save_gold(request: Request, study_id: int, topic_id: int) -> HttpResponse:
-    topic = access.topic_for(request.user, study_id, topic_id)
-    sent = marks.posted(request, marks.read_image_mark)
-    return saved_labels(topic, sent, quality.set_gold(topic, sent, request.user))
 
 
 def audit(request: Request, study_id: int) -> HttpResponse:
@@ -210,7 +161,7 @@ def audit(request: Request, study_id: int) -> HttpResponse:
         return redirect("team-audit", study.pk)
     context = {
         "study": study,
-        "result": quality.audit_result(votes_of(study)),
+        "result": quality.audit_result(votes_of(study), study.label_rule),
         "waiting": quality.waiting_audits(study, request.user),
     }
     return render(request, "team/audit.html", context)

@@ -1,122 +1,148 @@
-"""Who said what under a topic, as arrays, without withdrawn images, kept until the topic's revision moves."""
+"""Who said what in a study, as arrays, without withdrawn images."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Container
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import chain, compress, starmap
-from typing import Any, TypeVar
+from functools import cached_property, partial
 
 import numpy as np
 from django.contrib.auth.models import User
-from django.db.models import Q
+from django.db.models import BigIntegerField, Case, F, QuerySet, When
+from django.db.models.functions import Cast
 from numpy.typing import NDArray
 
+from cbir_common.memory import Remembering
 from judging.judgments import labels
-from judging.judgments.models import RULINGS, Judgment, Source, Verdict
-from judging.scoring.tables import tables_of
-from judging.studies.models import JudgeKey, Study, Topic
-
-T = TypeVar("T")
+from judging.judgments.models import GRADES, Judgment, Source, Verdict
+from judging.scoring.tables import Joined
+from judging.studies.models import Judge, JudgeKey, Study, Topic
+from judging.team.topic_rows import topic_rows
 
 SILENT = -1
 _UNSAID = -2
-_CODES: dict[str, int] = {
-    Verdict.RELEVANT: 1,
-    Verdict.NOT_RELEVANT: 0,
-    Verdict.CANNOT_JUDGE: SILENT,
-    Verdict.UNDONE: _UNSAID,
-}
+_CODES: dict[str, int] = GRADES | {Verdict.CANNOT_JUDGE: SILENT, Verdict.UNDONE: _UNSAID}
+_VERDICT, _RULING, _GOLD, _AUDIT = range(4)
+_KINDS: dict[str, int] = {Source.ADJUDICATION: _RULING, Source.GOLD: _GOLD, Source.AUDIT: _AUDIT}
+
+Numbers = NDArray[np.int64]
+Grades = NDArray[np.int8]
 
 
-@dataclass(frozen=True)
-class Votes:
-    """1 is relevant, 0 not relevant, and SILENT no verdict. Only `said` holds work that is set aside."""
+@dataclass(frozen=True, eq=False)
+class Votes(Remembering):
+    """A case is an image under a topic. A vote is a judge's last word on one: a grade, or SILENT.
 
-    topic: Topic
+    Only the votes hold work that is set aside.
+    """
+
+    study: Study
+    topics: Numbers
+    images: Numbers
+    gold: Grades
+    audit: Grades
+    """These four have an entry for each case."""
     judges: list[JudgeKey]
-    images: NDArray[np.int64]
-    said: NDArray[np.int8]
-    """(judges, images)"""
-    gold: NDArray[np.int8]
-    audit: NDArray[np.int8]
-    unruled: NDArray[np.int8]
-    """The label that the assessors' verdicts give, before any adjudication."""
+    case: Numbers
+    judge: Numbers
+    said: Grades
+    """These three have an entry for each vote, ordered by case."""
     rulings: Counter[int]
     """By user id: how many rulings and gold answers they have given and not undone."""
+    set_aside: Container[JudgeKey]
 
-    @property
-    def ordinary(self) -> NDArray[np.bool_]:
-        """Not gold. Gold images are picked for being clear, so they would flatter the agreement."""
-        return self.gold == SILENT
+    def only(self, votes: NDArray[np.bool_]) -> "Votes":
+        return replace(self, case=self.case[votes], judge=self.judge[votes], said=self.said[votes])
 
-    def without(self, set_aside: Container[JudgeKey]) -> "Votes":
-        kept = [judge not in set_aside for judge in self.judges]
-        return replace(self, judges=list(compress(self.judges, kept)), said=self.said[kept])
+    @cached_property
+    def counted(self) -> "Votes":
+        """The votes that give a grade, by the judges who count."""
+        counts = np.array([judge not in self.set_aside for judge in self.judges], bool)
+        return self.only(counts[self.judge] & (self.said != SILENT))
 
-    @property
-    def counts(self) -> NDArray[np.int64]:
-        """(images, 2): how many said not relevant, and how many relevant."""
-        return np.stack([(self.said == 0).sum(axis=0), (self.said == 1).sum(axis=0)], axis=1)
+    @cached_property
+    def overlapping(self) -> "Votes":
+        """Counted votes that share their case. Gold is picked for being clear, and would flatter."""
+        case = self.counted.case
+        shared = np.bincount(case, minlength=len(self.images)) > 1
+        return self.counted.only((shared & (self.gold == SILENT))[case])
+
+    def counts(self) -> tuple[Numbers, Numbers]:
+        """The cases with a vote, and (those cases, grades): how many gave each grade. None may be SILENT."""
+        starts, width = np.diff(self.case, prepend=-1) > 0, len(self.study.scale)
+        cells = np.bincount((starts.cumsum() - 1) * width + self.said, minlength=starts.sum() * width)
+        return self.case[starts], cells.reshape(-1, width)
+
+    def by_rule(self, rule: str) -> Grades:
+        """For each case, the label that the counted votes give, before any adjudication."""
+        cases, counts = self.counted.counts()
+        grades = np.arange(counts.shape[1])
+        patterns = counts @ (counts.max(initial=0) + 1) ** grades
+        _, first, pattern = np.unique(patterns, return_index=True, return_inverse=True)
+        found = (labels.grade_by_rule(rule, grades.repeat(row).tolist()) for row in counts[first])
+        result = np.full(len(self.images), SILENT, np.int8)
+        result[cases] = np.array([SILENT if grade is None else grade for grade in found], np.int8)[pattern]
+        return result
 
 
-def for_each_topic(study: Study, key: Hashable, compute: Callable[[Topic], T]) -> list[T]:
-    topics = list(study.topics.all())
-    pairs = zip(topics, tables_of(study, topics), strict=True)
-    return [table.remember(key, partial(compute, topic)) for topic, table in pairs]
+def votes_of(study: Study) -> Votes:
+    rows = topic_rows(study, "words", partial(_last_words, study))
+    judges, withdrawn = list(study.judges.all()), list(study.withdrawn_images.values_list("pk", flat=True))
+    switches = [(judge.pk, judge.counts, judge.rulings_count) for judge in judges]
+    key = len(study.scale), *switches, *withdrawn
+    return rows.remember(key, partial(_votes, study, rows.array, judges, withdrawn))
 
 
-def votes_of(study: Study) -> list[Votes]:
-    return for_each_topic(study, "votes", _load)
-
-
-def counted_votes(study: Study) -> list[Votes]:
-    set_aside = study.set_aside
-    return [one.without(set_aside) for one in votes_of(study)]
-
-
-def _load(topic: Topic) -> Votes:
-    """What `labels.tallies` gives, without its object for each image. A test holds the two equal."""
-    rules = labels.Rules.of(topic.pk)
-    judgments = Judgment.objects.filter(item__topic=topic, criteria_version__gte=rules.counts_from).exclude(
-        item__image__in=topic.study.withdrawn_images.values("pk")
+def _last_words(study: Study, topics: QuerySet[Topic]) -> Numbers:
+    """Rows of topic, image × 2 + gold, judgment, speaker, kind and code. An import is minus its judge's id."""
+    judgments = Judgment.objects.filter(
+        item__topic__in=topics.values("pk"), criteria_version__gte=F("item__topic__counts_from")
+    ).exclude(study.work_arriving)
+    image = Cast("item__image", BigIntegerField()) * 2 + Case(When(item__gold=True, then=1), default=0)
+    groups = list(
+        judgments.values_list("assessor", "origin", "source", "verdict").annotate(
+            topics=Joined("item__topic"), images=Joined(image), ids=Joined("pk")
+        )
     )
-    ruling = Q(source__in=[*RULINGS, Source.AUDIT])
-    columns = "item__image", "verdict", "assessor", "origin"
-    rows = list(judgments.exclude(ruling).order_by("pk").values_list(*columns))
-    rulings = list(judgments.filter(ruling).order_by("pk").values_list(*columns, "source"))
-    images = np.unique(np.array([row[0] for row in chain(rows, rulings)], np.int64))
+    imports = dict(study.judges.filter(user=None).values_list("origin", "pk"))
+    parts = [np.empty((0, 6), np.int64)]
+    for assessor, origin, source, verdict, *joined in groups:
+        columns = [np.fromstring(text, np.int64, sep=",") for text in joined]
+        same = -imports[origin] if origin else assessor, _KINDS.get(source, _VERDICT), _CODES[verdict]
+        parts.append(np.column_stack(np.broadcast_arrays(*columns, *same)))
+    rows = np.concatenate(parts)
+    rows = rows[np.lexsort((rows[:, 2], rows[:, 3] * 4 + rows[:, 4], rows[:, 1], rows[:, 0]))]
+    return rows[np.diff(rows[:, [0, 1, 3, 4]], axis=0, append=-1).any(axis=1)]
 
-    def last_words(some: list[Any], speakers: list[Any], listed: list[Any]) -> NDArray[np.int8]:
-        """(listed, images). Of several assignments to one cell, NumPy keeps the last."""
-        place = {speaker: at for at, speaker in enumerate(listed)}
-        words = np.full((len(listed), len(images)), _UNSAID, np.int8)
-        cells = np.array([place[one] for one in speakers], int), images.searchsorted([row[0] for row in some])
-        words[cells] = [_CODES[row[1]] for row in some]
+
+def _votes(study: Study, rows: Numbers, stored: list[Judge], withdrawn: list[int]) -> Votes:
+    """What `labels.tallies` gives, without its object for each image. A test holds the two equal."""
+    rows = rows[~np.isin(rows[:, 1] // 2, withdrawn)] if withdrawn else rows
+    topic, image, judgment, speaker, kind, code = rows.T
+    starts = (np.diff(topic, prepend=-1) != 0) | (np.diff(image, prepend=-1) != 0)
+    case, (images, is_gold) = starts.cumsum() - 1, np.divmod(image[starts], 2)
+
+    def last_of(wanted: int, aside: list[int | None]) -> Grades:
+        """Of several assignments to one cell, NumPy keeps the last."""
+        at = np.flatnonzero(kind == wanted)
+        at = at[~np.isin(speaker[at], [user for user in aside if user])]
+        at = at[np.argsort(judgment[at])]
+        words = np.full(len(images), _UNSAID, np.int8)
+        words[case[at]] = code[at]
         return words
 
-    speakers = [origin or assessor for _, _, assessor, origin in rows]
-    words = last_words(rows, speakers, everyone := list(dict.fromkeys(speakers)))
-    heard = (words != _UNSAID).any(axis=1)
-    judges, said = list(compress(everyone, heard)), words[heard].clip(SILENT)
-
-    given = {(user, source, image): said for image, said, user, _, source in rulings if source in RULINGS}
-    ruled_by = Counter(user for (user, *_), said in given.items() if said != Verdict.UNDONE)
-    rulings = [row for row in rulings if rules.counts(row[2], row[4])]
-    sources = [row[4] for row in rulings]
-    ruled, gold, audit = last_words(rulings, sources, [*RULINGS, Source.AUDIT])
-    is_gold = np.isin(images, list(topic.items.filter(gold=True).values_list("image", flat=True)))
+    no_rulings = [judge.user_id for judge in stored if not judge.rulings_count]
+    ruled, gold = last_of(_RULING, no_rulings), last_of(_GOLD, no_rulings)
     gold = np.where(is_gold, np.where(gold == _UNSAID, ruled, gold), SILENT).clip(SILENT)
-    votes = Votes(topic, judges, images, said, gold, audit.clip(SILENT), np.empty(0, np.int8), ruled_by)
+    audit = last_of(_AUDIT, [judge.user_id for judge in stored if not judge.counts]).clip(SILENT)
+    rulings = Counter(speaker[((kind == _RULING) | (kind == _GOLD)) & (code != _UNSAID)].tolist())
 
-    @cache
-    def label(no: int, yes: int) -> int:
-        found = labels.by_rule(rules.label_rule, yes, no)
-        return SILENT if found is None else found
-
-    return replace(
-        votes, unruled=np.fromiter(starmap(label, votes.without(rules.set_aside).counts.tolist()), np.int8)
-    )
+    voiced = (kind == _VERDICT) & (code != _UNSAID)
+    speakers = np.unique(voices := speaker[voiced])
+    origins = {-judge.pk: judge.key for judge in stored}
+    judges = [origins.get(one, one) for one in speakers.tolist()]
+    votes = case[voiced], speakers.searchsorted(voices), code[voiced].astype(np.int8)
+    set_aside = {judge.key for judge in stored if not judge.counts}
+    return Votes(study, topic[starts], images, gold, audit, judges, *votes, rulings, set_aside)
 
 
 def names_of(judges: set[JudgeKey]) -> dict[JudgeKey, str]:

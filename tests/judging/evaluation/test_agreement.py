@@ -40,6 +40,18 @@ def test_alpha_equals_the_krippendorff_package_with_missing_verdicts(seed):
     assert agreement.krippendorff_alpha(counts(said)) == pytest.approx(expected, abs=1e-12)
 
 
+@pytest.mark.parametrize("grades", [3, 4, 5])
+def test_grades_agree_as_the_oracles_say_in_each_group(grades):
+    chance = np.random.default_rng(grades)
+    said = (chance.integers(grades, size=90) + chance.integers(-1, 2, (4, 90))).clip(0, grades - 1) * 1.0
+    expected = cohen_kappa_score(*said[:2], weights="quadratic")
+    assert agreement.cohen_kappa(*said[:2]) == pytest.approx(expected, abs=1e-12)
+    said[chance.random(said.shape) < 0.4] = np.nan
+    table, groups = (said[:, :, None] == np.arange(grades)).sum(axis=0), np.arange(90) % 3
+    alphas = [krippendorff.alpha(said[:, groups == one], level_of_measurement="ordinal") for one in range(3)]
+    assert agreement.Overlap.of(table, groups).krippendorff_alpha() == pytest.approx(alphas, abs=1e-12)
+
+
 @pytest.mark.parametrize("table", [[], [[1, 0], [0, 1]], [[2, 0], [3, 0]]])
 def test_agreement_is_undefined_without_overlap_or_variety(table):
     figures = agreement.fleiss_kappa, agreement.krippendorff_alpha, agreement.positive_agreement

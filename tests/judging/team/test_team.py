@@ -4,9 +4,10 @@ import pytest
 from django.contrib.auth.models import User
 
 from cbir_common.errors import InputError
+from judging.evaluation.measures import measure
 from judging.judgments import recording
-from judging.judgments.labels import Rules, by_rule, tallies
-from judging.judgments.models import Judgment, Verdict
+from judging.judgments.labels import Rules, grade_by_rule, tallies
+from judging.judgments.models import GRADES, Judgment, verdict_names
 from judging.scoring.run_sets import run_set_of
 from judging.setup import judges
 from judging.setup.services import change_settings, withdraw_image
@@ -59,11 +60,11 @@ def test_an_audit_measures_labels_without_changing_them(study, topic):
     assert quality.draw_audit(study, auditor.user, 12) == 12
     audited = auditor.judge_all(topic)
     right = sum(image.folder == "red" for image in audited)
-    assert quality.audit_result(votes_of(study)) == quality.Accuracy(right, 12)
+    assert quality.audit_result(votes_of(study), study.label_rule) == quality.Accuracy(right, 12)
     assert set(labels(topic).values()) == {True}
     assert topic.items.filter(disputed=True).count() == 12 - right
     judges.switch(judges.person(study, auditor.user), counts=False)
-    assert quality.audit_result(votes_of(study)) == quality.Accuracy(0, 0)
+    assert quality.audit_result(votes_of(study), study.label_rule) == quality.Accuracy(0, 0)
 
 
 def test_the_page_shows_agreement_and_whose_labels_change_the_leader(study, owner_client):
@@ -76,7 +77,7 @@ def test_the_page_shows_agreement_and_whose_labels_change_the_leader(study, owne
     pairs = {pair.name: pair for pair in agreement.by_pair(votes)}
     assert pairs["assessor-1 and assessor-2"].kappa == 1
     assert pairs["assessor-1 and assessor-3"].positive == 0
-    leaders = {row.name: row.leader for row in agreement.viewpoints(run_set_of(study), votes)}
+    leaders = {row.name: row.leader for row in agreement.viewpoints(run_set_of(study), votes, measure("map"))}
     assert (leaders["assessor-1"], leaders["assessor-3"]) == ("color", "texture")
     assert "depends on whose labels" in owner_client.get(f"/studies/{study.pk}/team/agreement/").text
 
@@ -97,7 +98,7 @@ def test_gold_images_do_not_count_as_agreement(study, topic, owner):
     count = len(first.judge_all(topic))
     assert image in second.judge_all(topic)
     votes = votes_of(study)
-    assert agreement.by_topic(votes)[1].images == agreement.by_pair(votes)[0].images == count - 1
+    assert agreement.overall(votes).images == agreement.by_pair(votes)[0].images == count - 1
 
 
 def test_a_withdrawn_image_leaves_open_pages_gold_audits_and_adjudication(study, topic, owner, owner_client):
@@ -121,15 +122,19 @@ def test_a_topic_that_was_sent_back_can_be_audited_afresh(study, topic, owner):
     for _ in range(2):
         count = len(assessor.judge_all(topic))
         assert quality.draw_audit(study, auditor.user, 100) == count == len(auditor.judge_all(topic))
-        assert quality.audit_result(votes_of(study)) == quality.Accuracy(count, count)
+        assert quality.audit_result(votes_of(study), study.label_rule) == quality.Accuracy(count, count)
         revise(topic, owner, title="red", criteria="Stricter.", send_back=True)
 
 
-def test_votes_hold_the_last_words_that_labels_are_derived_from(study, topic):
+@pytest.mark.parametrize("scale", [["No", "Yes"], ["No", "Near", "Good", "Best"]])
+def test_votes_hold_the_last_words_that_labels_are_derived_from(study, topic, scale):
+    change_settings(study, scale=scale)
     people = [User.objects.create_user(f"assessor-{number}") for number in range(3)]
     images, choose = list(topic.items.values_list("image", flat=True)), random.Random(0).choice
-    for _ in range(120):
-        marks = [(choose(images), recording.Mark(choose(Verdict.values)))]
+    for turn in range(120):
+        if turn == 60:
+            votes_of(study)  # so that the rest is read as a change
+        marks = [(choose(images), recording.Mark(choose([*verdict_names(study), "undone"])))]
         recording.record(
             topic, marks, choose(people), choose(["open", "open", "open", "audit", "adjudication", "gold"])
         )
@@ -137,15 +142,16 @@ def test_votes_hold_the_last_words_that_labels_are_derived_from(study, topic):
     topic.items.filter(image__in=images[::2]).update(gold=True)
     judges.switch(judges.person(study, people[0]), counts=False)
     judges.switch(judges.person(study, people[1]), rulings_count=False)
-    [votes] = [one for one in votes_of(study) if one.topic == topic]
-    rules, codes = Rules.of(topic.pk), {"relevant": 1, "not_relevant": 0}
-    tally = tallies(Judgment.objects.all(), rules)
+    votes, rules = votes_of(study), Rules.of(topic.pk)
+    tally, unruled = tallies(Judgment.objects.all(), rules), votes.by_rule(study.label_rule)
     for at, image in enumerate(votes.images):
-        one = tally[(item := topic.items.get(image=image)).pk]
-        said = dict(zip(votes.judges, votes.said[:, at], strict=True))
-        del said[people[0].pk]
-        assert said == {judge: codes.get(one.verdicts.get(judge), -1) for judge in said}
-        assert votes.gold[at] == (codes.get(one.gold or one.ruling, -1) if item.gold else -1)
-        assert votes.audit[at] == codes.get(one.audit, -1)
-        assert votes.unruled[at] == {True: 1, False: 0, None: -1}[by_rule(rules.label_rule, *one.yes_and_no)]
+        one, own = tally[(item := topic.items.get(image=image)).pk], votes.only(votes.case == at)
+        said = {votes.judges[judge]: grade for judge, grade in zip(own.judge, own.said, strict=True)}
+        said.pop(people[0].pk, None)
+        assert said == {judge: GRADES.get(verdict, -1) for judge, verdict in one.verdicts.items()}
+        assert votes.gold[at] == (GRADES.get(one.gold or one.ruling, -1) if item.gold else -1)
+        assert votes.audit[at] == GRADES.get(one.audit, -1)
+        assert unruled[at] == (
+            -1 if (grade := grade_by_rule(study.label_rule, one.grades)) is None else grade
+        )
     assert len(votes.images) >= len(tally) > 10
