@@ -14,7 +14,7 @@ from cbir_common.jobs.services import enqueue
 from cbir_common.jobs.work import Work
 from judging.runs import pools, updates
 from judging.studies.locks import lock, lock_topics
-from judging.studies.models import Query, Study, Topic
+from judging.studies.models import Query, Study
 from retrieval.engine.methods import DEFAULT, IMPORTED
 from retrieval.indexes.models import Index
 
@@ -68,10 +68,6 @@ def find_near(work: Work, study_id: int, may_index: bool = False) -> dict[str, A
             updates.refresh_pools(study, list({query.topic_id for query in part if query.near_copies}))
     count = queries.filter(~Q(copies=[]) | GUESSED).count()
     return {"summary": f"{count} of {queries.count()} queries are in the collection"}
-
-
-def follow_labels(topic: Topic) -> None:
-    follow_changes(topic.study, [topic.pk])
 
 
 def follow_changes(study: Study, topic_ids: Sequence[int]) -> None:

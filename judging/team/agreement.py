@@ -99,7 +99,7 @@ def viewpoints(run_set: RunSet, votes: Votes, measure: Measure) -> list[Viewpoin
 
     rows = [viewpoint("The study's labels", 0, official)]
     for name, cases, grades in _alternatives(votes):
-        other, changed = run_set.relabelled(votes.topics[cases], votes.images[cases], grades)
+        other, changed = run_set.with_grades(votes.topics[cases], votes.images[cases], grades)
         rows.append(viewpoint(name, changed, other.overall(measure) if changed else official))
     return rows
 

@@ -26,6 +26,8 @@ USUAL_DEPTHS = (5, 10, 20, 34, 50, 100)
 PAIRS_SHOWN = 100
 TOPICS_SHOWN = 50
 TOPICS_NAMED = 5
+RESCORED_UNASKED = 200_000
+"""With more votes, scoring every run once for each judge waits for a click."""
 
 
 class Depth(forms.Form):
@@ -122,7 +124,9 @@ def agreement_page(request: Request, study_id: int) -> HttpResponse:
     context = {"study": study, "pairs": Paginator(pairs, PAIRS_SHOWN).get_page(request.GET.get("pairs"))}
     if pairs:
         context["overall"] = votes.remember(study.topic_word, partial(agreement.overall, votes))
-        context |= _topic_agreement(request, study, votes) | _viewpoints(study, votes)
+        context |= _topic_agreement(request, study, votes)
+        if len(votes.said) <= RESCORED_UNASKED or "scores" in request.GET:
+            context |= _viewpoints(study, votes)
     return render(request, "team/agreement.html", context)
 
 

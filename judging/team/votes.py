@@ -93,7 +93,7 @@ def votes_of(study: Study) -> Votes:
 
 
 def _last_words(study: Study, topics: QuerySet[Topic]) -> Numbers:
-    """Rows of topic, image × 2 + gold, judgment, speaker, kind and code. An import is minus its judge's id."""
+    """Rows of topic, image × 2 + gold, judgment, speaker, kind and code. An import is minus its row's id."""
     judgments = Judgment.objects.filter(
         item__topic__in=topics.values("pk"), criteria_version__gte=F("item__topic__counts_from")
     ).exclude(study.work_arriving)

@@ -14,7 +14,7 @@ from judging.scoring.scorecards import Scorecard
 from judging.scoring.snapshots import study_state_of
 from judging.setup import judges
 from judging.setup.services import change_settings, withdraw_image
-from judging.team import quality, views
+from judging.team import quality, ruling_views
 from tests.builders import run_jobs
 from tests.judging.judgments.assessors import Assessor, always, by_folder, image_of, mark
 
@@ -88,7 +88,7 @@ def test_rulings_have_a_switch_of_their_own(study, topic, switch, see):
 
 @pytest.mark.parametrize("name", ["team-adjudication", "team-gold"])
 def test_paging_shows_every_image_while_the_list_changes(study, owner, owner_client, monkeypatch, name):
-    monkeypatch.setattr(views, "TILES_SHOWN", 4)
+    monkeypatch.setattr(ruling_views, "TILES_SHOWN", 4)
     for one in study.topics.all():
         images = list(one.items.values_list("image", flat=True))
         if name == "team-gold":
