@@ -106,8 +106,8 @@ class Connection:
         while (answer := self._ask(method, url, body)).status == 409 and time.monotonic() < deadline:
             time.sleep(LONGEST_PAUSE / 4)
         if place := answer.get_redirect_location():
-            cause = f"{self.url} redirects to {urljoin(url, place)}. Give the site's own address."
-            raise SiteError(cause, answer.status)
+            moved = f"{self.url} redirects to {urljoin(url, place)}. Give the site's own address."
+            raise SiteError(moved, answer.status)
         if answer.status >= 300:
             refusal = self._json(answer)
             cause = refusal.get("error") if isinstance(refusal, dict) else None

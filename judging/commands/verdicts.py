@@ -43,12 +43,12 @@ def _text(outcome: dict[str, Any]) -> str:
     def figure(name: str, spelling: str) -> str:
         return "undefined" if outcome[name] is None else format(outcome[name], spelling)
 
-    interval = f"95% interval {figure('low', '+.4f')} to {figure('high', '+.4f')}"
+    doubt = f"95% interval {figure('low', '+.4f')} to {figure('high', '+.4f')}, p = {figure('p', '.4f')}"
     lines = {
         "measure": outcome["measure"],
         "baseline": figure("baseline", ".4f"),
         "candidate": figure("candidate", ".4f"),
-        "difference": f"{figure('difference', '+.4f')} ({interval}, p = {figure('p', '.4f')})",
+        "difference": figure("difference", "+.4f") + ("" if outcome["low"] is None else f" ({doubt})"),
         "queries": "{wins:,} won, {losses:,} lost, {ties:,} tied".format_map(outcome),
         "unjudged": outcome["unjudged"] and f"{outcome['unjudged']:,}, not relevant in the figures above",
         "verdict": outcome["verdict"],

@@ -177,7 +177,9 @@ def _pair(
     noted = {
         "queries for which the candidate has no result": np.sum(labels[CANDIDATE, :, 0] == NOTHING),
         "queries without any label, left out of the figures but not of the verdict": np.sum(~scored),
-        "results of the candidate whose id the study does not know": unknown[CANDIDATE].sum(),
+        "results of the candidate that cannot be judged until the study has their images": unknown[
+            CANDIDATE
+        ].sum(),
     }
     notices = [f"{what}: {number:,}" for what, number in noted.items() if number]
     return pair.completed(pair.unjudged) if complete else pair, notices
