@@ -23,7 +23,7 @@ services:
     command: worker
   database:
     image: postgres:17
-    command: postgres -c random_page_cost=1.1
+    command: postgres -c random_page_cost=1.1 -c jit=off
     restart: unless-stopped
     environment:
       POSTGRES_USER: relevue
