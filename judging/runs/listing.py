@@ -47,4 +47,7 @@ def _standing(study: Study, run: Run, answered: int, query_count: int) -> Standi
         return Standing(run, "finished", "done")
     if job and job.stopped:
         return Standing(run, job.state, "failed", job.error)
-    return Standing(run, "not comparable", "warning", f"It answers {answered:,} of {query_count:,} queries.")
+    advice = " Run the engine again." if run.engine_id else ""
+    return Standing(
+        run, "not comparable", "warning", f"It answers {answered:,} of {query_count:,} queries.{advice}"
+    )

@@ -56,9 +56,9 @@ class Asker:
 
     def __init__(self, engine: Engine, headers: Mapping[str, str] | None = None) -> None:
         self.engine, self.count = engine, count_for(engine)
-        self.template, self.reader = Template(engine), Reader(engine)
         self._listed = hosts.listed()
         self.target = http.listed_target(engine.url, self._listed, "The engine is on")
+        self.template, self.reader = Template(engine), Reader(engine)
         self._headers = secrets.read(engine) if headers is None else headers
         self._stopped = threading.Event()
         self._not_before = 0.0

@@ -5,6 +5,7 @@ import json
 import re
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from io import BytesIO
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
@@ -17,7 +18,8 @@ PLACEHOLDER = re.compile(r"\{\{\s*([\w:]+)\s*\}\}")
 BARE_COUNT = re.compile(r'("(?:[^"\\]|\\.)*")|\{\{\s*count\s*\}\}')
 UPLOAD = re.compile(r"(?:([\w.-]+)=)?\{\{\s*picture\s*\}\}")
 """A body that is the picture itself, or a form with it as the one file."""
-CROP_SIDE = 1600
+KINDS = {"JPEG": "image/jpeg", "PNG": "image/png", "WEBP": "image/webp"}
+JPEG_SIDE = 1600
 
 
 class Request(NamedTuple):
@@ -38,18 +40,20 @@ def _words(text: str) -> str:
 
 
 def _picture(query: Query) -> tuple[bytes, str]:
-    """Its bytes and their media type: the file as it was added, or the query's region as a JPEG."""
-    from PIL import Image
+    """Its bytes and their media type. A region, or a file that few engines read, is sent as a JPEG."""
+    from PIL import Image, UnidentifiedImageError
 
     from retrieval.search.inputs.query_inputs import shown
 
     if not query.blob:
         return b"", ""
-    if query.region:
-        shown(query.blob, tuple(query.region), CROP_SIDE).save(crop := BytesIO(), "JPEG", quality=90)
-        return crop.getvalue(), "image/jpeg"
-    with Image.open(query.blob.path) as opened:
-        return query.blob.path.read_bytes(), opened.get_format_mimetype() or "application/octet-stream"
+    if not query.region:
+        with suppress(UnidentifiedImageError), Image.open(query.blob.path, formats=list(KINDS)) as opened:
+            return query.blob.path.read_bytes(), KINDS.get(opened.format or "", "image/jpeg")
+    shown(query.blob, query.region and tuple(query.region), JPEG_SIDE).save(
+        made := BytesIO(), "JPEG", quality=90
+    )
+    return made.getvalue(), "image/jpeg"
 
 
 def _form(field: str, content: bytes, kind: str) -> tuple[bytes, str]:

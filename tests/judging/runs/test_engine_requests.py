@@ -69,6 +69,8 @@ def test_a_picture_goes_as_base64_as_the_body_or_as_a_file(owner):
     (part,) = message.get_payload()
     assert part.get_param("name", header="Content-Disposition") == "photo"
     assert part.get_payload(decode=True) == content
+    tiff = filled(Query(blob=blobs.keep(picture_bytes(format="TIFF"))), body="{{picture}}")
+    assert Image.open(BytesIO(tiff.body)).format == "JPEG"
     query.region = [0, 0, 0.5, 0.5]
     assert Image.open(BytesIO(filled(query, body="{{picture}}").body)).size == (48, 36)
 

@@ -77,6 +77,7 @@ def test_mistakes_are_named_and_change_nothing(engine, owner_client):
     with mock_engine(listed=False) as unlisted:
         mistakes = {
             "has not listed": {"url": unlisted.url + "/?q={{query}}"},
+            "not an http or https address": {"url": "http://[/?q={{query}}"},
             "not a JMESPath": {"results_path": "hits["},
             "Secret header 1 is not like": {"headers": f"Bearer {SECRET}"},
             "sets the header Host itself": {"headers": "Host: other"},
