@@ -63,6 +63,10 @@ class Asker:
         self._stopped = threading.Event()
         self._not_before = 0.0
 
+    @property
+    def paused(self) -> bool:
+        return time.monotonic() < self._not_before
+
     def hidden(self, text: str) -> str:
         return secrets.hidden(text, self._headers)
 

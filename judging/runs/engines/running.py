@@ -1,6 +1,7 @@
 """Making a run by asking an engine every query of its study."""
 
 import hashlib
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any
@@ -12,7 +13,7 @@ from django.utils import dateformat, timezone
 
 from cbir_common.errors import InputError
 from cbir_common.jobs import services as jobs
-from cbir_common.jobs.models import ACTIVE
+from cbir_common.jobs.models import ACTIVE, Job, JobState
 from cbir_common.jobs.work import Work
 from cbir_common.wording import counted
 from judging.runs import services as runs
@@ -24,6 +25,8 @@ from judging.studies.locks import lock
 from judging.studies.models import Query
 
 EXAMPLES = 5
+TURN_SECONDS = 15
+"""After this long, a run lets waiting jobs have its worker."""
 
 
 def checked_asker(engine: Engine) -> Asker:
@@ -143,13 +146,26 @@ def _answer_the_rest(work: Work, run: Run, asker: Asker, matcher: Matcher) -> No
     queries = list(runs.unanswered(run).select_related("blob"))
     # Those that failed before go last, or they could stop every try before the others are asked.
     queries.sort(key=lambda query: str(query.pk) in run.failures)
-    run.failures, missing = {}, len(queries)
+    run.failures = {key: run.failures[key] for query in queries if (key := str(query.pk)) in run.failures}
+    missing, turn_ends = len(queries), time.monotonic() + TURN_SECONDS
+    waiting_jobs = Job.objects.filter(queue=work.job.queue, state=JobState.QUEUED, sent__isnull=False)
     done = run.rankings.filter(query__withdrawn=False).count()
     for batch in _batches(work, asker, queries, done):
         answered = [reply for reply in batch if not reply.failure]
         run.failures |= {str(reply.query.pk): reply.failure for reply in batch if reply.failure}
+        for reply in answered:
+            run.failures.pop(str(reply.query.pk), None)
         _store(work, run, answered, matcher, asker)
         missing -= len(answered)
+        # The next turn would know nothing of a pause that the engine has asked for.
+        if (
+            answered
+            and missing
+            and time.monotonic() > turn_ends
+            and not asker.paused
+            and waiting_jobs.exists()
+        ):
+            work.requeue()
     if run.failures:
         raise _failed(queries, run.failures, missing, done + len(queries))
     if _nothing_matched(run):

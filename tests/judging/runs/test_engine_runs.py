@@ -12,7 +12,7 @@ from cbir_common.jobs.work import Stop, execute
 from judging.judgments.models import PoolItem
 from judging.runs import pools
 from judging.runs import services as runs
-from judging.runs.engines import running
+from judging.runs.engines import asking, running
 from judging.runs.engines.services import delete_engine, save_engine
 from judging.runs.models import Engine
 from judging.setup.query_sets import QueryRow, add_query_set
@@ -210,7 +210,16 @@ def test_running_again_adds_only_what_is_new_and_twice_is_once(engine, mock, own
     assert list(pools.current_runs(first.study)) == [first, second]
 
 
-def test_a_cancelled_run_stops_asking(engine, mock):
+def test_a_long_run_lets_waiting_jobs_go_first(engine, monkeypatch):
+    monkeypatch.setattr(running, "TURN_SECONDS", 0)
+    monkeypatch.setattr(asking, "BATCH_SIZE", 2)
+    run, other = (running.queue_run(engine, None, name) for name in "ab")
+    jobs.mark_sent([other.job])
+    assert made(run).job.state == "queued" and run.rankings.count() < 3
+    assert made(other).finished and made(run).finished
+
+
+def test_a_cancelled_run_can_go_on(engine, mock):
     run = running.queue_run(engine, None)
     jobs.cancel(run.job)
     assert not made(run).finished and not mock.asked

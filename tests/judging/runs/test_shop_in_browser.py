@@ -14,6 +14,11 @@ from tests.requirements import missing, real_data
 
 VERSIONS = {"titles": ["title"], "attributes": ["title", "type", "colour", "gender"]}
 SHOWN = VERSIONS["attributes"]
+NEW_TOKEN = """
+from django.contrib.auth.models import User
+from cbir_site.accounts.people import create_token
+print(create_token(User.objects.get(), "test"))
+"""
 
 
 def rows_of(text):
@@ -115,7 +120,7 @@ def test_two_versions_of_a_shops_search_score_as_in_pytrec_eval(engine, site, br
     shutil.copytree(shop, tmp_path / "catalogue", ignore=shutil.ignore_patterns("q*"))
     archive = shutil.make_archive(tmp_path / "shop", "zip", tmp_path / "catalogue")
 
-    session = site.session()
+    session, token = site.session(), site.python(NEW_TOKEN).strip()
     with site, open_page(browser, site, session) as page:
         import_catalogue(page, archive)
         create_study(page, shop / "queries.csv")
@@ -130,8 +135,10 @@ def test_two_versions_of_a_shops_search_score_as_in_pytrec_eval(engine, site, br
         )
         labelled = page.request.get("/studies/1/exchange/export/qrels.txt").text().splitlines()
         assert len(labelled) == graded >= 10
-        (rest := tmp_path / "qrels.txt").write_text("\n".join(sorted(set(lines) - set(labelled))))
-        assert set(lines) & set(labelled)
+        by_hand = [line.split()[::2] for line in labelled]
+        others = [line for line in lines if line.split()[::2] not in by_hand]
+        assert len(others) < len(lines)
+        (rest := tmp_path / "qrels.txt").write_text("\n".join(others))
         import_labels(page, rest)
 
         page.goto("/studies/1/results/")
@@ -139,3 +146,9 @@ def test_two_versions_of_a_shops_search_score_as_in_pytrec_eval(engine, site, br
         assert expected == pytest.approx({"titles": 0.696, "attributes": 0.847}, abs=0.02)
         for version, score in expected.items():
             expect(page.get_by_role("row", name=version).first).to_contain_text(f"{score:.3f}")
+        scores = page.request.get(
+            "/api/studies/1/scores?measure=nDCG@10", headers={"Authorization": f"Bearer {token}"}
+        )
+        assert [run["score"] for run in scores.json()["runs"]] == pytest.approx(
+            list(expected.values()), abs=1e-9
+        )
