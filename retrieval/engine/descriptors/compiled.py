@@ -32,11 +32,11 @@ def has_bfloat16() -> bool:
 class Compiled:
     """Takes pixel values of any shape that `model` takes, and gives its pooled output."""
 
-    def __init__(self, name: str, model: Any, example: Any) -> None:
+    def __init__(self, name: str, model: Any, example: Any, bfloat16: bool = False) -> None:
         import torch
 
         options = {
-            "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16() else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 and has_bfloat16() else "f32",
             "INFERENCE_NUM_THREADS": torch.get_num_threads(),
             "ENABLE_CPU_PINNING": False,  # or every process would take the same first core
         }

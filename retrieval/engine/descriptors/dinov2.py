@@ -9,7 +9,7 @@ from PIL import Image
 from retrieval.engine.descriptors.neural import Network, missing
 from retrieval.engine.descriptors.projection import projected, unit
 
-NETWORK = Network("dinov2", "facebook/dinov2-small")
+NETWORK = Network("dinov2", "facebook/dinov2-small", bfloat16=True)
 PATCH = 14
 PATCHES = 216
 

@@ -39,6 +39,7 @@ class Network:
     name: str
     default: str
     head: str = "AutoModel"
+    bfloat16: bool = False  # whether its vectors survive that rounding
 
     def __post_init__(self) -> None:
         self._compiled: Compiled | None = None
@@ -104,7 +105,7 @@ class Network:
         if self.model.device.type != "cpu" or not find_spec("openvino"):
             return self.pooled(model, {"pixel_values": pixels})
         with self._compiling:
-            self._compiled = self._compiled or Compiled(self.stored_name, model, pixels)
+            self._compiled = self._compiled or Compiled(self.stored_name, model, pixels, self.bfloat16)
         return self._compiled(pixels)
 
     def extractor(

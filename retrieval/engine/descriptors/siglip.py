@@ -10,6 +10,7 @@ from retrieval.engine.descriptors.base import Descriptor, Fitted
 from retrieval.engine.descriptors.neural import Network, missing
 from retrieval.engine.descriptors.projection import unit
 
+# Not in bfloat16, where the odd picture falls below a cosine of 0.999 to its exact vector.
 NETWORK = Network("siglip", "google/siglip-base-patch16-224")
 
 
