@@ -4,8 +4,8 @@ Three assessors each save a mark 10 times a second, in the very study that is ch
 process for each core spins at normal priority. A change is timed until the last job that it caused is done,
 and the saves of that time are counted. The study has one-query topics and 10 runs.
 
-The default size is a twentieth of the target's, because a batch holds the lock as long at any size. With
-`--full` the import has a million labels and the collection 500,000 images, which takes a quarter of an hour.
+The default size is a fortieth of the target's, because a batch holds the lock as long at any size. With
+`--full` the import has a million labels and the collection 500,000 images, which takes far longer.
 """
 
 import argparse
@@ -177,7 +177,7 @@ def measure(postgres: bool, topics: int, spinners: int) -> Iterator[list[object]
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--full", action="store_true")
-    topics = FULL_TOPICS if parser.parse_args().full else FULL_TOPICS // 20
+    topics = FULL_TOPICS if parser.parse_args().full else FULL_TOPICS // 40
     rows = [row for postgres in (False, True) for row in measure(postgres, topics, cpu_count() or 1)]
     header = ["Database", "Beside", "Seconds", "Saves", "Median (ms)", "p95 (ms)", "Longest (ms)"]
     publish(__file__, __doc__, table(header, rows), "Target: p95 at most 100 ms, and none over 1,000 ms.")

@@ -14,7 +14,7 @@ from benchmarks.harness import median_seconds
 from cbir_site.accounts.people import create_token
 from judging.judgments import labels, queue
 from judging.judgments.recording import Mark, record
-from judging.runs import pools
+from judging.runs import updates
 from judging.runs.services import new_run, store_rankings
 from judging.setup.members import set_role
 from judging.setup.services import create_study
@@ -64,7 +64,7 @@ def make_study(collection: Collection, owner: User, topics: int) -> Study:
             for query in queries
         }
         store_rankings(new_run(study, f"run {number}", owner, finished=timezone.now()), ranked)
-    pools.refresh_study(study)
+    updates.refresh_pools(study)
     with connection.cursor() as cursor:
         cursor.execute(JUDGE.format(key=NEW_KEY[connection.vendor]), [0.9])
         cursor.execute(ASSIGN)

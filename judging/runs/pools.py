@@ -109,15 +109,3 @@ def outdated_copies(topic_ids: Sequence[int]) -> list[Query]:
             query.labelled_copies = right
             outdated.append(query)
     return outdated
-
-
-def refresh_study(study: Study) -> None:
-    from judging.runs import updates
-
-    updates.refresh_pools(study)
-
-
-def refresh(topic) -> None:  # type: ignore[no-untyped-def]
-    from judging.runs import updates
-
-    updates.refresh_pools(topic.study, [topic.pk])

@@ -96,7 +96,8 @@ def _leading(study: Study, topic_ids: list[int], results: int) -> list[int]:
 
 
 def _refresh_at_once(study: Study, topic_ids: list[int]) -> bool:
-    if _leading(study, topic_ids, RESULTS_AT_ONCE) != topic_ids or _exceeds(_items(topic_ids, pooled=True)):
+    pooled = _items(topic_ids, pooled=True)
+    if _leading(study, topic_ids, RESULTS_AT_ONCE) != topic_ids or _exceeds(pooled, RESULTS_AT_ONCE):
         return False
     topic_ids = raise_revisions(topic_ids)
     _decide_copies(topic_ids)
@@ -114,8 +115,8 @@ def _items(topic_ids: list[int], **conditions: bool) -> QuerySet[PoolItem]:
     return PoolItem.objects.filter(topic__in=topic_ids, **conditions)
 
 
-def _exceeds(items: QuerySet[PoolItem], limit: int | None = None) -> bool:
-    return items[RESULTS_AT_ONCE if limit is None else limit :].exists()
+def _exceeds(items: QuerySet[PoolItem], limit: int) -> bool:
+    return items[limit:].exists()
 
 
 def _relabel_at_once(study: Study, topic_ids: list[int]) -> bool:

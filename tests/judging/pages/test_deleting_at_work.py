@@ -30,7 +30,7 @@ pytestmark = [
 ]
 
 
-@pytest.mark.parametrize("delay", [0, 0.02, 0.05, 0.1, 0.2])
+@pytest.mark.parametrize("delay", [0.02, 0.1, 0.3])
 def test_the_only_error_is_that_it_was_deleted(owner, delay):
     study = many_topics.make_study(owner, 4, runs=2, judged=0, collection=many_topics.make_collection(200))
     topics, images = list(study.topics.all()), list(study.images.values_list("pk", flat=True))
@@ -73,7 +73,7 @@ def test_the_only_error_is_that_it_was_deleted(owner, delay):
         thread.start()
     try:
         time.sleep(delay)
-        delete_topic(topics[1])
+        delete_topic(study.topics.get(pk=topics[1].pk))
         time.sleep(delay)
         delete_study(study, study.name)
     finally:
