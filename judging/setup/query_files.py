@@ -24,6 +24,10 @@ LISTS = (".txt",)
 WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
+class NotQueriesError(InputError):
+    pass
+
+
 def read_sheet(data: bytes, source: str) -> list[QueryRow]:
     """A `.tsv` file without a header has TREC's two columns, id and text."""
     headless = ("id", "text") if source.lower().endswith(".tsv") else ()
@@ -37,7 +41,7 @@ def read_sheet(data: bytes, source: str) -> list[QueryRow]:
         else:
             return [_query_row(row) for row in rows]
     has = f" It has {tables.quoted(found)}." if found else ""
-    raise InputError(f"{source} needs a header row with a column “text” or “picture”.{has}")
+    raise NotQueriesError(f"{source} needs a header row with a column “text” or “picture”.{has}")
 
 
 def _query_row(row: tables.Row) -> QueryRow:
@@ -57,13 +61,22 @@ def entries_of(files: Iterable[tuple[Path, str]]) -> list[Entry]:
 
 
 def set_among(entries: list[Entry]) -> Entry | None:
-    """The file that lists the queries. Beside pictures, a text file is only somebody's notes."""
+    """The file that lists the queries. Beside pictures, another table or a text is only somebody's notes."""
     sheets = [entry for entry in entries if entry.name.lower().endswith(SHEETS)]
+    if len(entries) > 1:
+        sheets = [sheet for sheet in sheets if _lists_queries(sheet)]
     if len(sheets) > 1:
         raise InputError(f"Give one spreadsheet at a time, not both {sheets[0].name} and {sheets[1].name}.")
     if not sheets and len(entries) == 1 and entries[0].name.lower().endswith(LISTS + WORKBOOKS):
         return entries[0]
     return sheets[0] if sheets else None
+
+
+def _lists_queries(sheet: Entry) -> bool:
+    try:
+        return bool(read_sheet(sources.read(sheet), sheet.name))
+    except NotQueriesError:
+        return False
 
 
 def read_set(entries: list[Entry]) -> tuple[list[QueryRow], dict[str, Entry]]:

@@ -112,6 +112,11 @@ def test_a_dropped_sheet_is_shown_before_it_counts_and_counts_once(empty, owner_
     assert Query.objects.get().blob.path.read_bytes() == files["set/new.jpg"]
 
 
+def test_another_table_among_the_pictures_is_only_skipped(empty, owner_client):
+    drop(owner_client, empty, {"red/q.jpg": picture_bytes(seed=100), "red/notes.csv": b"who,when\nme,May"})
+    assert Query.objects.get().topic.title == "red"
+
+
 def test_a_refused_list_comes_back_in_its_field(study, owner_client):
     page = owner_client.post(reverse("topics-paste", args=[study.pk]), {"lines": "<b>hats"}, follow=True)
     assert "cannot search by text" in page.text
