@@ -79,10 +79,6 @@ class Tally:
     def grades(self) -> list[int]:
         return [GRADES[verdict] for verdict in self.verdicts.values() if verdict in GRADES]
 
-    @property
-    def yes_and_no(self) -> tuple[int, int]:
-        return self.grades.count(1), self.grades.count(0)
-
     def outcome(self, rule: str, wanted: int) -> tuple[int | None, int, bool]:
         """The item's grade, assessors still needed, and whether it awaits an adjudicator."""
         if ruling := self.gold or self.ruling:
@@ -102,10 +98,6 @@ def grade_by_rule(rule: str, grades: Sequence[int]) -> int | None:
     if rule == LabelRule.ALL:
         return min(grades)
     return middle if (middle := median_low(grades)) == median_high(grades) else None
-
-
-def by_rule(rule: str, yes: int, no: int) -> int | None:
-    return grade_by_rule(rule, [1] * yes + [0] * no)
 
 
 def tallies(judgments: QuerySet[Judgment], rules: Rules) -> defaultdict[int, Tally]:
