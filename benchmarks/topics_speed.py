@@ -3,25 +3,20 @@
 Generated studies: one typed query a topic, 10 runs at depth 10, and a judgment for each of about 24 pooled
 images a topic. Pages and endpoints, by their URL names, are fetched through Django's test client, with all
 middleware and no network. "Cold" follows emptying the score cache, and "warm" follows a new judgment. In
-Chromium a page is timed until it has loaded and every chart is drawn, against a web server without workers.
+Chromium a page is timed until it has loaded and every chart is drawn, against `relevue serve`.
 The targets are 300 ms warm, 2 s cold, 300 KB, a number of queries that does not grow, and for Results in
 Chromium twice its time at 10 topics. The report and the exports are downloads, and have no target.
 """
 
 import json
 import statistics
-import subprocess
-import sys
 import time
-import urllib.request
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.harness import ROOT, publish, table
-from benchmarks.site import Site, eventually
+from benchmarks.harness import publish, table
+from benchmarks.site import Site
 from tests.browser import chromium
 
 Pages = dict[str, dict[str, Any]]
@@ -35,28 +30,10 @@ def on_server(site: Site, topics: int, judged: float = 1.0, wanted: str = "") ->
     return json.loads(site.python(code))
 
 
-@contextmanager
-def served(site: Site) -> Iterator[None]:
-    def answers() -> bool:
-        with suppress(OSError):
-            return bool(urllib.request.urlopen(site.url))
-        return False
-
-    command = [sys.executable, "-m", "gunicorn", "--threads", "4", "-b", f"127.0.0.1:{site.port}"]
-    with subprocess.Popen(
-        [*command, "cbir_site.wsgi"], env=site.env, cwd=ROOT, stderr=subprocess.DEVNULL
-    ) as web:
-        try:
-            eventually(answers)
-            yield
-        finally:
-            web.terminate()
-
-
 def in_browser(site: Site, studies: dict[int, Pages]) -> None:
     """Adds the seconds in Chromium to every page at the largest size, and to Results at each."""
     session = site.session("owner")
-    with served(site), chromium() as browser:
+    with site, chromium() as browser:
         page = browser.new_page(viewport={"width": 1366, "height": 850})
         page.context.add_cookies([{"name": "sessionid", "value": session, "url": site.url}])
 

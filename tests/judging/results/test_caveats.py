@@ -14,7 +14,9 @@ from tests.judging.results.made_up import add_run, fetch, judged_study, page
 def test_every_download_keeps_its_caveats(owner_client, collection, owner, extension):
     study = builders.bare_study(collection, owner, depth=10)
     query = active_queries(study).first()
-    active_queries(study).filter(pk=query.pk).update(near_copies=[study.images.get(name="blue/5.jpg").pk])
+    active_queries(study).filter(pk=query.pk).update(
+        near_copies=[study.images.get(name="blue/5.jpg").pk], keeps_near_copies=False
+    )
     add_run(study, "good")
     builders.label_by_folder(study)
     silent, partial = add_run(study, "silent", 9), add_run(study, "partial")
@@ -51,7 +53,7 @@ def test_across_studies_the_best_of_the_shared_methods_is_not_called_the_best(
 def test_results_counts_the_copies_that_are_left_out_and_leads_to_them(owner_client, collection, owner):
     study = judged_study(collection, owner, [], queries=1)
     query, near = active_queries(study).last(), study.images.get(name="red/5.jpg")
-    active_queries(study).filter(pk=query.pk).update(near_copies=[near.pk])
+    active_queries(study).filter(pk=query.pk).update(near_copies=[near.pk], keeps_near_copies=False)
     add_run(study, "good")
     builders.label_by_folder(study)
     text = page(owner_client, "results", study)
