@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from django.db import connection, transaction
 from django.db.models import F
 
 from cbir_common.batches import batched
-from cbir_common.database.statements import execute
 from cbir_common.errors import InputError
 from retrieval.collections.access import existing
 from retrieval.collections.models import MAX_NAME_LENGTH, TITLE, Collection, Image
@@ -16,6 +16,9 @@ from retrieval.collections.pictures import NO_ADDRESS
 
 ROWS_AT_ONCE = 2000
 MAX_TEXT_LENGTH = 10_000
+
+Row = tuple[str | None, ...]
+"""A record as the database takes it."""
 
 
 class Record(NamedTuple):
@@ -55,7 +58,7 @@ def add_images(collection_id: int, records: Iterable[Record]) -> dict[str, int]:
         if new := [by_name[name] for name in names if name not in ids]:
             with transaction.atomic():
                 lock(collection_id)
-                insert(collection_id, new)
+                insert(collection_id, [as_row(record) for record in new])
             ids |= _ids(collection_id, [record.name for record in new])
     return ids
 
@@ -71,23 +74,24 @@ def lock(collection_id: int) -> Collection:
     raise InputError("This collection was deleted.")
 
 
-def insert(collection_id: int, records: Sequence[Record]) -> int:
+def insert(collection_id: int, rows: Sequence[Row]) -> None:
     """Under the lock. Plain SQL, because making a model of each row takes longer than storing it."""
-    if not records:
-        return 0
-    rows = ", ".join(["(%s, %s, %s, %s, %s, %s, %s)"] * len(records))
-    added = execute(
-        "INSERT INTO retrieval_image (collection_id, name, address, title, fields, blob_id, problem) "
-        f"VALUES {rows} ON CONFLICT (collection_id, name) DO NOTHING RETURNING id",
-        [value for record in records for value in (collection_id, *_stored(record))],
-    )
-    Collection.objects.filter(pk=collection_id).update(image_count=F("image_count") + len(added))
-    return len(added)
+    if not rows:
+        return
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "INSERT INTO retrieval_image (collection_id, name, address, title, fields, blob_id, problem) "
+            + "VALUES "
+            + ", ".join([f"({collection_id:d}, %s, %s, %s, %s, %s, %s)"] * len(rows))
+            + " ON CONFLICT (collection_id, name) DO NOTHING",
+            list(chain.from_iterable(rows)),
+        )
+        Collection.objects.filter(pk=collection_id).update(image_count=F("image_count") + cursor.rowcount)
 
 
 def update(images: Mapping[int, Record]) -> None:
     """Under the lock. An image that has its picture keeps it, with its address."""
-    rows = [(*_stored(record), image_id) for image_id, record in images.items()]
+    rows = [(*as_row(record), image_id) for image_id, record in images.items()]
     with connection.cursor() as cursor:
         cursor.executemany(
             "UPDATE retrieval_image SET name = %s, title = %s, fields = %s WHERE id = %s",
@@ -103,10 +107,23 @@ def update(images: Mapping[int, Record]) -> None:
         )
 
 
-def _stored(record: Record) -> tuple[str | None, ...]:
+def as_row(record: Record) -> Row:
     name, address, title, fields, digest, problem = record
     problem = "" if digest else problem or ("" if address else NO_ADDRESS)
-    return name, address, title, json.dumps(fields) if fields else None, digest, problem
+    return (
+        name,
+        address,
+        title,
+        json.dumps(filled) if (filled := filled_fields(fields)) else None,
+        digest,
+        problem,
+    )
+
+
+def filled_fields(fields: Mapping[str, str] | None) -> Mapping[str, str] | None:
+    if not fields or all(fields.values()):
+        return fields or None
+    return {name: text for name, text in fields.items() if text} or None
 
 
 def field_values(names: Iterable[str], title: str, fields: Mapping[str, str] | None) -> list[tuple[str, str]]:

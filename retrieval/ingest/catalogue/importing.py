@@ -3,19 +3,15 @@
 So a file with a bad row changes nothing, and a job that was interrupted goes on where it was.
 """
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from itertools import count, islice
-from pathlib import Path
 from typing import Any
 
 from django.contrib.auth.models import User
 
 from cbir_common.batches import batched
 from cbir_common.errors import InputError
-from cbir_common.files import replacing
 from cbir_common.jobs.models import Job, JobState
 from cbir_common.jobs.services import enqueue
 from cbir_common.jobs.work import Work
@@ -28,8 +24,8 @@ from retrieval.ingest import ingest
 from retrieval.ingest.catalogue import finding
 from retrieval.ingest.catalogue.reading import CatalogueRequest, Sheet
 from retrieval.ingest.catalogue.rows import Change, Paths
+from retrieval.ingest.catalogue.staging import Staging
 
-PART_ROWS = 10_000
 COUNTS = ("added", "updated", "renamed", "unchanged", "pictures_kept")
 
 
@@ -55,7 +51,7 @@ def add_rows(
     if not work.has_batches(check_rows):
         work.spawn(check_rows, [({"collection_id": collection_id, "request": request}, 0)])
         work.wait()
-    plan = _load(given, "plan")
+    plan = Staging(given.upload).plan()
     if plan["files"] and not work.has_batches(store_pictures):
         parts = batched(plan["files"], ingest.BATCH_SIZE)
         work.spawn(store_pictures, [({"files": part}, len(part)) for part in parts])
@@ -79,23 +75,25 @@ def add_rows(
 
 
 def check_rows(work: Work, collection_id: int, request: dict[str, Any]) -> None:
-    """Reads the file once, and keeps its rows in parts that are quick to load."""
     given = CatalogueRequest(**request)
-    sheet = Sheet(given)
-    records, total = sheet.records(), 0
+    sheet, staging = Sheet(given), Staging(given.upload)
     paths: dict[str, None] = {}
-    while part := list(islice(records, PART_ROWS)):
-        _save(given, total // PART_ROWS, part)
-        paths |= dict.fromkeys(record.address for record in part if finding.is_path(record.address))
-        work.progress(total := total + len(part), 0)
-    ids = {record.name for part in _parts(given, 0, total) for record in part} if paths else set()
+
+    def noting_paths() -> Iterator[Record]:
+        for record in sheet.records():
+            if finding.is_path(record.address):
+                paths[record.address] = None
+            yield record
+
+    total = staging.keep_rows(noting_paths())
+    ids = {record.name for part in staging.parts(0, total) for record in part} if paths else set()
     plan = {
         "rows": total,
         "fields": list(sheet.fields),
         "files": list(finding.among_files(sheet, paths).items()),
         "held": finding.in_collection(collection_id, paths, ids),
     }
-    _save(given, "plan", plan)
+    staging.keep_plan(plan)
 
 
 def store_pictures(work: Work, files: Sequence[tuple[str, Sequence[Any]]]) -> None:
@@ -126,7 +124,7 @@ def _write(
     )
     roles = {role for role, heading in given.columns.items() if heading}
     before = len(plan["files"])
-    for part in _parts(given, counts["rows"], plan["rows"]):
+    for part in Staging(given.upload).parts(counts["rows"], plan["rows"]):
         while some := part[: min(work.batch_size, catalogue.ROWS_AT_ONCE)]:
             change = Change(collection_id, some, paths, roles)
             counts.update(change.counts, rows=len(some))
@@ -137,29 +135,6 @@ def _write(
                     params=work.job.params | {"so_far": counts}, **progress
                 )
             del part[: len(some)]
-
-
-def _parts(given: CatalogueRequest, start: int, stop: int) -> Iterator[list[Record]]:
-    for number in count(start // PART_ROWS):
-        if number * PART_ROWS >= stop:
-            return
-        yield [Record(*row) for row in _load(given, number)[max(start - number * PART_ROWS, 0) :]]
-
-
-def _path(given: CatalogueRequest, name: int | str) -> Path:
-    return uploads.folder_of(given.upload) / "checked" / f"{name}.json"
-
-
-def _save(given: CatalogueRequest, name: int | str, contents: object) -> None:
-    with replacing(_path(given, name)) as file:
-        file.write(json.dumps(contents).encode())
-
-
-def _load(given: CatalogueRequest, name: int | str) -> Any:
-    try:
-        return json.loads(_path(given, name).read_bytes())
-    except FileNotFoundError:
-        raise InputError("The catalogue's files are no longer on the server. Import it again.") from None
 
 
 def _summary(report: dict[str, int]) -> str:

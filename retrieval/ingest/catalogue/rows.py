@@ -42,7 +42,7 @@ class Change:
     ) -> None:
         """`roles` are those of id, picture and title that the catalogue has a column for."""
         self.collection_id = collection_id
-        self.new: list[Record] = []
+        self.new: list[catalogue.Row] = []
         self.changed: dict[int, Record] = {}
         self.given_pictures: list[int] = []
         self.counts: Counter[str] = Counter()
@@ -54,12 +54,12 @@ class Change:
             if image := known.get(record.name) or known.pop(paths.former_name(record), None):
                 self._revise(*image, record, roles)
             else:
-                self.new.append(record._replace(fields=_filled(record.fields or {})))
+                self.new.append(catalogue.as_row(record))
         self.counts["added"] = len(self.new)
 
     def _revise(self, image_id: int, old: Record, row: Record, roles: Container[str]) -> None:
         """A column that the file lacks stays as it is, and an empty cell empties its field."""
-        fields = _filled({**(old.fields or {}), **(row.fields or {})})
+        fields = catalogue.filled_fields({**(old.fields or {}), **(row.fields or {})})
         new = old._replace(name=row.name, title=row.title if TITLE in roles else old.title, fields=fields)
         if old.digest:
             if row.digest == old.digest:
@@ -81,7 +81,3 @@ class Change:
         if self.changed:
             catalogue.update(self.changed)
             pictures.arrived(self.collection_id, self.given_pictures)
-
-
-def _filled(fields: Mapping[str, str]) -> dict[str, str] | None:
-    return {name: text for name, text in fields.items() if text} or None

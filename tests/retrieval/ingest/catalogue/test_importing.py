@@ -12,7 +12,7 @@ from cbir_common.jobs.local import run_here
 from cbir_common.jobs.work import execute
 from retrieval.collections import blobs, services, uploads
 from retrieval.collections.models import Blob, Collection
-from retrieval.ingest.catalogue import importing, reading
+from retrieval.ingest.catalogue import importing, reading, staging
 from retrieval.ingest.catalogue.preview import preview
 from retrieval.ingest.catalogue.reading import CatalogueRequest, Sheet
 from tests.builders import picture_bytes, run_jobs
@@ -138,7 +138,7 @@ def test_importing_again_updates_fields_adds_rows_and_fills_in_pictures(shop):
     ],
 )
 def test_a_bad_file_is_named_and_changes_nothing(shop, table, cause, monkeypatch):
-    monkeypatch.setattr(importing, "PART_ROWS", 1)
+    monkeypatch.setattr(staging, "SORTED_AT_ONCE", 1)
     monkeypatch.setattr(reading, "MAX_ROWS", 3)
     with pytest.raises(InputError, match=cause):
         imported(shop, {"c.csv": table, "a.jpg": RED})
@@ -152,7 +152,8 @@ def test_chosen_columns_overrule_the_recognised_ones(shop):
 
 
 def test_an_import_goes_on_where_it_was_interrupted_and_is_queued_once(shop, monkeypatch):
-    monkeypatch.setattr(importing, "PART_ROWS", 700)
+    monkeypatch.setattr(staging, "PART_ROWS", 700)
+    monkeypatch.setattr(staging, "SORTED_AT_ONCE", 400)
     request = dropped({"c.csv": "id,url\n" + "".join(f"{n},https://example.org/{n}\n" for n in range(1500))})
     job = importing.import_catalogue(shop, request)
     execute(job.pk)
@@ -161,7 +162,7 @@ def test_an_import_goes_on_where_it_was_interrupted_and_is_queued_once(shop, mon
     assert 0 < shop.images.count() < 700
     run_jobs()
     assert importing.import_catalogue(shop, request).result["summary"] == "1,500 added."
-    assert [name for name, *_ in rows(shop)] == [str(n) for n in range(1500)]
+    assert [name for name, *_ in rows(shop)] == sorted(map(str, range(1500)))
 
 
 def test_the_command_reads_paths_from_the_folder_of_the_file(db, data_folder, tmp_path, capsys):
