@@ -25,7 +25,10 @@ def in_browser(site: Site, addresses: dict[str, str]) -> dict[str, float]:
     with site, chromium() as browser:
         page = browser.new_page(base_url=site.url)
         page.context.add_cookies([{"name": "sessionid", "value": session, "url": site.url}])
-        page.route("**/thumb*", lambda route: route.abort())  # the generated images have no files
+        # The generated images have no files. Playwright's own routing would switch the cache off.
+        network = page.context.new_cdp_session(page)
+        network.send("Network.enable")
+        network.send("Network.setBlockedURLs", {"urls": ["*/thumb*"]})
         visits = {name: partial(page.goto, address) for name, address in addresses.items()}
         return {name: min(median_seconds(visit, 1) for _ in range(2)) for name, visit in visits.items()}
 
