@@ -99,7 +99,8 @@ def regions_import(
         for question, guess in mapping.reading.guesses.items():
             if question not in stated and (guess.doubtful or not guess.answer):
                 offered = "|".join(_choices(study, question)) or "one name a line"
-                raise InputError(f"{guess.reason} Settle it in `answers`, as {question}={offered}.")
+                about = "Classes" if question == CLASSES else QUESTIONS[question].title
+                raise InputError(f"{about}: {guess.reason} Settle it in `answers`, as {question}={offered}.")
         name = " ".join(given.name.split()) or importing.default_name(
             [file.name or "" for file in files], scored
         )

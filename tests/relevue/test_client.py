@@ -1,6 +1,8 @@
 """The client against a live site, which also tests the API beneath it."""
 
+import io
 import json
+import zipfile
 from functools import partial
 
 import pytest
@@ -144,6 +146,12 @@ def test_a_region_study_from_start_to_end(remote, collection):
         box["bbox"] for box in boxes
     ]
     assert regions.export("yolo", run=run["id"]).startswith(b"PK")
-    yolo = [("red/1.txt", b"0 0.5 0.5 0.2 0.2\n")]
-    with pytest.raises(relevue.SiteError, match="The answer to “corners” is one of"):
-        regions.import_truth(yolo, answers={"corners": "2"})
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("red/1.txt", "0 0.5 0.5 0.2 0.2\n")
+        archive.writestr("classes.txt", "spot\n")
+    yolo = "yolo.zip", packed.getvalue()
+    with pytest.raises(relevue.SiteError, match=r"Settle it in `answers`, as backgrounds=empty\|undrawn"):
+        regions.import_truth(yolo)
+    with pytest.raises(relevue.SiteError, match="The answer to “backgrounds” is one of"):
+        regions.import_truth(yolo, answers={"backgrounds": "none"})
+    assert regions.import_truth(yolo, answers={"backgrounds": "undrawn"})["summary"] == "1 region on 1 image"
