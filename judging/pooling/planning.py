@@ -24,18 +24,13 @@ from judging.scoring.models import Plan
 from judging.scoring.pool_state import PlanRecord, PoolState, digest, states_of
 from judging.scoring.run_sets import RunSet, run_set_of
 from judging.studies.locks import lock
-from judging.studies.models import NO_CUTOFF, Kind, Study, Topic
+from judging.studies.models import NO_CUTOFF, Study, Topic
 
 AHEAD_OF_ALL = -1.0
 
 DEBOUNCE_SECONDS = 1.5
 TOPICS_READ_AT_ONCE = 200
 TOPICS_WRITTEN_AT_ONCE = 5
-
-
-def follow(topic: Topic) -> None:
-    if topic.study.kind == Kind.RELEVANCE:
-        queue_planning(topic.study, delay=DEBOUNCE_SECONDS)
 
 
 def queue_planning(study: Study, listed: bool = False, delay: float = 0) -> None:
@@ -58,7 +53,7 @@ def plan_study(work: Work, study_id: int) -> None:
         planner.plan(run_set, together=True)
     else:
         planner.plan_each(run_set)
-    estimating.follow_if_large(study, run_set)
+    estimating.follow_if_large(run_set)
 
 
 @dataclass

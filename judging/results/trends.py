@@ -32,6 +32,8 @@ class Trend:
     @classmethod
     def of(cls, scope: Scope) -> "Trend | None":
         """Where queries have been added since an older run, it is on those that every run answers."""
+        if scope.snapshot:
+            return None
         scorecard, run_set, note = scope.scorecard, scope.run_set, ""
         columns = np.arange(len(run_set.query_ids))
         pooled = (

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from cbir_common.jobs import services as jobs
+from cbir_common.jobs.models import Job, JobState
 from cbir_common.jobs.work import Work
 from judging.evaluation.pooling.estimates import estimate
 from judging.scoring.blocks import Block
@@ -106,6 +107,7 @@ def outlook_of(run_set: RunSet, frozen: bool = False) -> Outlook | None:
     if hurried and (kept := _kept(run_set, frozen)):
         return kept
     if many:
+        follow_if_large(run_set)
         return None
     started = _started(run_set)
 
@@ -133,9 +135,13 @@ def _kept(run_set: RunSet, current: bool) -> Outlook | None:
     return Outlook(run_set, found[0], abs(run_set.pool_judged - kept.judged))
 
 
-def follow_if_large(study: Study, run_set: RunSet) -> None:
-    if _is_large(run_set) and run_set.provisional:
-        params, key = {"study_id": study.pk}, f"estimate:{study.pk}"
+def follow_if_large(run_set: RunSet) -> None:
+    params, key = {"study_id": run_set.study_id}, f"estimate:{run_set.study_id}"
+    if (
+        _is_large(run_set)
+        and run_set.provisional
+        and not Job.objects.filter(key=key, state=JobState.QUEUED).exists()
+    ):
         pause = max(PAUSE_SECONDS, PAUSE_SECONDS_A_TOPIC * int(run_set.counts.incomplete.sum()))
         jobs.enqueue(keep_estimates, "Estimate MAP", params, queue="bulk", key=key, delay=pause)
 
