@@ -31,9 +31,12 @@ def addresses(study: Study) -> Iterator[tuple[str, str]]:
     topic = study.topics.earliest("pk")
     known = {"study_id": study.pk, "topic_id": topic.pk, "query_id": topic.queries.get().pk}
     known["run_id"] = study.runs.earliest("pk").pk
+    names = {reverse(name): name for name in ("studies", "judge-queue")}
     for name, parameters in routes():
         if "study_id" in parameters and set(parameters) <= set(known):
-            yield name, reverse(name, kwargs={key: known[key] for key in parameters})
+            names.setdefault(reverse(name, kwargs={key: known[key] for key in parameters}), name)
+    yield from ((name, url) for url, name in names.items())
+    yield "results-across, alone", reverse("results-across", args=[study.pk]) + "?chosen=1"
     results = reverse("results", args=[study.pk])
     yield "results, filtered and sorted", f"{results}?find=1&tag=head&order=spread"
     yield "results, a snapshot", f"{results}?snapshot={study.snapshots.get().pk}"
@@ -56,7 +59,7 @@ def main(wanted: str = "") -> None:
             continue
         KEPT.clear()
         started = time.perf_counter()
-        response = client.get(url)
+        response = client.get(url, follow=True)
         size, cold = len(response.getvalue()), time.perf_counter() - started
         if response.status_code != 200:
             continue
@@ -64,7 +67,7 @@ def main(wanted: str = "") -> None:
         record(item.topic, [(item.image_id, marks[0])], owner)
         with CaptureQueriesContext(connection) as queries:
             started = time.perf_counter()
-            client.get(url).getvalue()
+            client.get(url, follow=True).getvalue()
             warm = time.perf_counter() - started
         download = "attachment" in response.get("Content-Disposition", "")
         kind = "download" if download else "page" if "html" in response["Content-Type"] else "data"

@@ -46,7 +46,7 @@ def _totals(block: Block, rows: list[int]) -> np.ndarray:
     np.add.at(by_topic, (run, pool[image] // keys.stride), 1)
     relevant = block.relevant - by_topic[:, block.topic_of_query]
     # R never counted a query's own images.
-    np.add.at(relevant, (slice(None), keys.owner), lost[:, look_up(pool, numbers, keys.own)])
+    np.add.at(relevant, (runs[:, 0], keys.owner), lost[:, look_up(pool, numbers, keys.own)])
     kept = np.where(lost[runs, places], NOT_RELEVANT, labels >= threshold)
     scores = MAP.per_query(Rankings.of(kept.reshape(-1, labels.shape[2]), relevant.ravel()))
     unjudged = pooled[:, :-1][:, grades < 0].sum(axis=1)

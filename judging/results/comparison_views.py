@@ -51,7 +51,7 @@ def compare(request: Request, study_id: int) -> HttpResponse:
         "sentence": pair.sentence,
         "page": page,
         "filter": chosen,
-        "differences": pair.listing(page.object_list),
+        "differences": pair.listing(list(page)),
     }
     return render(request, "results/compare.html", sentences.told(scope) | context)
 

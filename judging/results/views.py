@@ -92,7 +92,7 @@ def overview(request: Request, study_id: int, topic_id: int | None = None) -> Ht
     context = scorecard(scope)
     if not scope.topic:
         page = page_of(request, chosen.topics(), rows_a_page(scope))
-        context |= by_topic(scope, page.object_list) | {"page": page, "filter": chosen}
+        context |= by_topic(scope, list(page)) | {"page": page, "filter": chosen}
         return TemplateResponse(request, "results/overview.html", context)
     if scope.run_set.runs and scope.run_set.tables:
         rows = range(len(scope.run_set.tables[0].query_ids))

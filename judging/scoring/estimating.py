@@ -70,7 +70,7 @@ def _started(run_set: RunSet) -> RunSet:
 
 
 def _has_many_topics(run_set: RunSet) -> bool:
-    return np.count_nonzero(run_set.counts.started) > MOST_TOPICS_WHILE_WAITING
+    return int(run_set.counts.started.sum()) > MOST_TOPICS_WHILE_WAITING
 
 
 def _is_large(run_set: RunSet) -> bool:

@@ -156,7 +156,7 @@ def _thaw(snapshot_id: int) -> Thawed:
     )
 
 
-def _split(arrays: Any, listed: list[Any]) -> list[tuple[np.ndarray, ...]]:
+def _split(arrays: Any, listed: list[Any]) -> Sequence[tuple[np.ndarray, ...]]:
     images, labelled, grades = (arrays[kind] for kind in ARRAYS)
     parts, result, label = [], 0, 0
     for (_, runs, _, queries, _), (depth, labels) in zip(listed, arrays["sizes"].tolist(), strict=True):
@@ -166,7 +166,7 @@ def _split(arrays: Any, listed: list[Any]) -> list[tuple[np.ndarray, ...]]:
     return parts
 
 
-def _by_topic(arrays: Any, listed: list[Any]) -> list[tuple[np.ndarray, ...]]:
+def _by_topic(arrays: Any, listed: list[Any]) -> Sequence[tuple[np.ndarray, ...]]:
     """Snapshots from before grades hold three arrays for each topic."""
     return [
         (arrays[f"images{pk}"], arrays[f"labelled{pk}"], arrays[f"relevant{pk}"].astype(np.int8))
