@@ -46,7 +46,7 @@ def record(images: Sequence[Image], embedded: Mapping[str, Sequence[str]]) -> No
     rows = []
     for image in images:
         rows += _keywords(image.collection_id, image.pk, image.folder.split("/"), KeywordSource.FOLDER)
-        rows += _keywords(image.collection_id, image.pk, embedded[image.blob_id], KeywordSource.EMBEDDED)
+        rows += _keywords(image.collection_id, image.pk, embedded[str(image.blob_id)], KeywordSource.EMBEDDED)
     Keyword.objects.bulk_create(rows)
 
 

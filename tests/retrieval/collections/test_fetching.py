@@ -90,7 +90,7 @@ def test_many_pictures_share_a_few_connections(owner, host):
 
 
 def test_a_failure_is_shown_with_its_reason_and_can_be_tried_again(owner, owner_client, host):
-    ids = add(shop := services.create_collection("shop", owner), host, [1, 2, 3, "page", "short"])
+    ids = add(shop := services.create_collection("shop", owner), host, [1, 2, "page", 3, "short"])
     host.statuses["1"] = 503
     with pytest.raises(InputError, match="5 images whose picture is not fetched yet"):
         ensure_indexes(shop, "color")
