@@ -41,7 +41,7 @@ class Postgres:
 
     def start(self) -> None:
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
-        options += " -c random_page_cost=1.1"  # as docs/running.md advises
+        options += " -c random_page_cost=1.1 -c jit=off"  # as docs/running.md advises
         self._run("pg_ctl", "start", "--options", options, "--log", os.devnull)
 
     def crash(self) -> None:
