@@ -29,7 +29,7 @@ ENCODE_BYTES = 16 << 20
 def extract(work: Work, collection_id: int, spellings: Sequence[str], first: int, last: int) -> None:
     """Decodes each picture once, for all of this queue's extractors that lack it."""
     in_range = Image.objects.filter(collection=collection_id, pk__range=(first, last)).order_by("pk")
-    images = list(in_range)
+    images = list(in_range.exclude(blob=None))
     ids = np.array([image.pk for image in images])
     wanted = extractors_of([methods.parse(spelling) for spelling in spellings])
     extractors = [extractor for extractor in wanted if extractor.queue == work.job.queue]
@@ -52,6 +52,7 @@ def extract(work: Work, collection_id: int, spellings: Sequence[str], first: int
 
 
 def _decoded(image: Image, side: int) -> Picture:
+    assert image.blob_id
     try:
         return picture.decode(blob_path(image.blob_id), side)
     except InputError as error:
