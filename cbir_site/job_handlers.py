@@ -45,4 +45,10 @@ JOB_HANDLERS = {
     "ingest.catalogue_pictures": "retrieval.ingest.catalogue.importing.store_pictures",
     "ingest.catalogue_check": "retrieval.ingest.catalogue.importing.check_rows",
     "gate.decide": "judging.exchange.gate.decide",
+    "model.add": "retrieval.indexes.networks.services.fetch",
+    "guess.built_in": "judging.guesses.built_in.guess_pool",
+    "guess.endpoint": "judging.guesses.asking.ask_pool",
+    "guess.file": "judging.guesses.files.store_file",
+    "export.data_set": "judging.exchange.data_sets.exporting.write_archive",
+    "import.data_set": "judging.exchange.data_sets.importing.add_data_set",
 }
