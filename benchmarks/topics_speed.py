@@ -44,8 +44,9 @@ def in_browser(site: Site, studies: dict[int, Pages]) -> None:
             return time.perf_counter() - started
 
         for pages in studies.values():
-            _, *times = (seconds(pages["results"]["url"]) for _ in range(4))
-            pages["results"]["browser"] = statistics.median(times)
+            # Each web process has a cache of its own, which the first visits fill.
+            times = [seconds(pages["results"]["url"]) for _ in range(15)]
+            pages["results"]["browser"] = statistics.median(times[8:])
         for one in studies[max(studies)].values():
             if one["kind"] == "page" and "browser" not in one:
                 one["browser"] = seconds(one["url"])
