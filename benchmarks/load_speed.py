@@ -1,6 +1,6 @@
 """A busy lab.
 
-For two minutes on loopback, 100 assessors each mark one image a second and fetch pages as they go, while 20
+For {} seconds on loopback, 100 assessors each mark one image a second and fetch pages as they go, while 20
 Results pages poll and reload as a browser does, and ingests of 1,000 files follow one another. The study is
 Corel-1k with 10 topics of 12 queries and 3 runs. Then 8 assessors save as fast as they can for 10 seconds.
 The load comes from the same machine, and so takes its share of the cores. A dashboard's delay is the time
@@ -136,7 +136,7 @@ def main() -> None:
         "PostgreSQL and Redis, with thumbnails": (True, True),
     }
     rows = zip(targets, *(measure(*case) for case in cases.values()), targets.values(), strict=True)
-    publish(__file__, __doc__, table(["", *cases, "Target"], rows))
+    publish(__file__, str(__doc__).format(SECONDS), table(["", *cases, "Target"], rows))
 
 
 if __name__ == "__main__":

@@ -150,6 +150,7 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
 
 TIME_ZONE = variable("RELEVUE_TIME_ZONE", "UTC", ZoneInfo).key
 USE_I18N = False
+LANGUAGE_CODE = "en-gb"
 
 LOGGING = {
     "version": 1,
