@@ -47,8 +47,8 @@ JOB_HANDLERS = {
     "gate.decide": "judging.exchange.gate.decide",
     "model.add": "retrieval.indexes.networks.services.fetch",
     "guess.built_in": "judging.guesses.built_in.guess_pool",
-    "guess.endpoint": "judging.guesses.asking.ask_pool",
-    "guess.file": "judging.guesses.files.store_file",
+    "guess.endpoint": "judging.guesses.endpoints.ask_pool",
+    "guess.file": "judging.exchange.guess_files.add_guesses",
     "export.data_set": "judging.exchange.data_sets.exporting.write_archive",
     "import.data_set": "judging.exchange.data_sets.importing.add_data_set",
 }

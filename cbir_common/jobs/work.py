@@ -89,6 +89,10 @@ class Work:
         fitting = self.batch_size * min(1.25, BATCH_SECONDS / max(time.monotonic() - started, 1e-6))
         self.batch_size = min(max(int(fitting), FEWEST_ROWS), MOST_ROWS)
 
+    @property
+    def keeps_others_waiting(self) -> bool:
+        return Job.objects.filter(queue=self.job.queue, state=JobState.QUEUED, sent__isnull=False).exists()
+
     def requeue(self) -> NoReturn:
         """Ends this attempt, and lets the jobs that have had fewer turns go first."""
         self._update(state=JobState.QUEUED, sent=None, turn=F("turn") + 1)

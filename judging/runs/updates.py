@@ -59,11 +59,11 @@ def _update(
     with transaction.atomic():
         lock(study)
         ids = sorted(study.topics.values_list("pk", flat=True) if topic_ids is None else topic_ids)
-        if not ids:
-            return None
         backlog = Backlog.objects.filter(study=study, task=task)
         # A batch that was prepared before this change must not be written after it.
         backlog.update(version=F("version") + 1)
+        if not ids:
+            return None
         if len(ids) <= TOPICS_AT_ONCE and at_once(Study.objects.get(pk=study.pk), ids):
             return None
         row = backlog.first() or Backlog(study=study, task=task, first_topic=ids[0], last_topic=ids[-1])
