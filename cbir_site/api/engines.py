@@ -9,8 +9,8 @@ from ninja import Field, Router, Schema
 
 from cbir_common.errors import InputError
 from cbir_common.web import Request
-from cbir_site.api.schemas import Line, Name, paged
-from cbir_site.api.studies import STUDY, RunOut
+from cbir_site.api.schemas import NO_NUL, STUDY, Line, Name, paged
+from cbir_site.api.studies import RunOut
 from judging.runs import services as runs
 from judging.runs.engines import running, services
 from judging.runs.engines.presets import settings_of
@@ -19,7 +19,6 @@ from judging.studies import access
 
 router = Router(tags=["engines"])
 
-NO_NUL = r"^[^\x00]*$"
 ENGINE = f"{STUDY}/engines/{{int:engine_id}}"
 
 

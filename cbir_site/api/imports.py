@@ -11,7 +11,7 @@ from pydantic import StringConstraints
 
 from cbir_common.errors import InputError
 from cbir_common.web import Request
-from cbir_site.api.schemas import STUDY, Id, JobOut, Line, paged
+from cbir_site.api.schemas import STUDY, Id, JobOut, Line, among_studies, paged
 from judging.exchange.label_drafts import LabelImport
 from judging.setup import judges
 from judging.studies import access
@@ -56,7 +56,7 @@ class ImportChange(Schema):
     counts: bool = Field(description="False sets it aside, and true counts it again.")
 
 
-@router.post(f"{STUDY}/runs/trec", response=Submitted)
+@router.post(f"{STUDY}/runs/trec", response=Submitted, **among_studies("submit_runs"))
 def submit_runs(
     request: Request,
     study_id: int,

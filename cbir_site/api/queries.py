@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
 from cbir_common.web import Request
-from cbir_site.api.schemas import STUDY, Line, Name, Text, paged
+from cbir_site.api.schemas import STUDY, Line, Name, Text, among_studies, paged
 from judging.setup import queries, query_files, query_sets, topics
 from judging.studies import access
 from judging.studies.models import Query, Role, Topic
@@ -68,21 +68,21 @@ class QueryChange(Schema):
     withdrawn: bool
 
 
-@router.get(f"{STUDY}/topics", response=list[TopicOut])
+@router.get(f"{STUDY}/topics", response=list[TopicOut], **among_studies("list_topics"))
 @paged
 def list_topics(request: Request, study_id: int) -> QuerySet[Topic]:
     """In a region study, these are the classes."""
     return access.any_study_for(request.user, study_id, Role.ASSESSOR).topics.all()
 
 
-@router.post(f"{STUDY}/topics", response=TopicOut)
+@router.post(f"{STUDY}/topics", response=TopicOut, **among_studies("create_topic"))
 def create_topic(request: Request, study_id: int, given: TopicIn) -> Topic:
     return topics.create_topic(
         access.any_study_for(request.user, study_id), given.title, given.criteria, request.user
     )
 
 
-@router.get(f"{STUDY}/queries", response=list[QueryOut])
+@router.get(f"{STUDY}/queries", response=list[QueryOut], **among_studies("list_queries"))
 @paged
 def list_queries(request: Request, study_id: int) -> QuerySet[Query]:
     return Query.objects.filter(topic__study=access.study_for(request.user, study_id))
@@ -115,7 +115,9 @@ def import_query_set(
         uploads.discard(upload)
 
 
-@router.post(f"{STUDY}/topics/{{int:topic_id}}/queries", response=list[QueryOut])
+@router.post(
+    f"{STUDY}/topics/{{int:topic_id}}/queries", response=list[QueryOut], **among_studies("add_queries")
+)
 def add_queries(
     request: Request, study_id: int, topic_id: int, files: File[list[UploadedFile]]
 ) -> list[Query]:

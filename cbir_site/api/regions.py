@@ -35,7 +35,7 @@ class ClassesIn(Schema):
     names: list[Name] = Field(max_length=1000)
 
 
-class ImportIn(Schema):
+class RegionImportIn(Schema):
     holds: Literal["truth", "detections"]
     name: Line = Field("", max_length=100, description="The run's name, or whose truth it is.")
     preview: bool = False
@@ -49,7 +49,7 @@ class GuessOut(Schema):
     choices: dict[str, str]
 
 
-class ImportOut(Schema):
+class RegionImportOut(Schema):
     job: JobOut | None = Field(description="Null for a preview.")
     format: str
     regions: int
@@ -81,9 +81,9 @@ def regions_add_classes(request: Request, study_id: int, given: ClassesIn) -> Qu
     return study.topics.all()
 
 
-@router.post(f"{REGIONS}/import", response=ImportOut)
+@router.post(f"{REGIONS}/import", response=RegionImportOut)
 def regions_import(
-    request: Request, study_id: int, given: Form[ImportIn], files: File[list[UploadedFile]]
+    request: Request, study_id: int, given: Form[RegionImportIn], files: File[list[UploadedFile]]
 ) -> dict[str, Any]:
     """COCO, VOC, YOLO or PNG files, perhaps zipped. A doubtful guess is refused until it is answered."""
     study, scored = region_study(request, study_id), given.holds == "detections"

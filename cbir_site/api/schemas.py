@@ -11,11 +11,11 @@ from pydantic import StringConstraints
 STUDY = "/studies/{int:study_id}"
 
 Id = Annotated[int, Field(ge=1, le=2**63 - 1)]
-_NO_NUL = r"^[^\x00]*$"
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=_NO_NUL)]
-Line = Annotated[str, StringConstraints(max_length=500, pattern=_NO_NUL)]
-Text = Annotated[str, StringConstraints(max_length=5000, pattern=_NO_NUL)]
-Note = Annotated[str, StringConstraints(max_length=1000, pattern=_NO_NUL)]
+NO_NUL = r"^[^\x00]*$"
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=NO_NUL)]
+Line = Annotated[str, StringConstraints(max_length=500, pattern=NO_NUL)]
+Text = Annotated[str, StringConstraints(max_length=5000, pattern=NO_NUL)]
+Note = Annotated[str, StringConstraints(max_length=1000, pattern=NO_NUL)]
 
 
 class Pages(LimitOffsetPagination):
@@ -41,3 +41,8 @@ class JobOut(Schema):
 
 def defined(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
+
+
+def among_studies(name: str) -> dict[str, Any]:
+    """The id and tag of an operation that was released in `studies`. Generated clients are named by them."""
+    return {"operation_id": f"cbir_site_api_studies_{name}", "tags": ["studies"]}
