@@ -23,7 +23,7 @@ from judging.exchange.outside_runs import accept_runs, check_order, staged_answe
 from judging.runs import pools, updates
 from judging.runs import services as runs
 from judging.runs.engines import running
-from judging.runs.engines.matching import Matcher
+from judging.runs.engines.matching import Matcher, ranking
 from judging.runs.models import Engine, Run
 from judging.runs.residuals import training_images
 from judging.scoring.tables import tables_of
@@ -142,7 +142,7 @@ def _asked(work: Work, engine: Engine) -> Ranked:
     queries = list(runs.active_queries(engine.study).select_related("blob"))
     answers = running.ask_all(engine, queries, work)
     found = Matcher(engine).find(name for names in answers.values() for name in names)
-    return {query_id: [found.get(name, UNKNOWN) for name in names] for query_id, names in answers.items()}
+    return {query_id: ranking(names, found) for query_id, names in answers.items()}
 
 
 def _pair(

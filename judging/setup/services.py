@@ -81,8 +81,8 @@ def take_in_images(study: Study, user: User) -> list[Run]:
     methods = runs.repeatable_methods(study)
     study.last_image_id = _last_image_id(study.collection)
     study.save(update_fields=["last_image_id"])
-    # An engine searches its own index, so its runs stay comparable.
-    study.runs.filter(engine__isnull=False).update(last_image_id=study.last_image_id)
+    # An engine searches its own index, so its runs stay comparable, also once it is deleted.
+    study.runs.filter(provenance__has_key="engine").update(last_image_id=study.last_image_id)
     queries.look_for_copies_again(study, user)
     updates.refresh_pools(study)
     asked = methods and runs.active_queries(study).exists()

@@ -46,8 +46,13 @@ def study_settings(request: Request, study_id: int) -> HttpResponse:
 
 @require_POST
 def take_in(request: Request, study_id: int) -> HttpResponse:
-    again = services.take_in_images(access.any_study_for(request.user, study_id, Role.OWNER), request.user)
-    then = "Its methods are running again." if again else "Earlier runs must be made or imported again."
+    study = access.any_study_for(request.user, study_id, Role.OWNER)
+    if services.take_in_images(study, request.user):
+        then = "Its methods are running again."
+    elif study.engines.exists():
+        then = "Run the engines again to see what they find now."
+    else:
+        then = "Earlier runs must be made or imported again."
     messages.success(request, f"The new images are in the study. {then}")
     return back(request)
 

@@ -1,6 +1,6 @@
 """Finding the study's images for an engine's ids, and adding those that its answers supply."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from urllib.parse import urljoin
 
@@ -8,7 +8,7 @@ from django.db import transaction
 
 from cbir_common.batches import batched
 from judging.evaluation.names import Names
-from judging.runs.models import Engine
+from judging.runs.models import UNKNOWN_IMAGE, Engine
 from judging.studies.locks import lock
 from judging.studies.models import Study
 from retrieval.collections import catalogue
@@ -25,6 +25,12 @@ def picture_address(engine: Engine, record: Record) -> str:
     except ValueError:
         return ""
     return address[: catalogue.MAX_TEXT_LENGTH] if address.startswith(("http://", "https://")) else ""
+
+
+def ranking(ids: Iterable[str], images: Mapping[str, int]) -> list[int]:
+    """An unknown id keeps its rank. Two spellings can name one image, which counts in its first place."""
+    first = dict.fromkeys(images.get(name, name) for name in ids)
+    return [image if isinstance(image, int) else UNKNOWN_IMAGE for image in first]
 
 
 class Matcher:

@@ -9,15 +9,18 @@ from cbir_common.errors import InputError
 from cbir_common.jobs import services as jobs
 from cbir_common.jobs.models import Job
 from cbir_common.jobs.work import Stop, execute
+from judging.exchange.gate import Terms, queue_gate
 from judging.judgments.models import PoolItem
+from judging.judgments.recording import import_labels
 from judging.runs import pools
 from judging.runs import services as runs
 from judging.runs.engines import asking, running
 from judging.runs.engines.services import delete_engine, save_engine
 from judging.runs.models import Engine
 from judging.setup.query_sets import QueryRow, add_query_set
-from judging.setup.services import create_study
+from judging.setup.services import create_study, take_in_images
 from retrieval.collections import hosts, http
+from retrieval.collections.catalogue import Record, add_images
 from retrieval.collections.services import create_collection
 from tests.judging.runs.conftest import SECRET
 from tests.judging.runs.mock_engine import hits, mock_engine
@@ -248,3 +251,23 @@ def test_answers_fill_an_empty_collection_and_earlier_runs_stay_comparable(mock,
         *((f"{n}", f"Hat {n}", f"{mock.url}/photos/{n}.jpg") for n in (1, 2, 3)),
         ("4", "Hat 4", ""),
     ]
+
+
+def test_an_engines_runs_stay_comparable_when_images_are_taken_in_even_if_it_is_deleted(engine, owner):
+    run, study = run_of(engine), engine.study
+    delete_engine(engine)
+    add_images(study.collection_id, [Record("new")])
+    take_in_images(study, owner)
+    assert study.images.filter(name="new").exists() and list(pools.current_runs(study)) == [run]
+
+
+def test_the_gate_counts_an_image_once_under_two_spellings_of_its_id(engine, mock, owner):
+    mock.answer = lambda asked: hits(f"{asked.text}/1.jpg")
+    baseline = run_of(engine)
+    for topic in engine.study.topics.all():
+        import_labels(topic, {engine.study.images.get(name=f"{topic}/1.jpg").pk: 1}, "a file")
+    mock.answer = lambda asked: hits(f"{asked.text}/1.jpg", f"{asked.text}/1")
+    job = queue_gate(baseline, engine, Terms(measure="P@2"), owner)
+    execute(job.pk)
+    job.refresh_from_db()
+    assert job.result["candidate"] == job.result["baseline"] == 0.5
