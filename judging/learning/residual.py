@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from cbir_common.batches import batched
 from cbir_common.errors import InputError
 from cbir_common.jobs.models import Job
 from cbir_common.jobs.services import enqueue
@@ -23,8 +24,7 @@ from judging.runs.models import RUN_LENGTH, Run
 from judging.runs.residuals import Residual, Training
 from judging.setup import topics
 from judging.setup.topic_lists import taught, with_query
-from judging.studies import models
-from judging.studies.models import Judge, Membership, Query, Study, Topic
+from judging.studies.models import Criteria, Judge, Membership, Query, Study, Topic, current_criteria
 from retrieval.engine import methods
 from retrieval.indexes.store import fingerprint
 from retrieval.search.services import Opened
@@ -88,15 +88,14 @@ def make(work: Work, study_id: int, kinds: list[str], run_ids: list[int]) -> Non
         "scored_on": "the residual images: those that it did not learn from",
     }
     user, compared = work.job.owner, pools.current_runs(source).filter(pk__in=run_ids)
+    outside = {run: _stored_answers(run) for run in compared.filter(method="")}
     with work.transaction():
         study = _copy_study(source, provenance["training_labels"])
-        twins: dict[int, int] = {}
-        for examples, training in zip(frozen, trainings, strict=True):
-            twins |= _copy_topic(study, examples, training, user)
+        twins = _copy_topics(source, study, frozen, trainings, user)
         for kind in kinds:
             _store(study, kind, provenance, answers[kind], twins, user)
-        for run in compared.filter(method=""):
-            _store(study, run.name, run.provenance, _stored_answers(run), twins, user)
+        for run, stored in outside.items():
+            _store(study, run.name, run.provenance, stored, twins, user)
         # Methods search again, since their stored rankings could run short without the training images.
         runs.queue_runs(study, [start, *compared.exclude(method="").values_list("method", flat=True)], user)
         work.finish({"summary": f"They are in the study “{study.name}”."})
@@ -154,18 +153,33 @@ def _copy_study(source: Study, label_count: int) -> Study:
     return study
 
 
-def _copy_topic(study: Study, examples: Examples, training: Training, user: User | None) -> dict[int, int]:
-    """Returns the id of each query's twin."""
-    training.topic = topic = topics.create_topic(study, examples.topic.title, examples.topic.criteria, user)
-    training.save()
-    old, new = models.current_criteria(examples.topic), models.current_criteria(topic)
-    new.examples.set(old.examples.all())
-    new.counter_examples.set(old.counter_examples.all())
-    originals = [query.pk for query in examples.queries]
-    for query in examples.queries:
-        query.pk, query.topic = None, topic
-    twins = Query.objects.bulk_create(examples.queries)
-    return {original: twin.pk for original, twin in zip(originals, twins, strict=True)}
+def _copy_topics(
+    source: Study, study: Study, frozen: Sequence[Examples], trainings: Sequence[Training], user: User | None
+) -> dict[int, int]:
+    """Returns the id of each query's twin. It holds the write lock, so it takes no statement for each."""
+    new = {
+        one.topic.pk: Topic(study=study, title=one.topic.title, criteria=one.topic.criteria) for one in frozen
+    }
+    for some in batched(list(new.values())):
+        topics.save_topics(study, some, user)
+    _copy_examples(source, new)
+    for training, topic in zip(trainings, new.values(), strict=True):
+        training.topic = topic
+    Training.objects.bulk_create(trainings)
+    twins = {query.pk: query for one in frozen for query in one.queries}
+    for query in twins.values():
+        query.pk, query.topic = None, new[query.topic_id]
+    Query.objects.bulk_create(twins.values())
+    return {original: twin.pk for original, twin in twins.items()}
+
+
+def _copy_examples(source: Study, twins: Mapping[int, Topic]) -> None:
+    current = Criteria.objects.filter(topic__study=source, version=F("topic__criteria_version"))
+    for old in current.filter(Q(examples__isnull=False) | Q(counter_examples__isnull=False)).distinct():
+        if twin := twins.get(old.topic_id):
+            new = current_criteria(twin)
+            new.examples.set(old.examples.all())
+            new.counter_examples.set(old.counter_examples.all())
 
 
 def _stored_answers(run: Run) -> runs.Answers:
