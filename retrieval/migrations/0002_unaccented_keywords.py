@@ -1,9 +1,18 @@
+import re
+import unicodedata
+
 from django.apps.registry import Apps
 from django.db import migrations, models
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.models import F
 
-from retrieval.collections.keywords.expressions import unaccented
+ACCENTS = re.compile("(?<=[a-z\u00df-\u024f\u0370-\u03ff])[\u0300-\u036f]+")
+PLAIN = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "\u0131": "i"})
+
+
+def unaccented(words: str) -> str:
+    """A copy of the search's function, which may move or change after this is released."""
+    return unicodedata.normalize("NFC", ACCENTS.sub("", unicodedata.normalize("NFD", words))).translate(PLAIN)
 
 
 def fill(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
