@@ -8,6 +8,7 @@ from django.contrib.auth.forms import SetPasswordForm, UserCreationForm
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from cbir_common.errors import InputError
@@ -15,8 +16,7 @@ from cbir_site.accounts import people
 from cbir_site.accounts.models import Invitation, Purpose, fingerprint
 from judging.setup.members import set_role
 from judging.studies import access
-from judging.studies.models import Role
-from retrieval.collections.access import RESEARCH_PERMISSION, visible_to
+from judging.studies.models import Membership, Role
 
 LIFETIME = timedelta(days=7)
 RESET_LIFETIME = timedelta(days=1)
@@ -54,15 +54,27 @@ def _is_authorised(invitation: Invitation) -> bool:
         return True
     if invitation.study_id:
         return access.role_in(author, invitation.study_id) == Role.OWNER
-    return invitation.user is not None and _may_reset(author, invitation.user)
+    return resettable(author).filter(pk=invitation.user_id or 0).exists()
 
 
-def _may_reset(owner: User, user: User) -> bool:
+def resettable(owner: User) -> QuerySet[User]:
     """A reset link opens the whole account, so it must open nothing that the owner does not already have."""
-    if user.is_staff or user.has_perm(RESEARCH_PERMISSION) or visible_to(user).exists():
-        return False
-    invited = Invitation.objects.filter(author=owner, user=user, made_account=True).exists()
-    return invited and not user.memberships.exclude(study__in=access.studies_of(owner, Role.OWNER)).exists()
+    if owner.is_superuser:
+        return User.objects.all()
+    invited = Invitation.objects.filter(author=owner, user=OuterRef("pk"), made_account=True)
+    other_roles = Membership.objects.filter(user=OuterRef("pk")).exclude(
+        role=Role.ASSESSOR, study__in=access.studies_of(owner, Role.OWNER)
+    )
+    return User.objects.filter(
+        Exists(invited),
+        ~Exists(other_roles),
+        is_staff=False,
+        is_superuser=False,
+        user_permissions=None,
+        groups=None,
+        owned_collections=None,
+        shared_collections=None,
+    )
 
 
 def find(secret: str) -> Invitation:

@@ -81,6 +81,26 @@ def test_an_owner_cannot_reset_an_account_that_opens_more_than_their_own_studies
     set_role(study, stranger, "assessor")
     for user in (shared, stranger):
         assert owner_client.post(f"/studies/{study.pk}/team/{user.pk}/reset").status_code == 403
+    assert "Reset password" not in owner_client.get(f"/studies/{study.pk}/team/").text
+
+
+@pytest.mark.parametrize(
+    "widen",
+    [
+        lambda study, user: set_role(study, user, "researcher"),
+        lambda study, user: people.set_site_role(user, "researcher"),
+        lambda study, user: people.set_site_role(user, "administrator"),
+        lambda study, user: study.collection.readers.add(user),
+        lambda study, user: study.collection.owners.add(user),
+    ],
+)
+def test_a_reset_is_offered_only_while_it_is_allowed(link, study, owner_client, widen):
+    join(link, "assessor-1")
+    user, team = User.objects.get(username="assessor-1"), f"/studies/{study.pk}/team/"
+    assert "Reset password" in owner_client.get(team).text
+    widen(study, user)
+    assert "Reset password" not in owner_client.get(team).text
+    assert owner_client.post(f"{team}{user.pk}/reset").status_code == 403
 
 
 def test_guessing_locks_out_one_name_and_not_the_whole_lab(db, client):
