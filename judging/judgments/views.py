@@ -3,6 +3,9 @@
 import uuid
 from typing import Any
 
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.db.models import Q
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
@@ -16,7 +19,7 @@ from cbir_common.web import Request, json_body
 from judging.judgments import marks, queue, recording, tiles, work
 from judging.judgments.models import Source
 from judging.studies import access, models
-from judging.studies.models import Role, Topic
+from judging.studies.models import Role, Study, Topic
 from retrieval.collections import blobs, pictures
 from retrieval.collections.models import Blob
 from retrieval.search.inputs import crops
@@ -31,10 +34,27 @@ def _topic(request: Request, study_id: int, topic_id: int) -> Topic:
 
 
 def next_topic(request: Request, study_id: int) -> HttpResponse:
-    """The first topic of the study with work for this person, or else their queue."""
+    """The first topic of the study with work for this person, or else why there is none."""
     study = access.study_for(request.user, study_id, Role.ASSESSOR)
     topic_id = work.first_open_topic(request.user.pk, study.pk)
-    return redirect("judge", study_id, topic_id) if topic_id else redirect("judge-queue")
+    if topic_id:
+        return redirect("judge", study_id, topic_id)
+    reason, page_name = _why_idle(request.user, study)
+    messages.info(request, reason)
+    if page_name and access.role_in(request.user, study.pk) != Role.ASSESSOR:
+        return redirect(page_name, study.pk)
+    return redirect("judge-queue")
+
+
+def _why_idle(user: User, study: Study) -> tuple[str, str]:
+    """The reason, and the name of the page on which a researcher mends it."""
+    if not study.topics.exists():
+        return "There is nothing to judge yet, because the study has no queries.", "topics"
+    if not queue.items_in(study.pk).filter(pooled=True).exists():
+        return "There is nothing to judge yet. Images join the pool when a run has finished.", "runs"
+    if user.pk in study.set_aside:
+        return f"Your work in “{study}” is set aside, so you get no more.", "team-judges"
+    return f"Nothing is left for you to judge in “{study}”.", ""
 
 
 def briefing(topic: Topic) -> dict[str, Any]:
@@ -155,9 +175,14 @@ def save_blind(request: Request) -> HttpResponse:
 def save_open(request: Request, study_id: int, topic_id: int, source: Source) -> HttpResponse:
     topic = access.topic_for(request.user, study_id, topic_id)
     sent = marks.posted(request, marks.read_image_mark)
-    return saved_labels(topic, sent, recording.record(topic, sent, request.user, source))
+    receipt = recording.record(topic, sent, request.user, source)
+    return saved_labels(topic, sent, receipt, Q(disputed=True) if source == Source.ADJUDICATION else None)
 
 
-def saved_labels(topic: Topic, sent: marks.Marks, receipt: marks.Receipt) -> HttpResponse:
+def saved_labels(topic: Topic, sent: marks.Marks, receipt: marks.Receipt, counted: Q | None) -> HttpResponse:
+    """`counted` selects the topic's images whose number the page shows."""
     items = topic.items.filter(image__in=[image_id for image_id, _ in sent])
-    return JsonResponse(receipt.answer() | {"labels": {item.image_id: item.verdict for item in items}})
+    answer = receipt.answer() | {"labels": {item.image_id: item.verdict for item in items}}
+    if counted:
+        answer["count"] = queue.items_in(topic.study_id).filter(counted, topic=topic).count()
+    return JsonResponse(answer)

@@ -114,4 +114,4 @@ def gold(request: Request, study_id: int) -> HttpResponse:
 def save_gold(request: Request, study_id: int, topic_id: int) -> HttpResponse:
     topic = access.topic_for(request.user, study_id, topic_id)
     sent = marks.posted(request, marks.read_image_mark)
-    return saved_labels(topic, sent, quality.set_gold(topic, sent, request.user))
+    return saved_labels(topic, sent, quality.set_gold(topic, sent, request.user), Q(gold=True))

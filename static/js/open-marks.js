@@ -54,6 +54,8 @@ document.addEventListener("outbox:saved", ({ detail: { url, marks, answer } }) =
   for (const [image, label] of Object.entries(answer.labels ?? {})) {
     for (const tile of tilesOf(url, image)) showBadge(tile, label);
   }
+  const chosen = document.querySelector(`[data-marks="${url}"]`) && document.querySelector("[data-counted]");
+  if (chosen && "count" in answer) chosen.textContent = `${chosen.dataset.counted} (${answer.count})`;
 });
 document.addEventListener("live:updated", () => {
   saved = saved.filter((entry) => !isShown(entry));
