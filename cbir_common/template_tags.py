@@ -1,5 +1,6 @@
 """Tags and filters that every template has."""
 
+import math
 from datetime import timedelta
 from typing import Any
 
@@ -9,8 +10,10 @@ from django.utils.html import format_html
 
 from cbir_common import charts
 from cbir_common.jobs import services as jobs
+from cbir_common.wording import counted
 
 register = template.Library()
+register.filter(counted)
 
 
 @register.simple_tag(takes_context=True)
@@ -60,12 +63,13 @@ def percent(share: float | None) -> str:
     """Never rounds to 0% or 100%: "100% judged" must mean all."""
     if share is None or share != share:
         return "–"
-    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+    decimals = math.ceil(-math.log10(share * 100)) if 0 < share < 0.0095 else 0
+    return f"{min(share, 0.99) if share < 1 else share:.{decimals}%}"
 
 
 @register.filter
 def score(value: float | None) -> str:
-    return "–" if value is None or value != value else f"{value:.3f}"
+    return "–" if value is None or value != value else f"{value:z.3f}"
 
 
 @register.filter
