@@ -65,8 +65,14 @@ class Study(models.Model):
     )
     strategy = models.CharField(max_length=30, default="full", help_text="The pooling strategy's name.")
     budget_percent = models.PositiveSmallIntegerField(default=100, help_text="How much of the pool to judge.")
+    measure = models.CharField(
+        max_length=100, blank=True, help_text="What pages show first and planning aims at."
+    )
     deleted = models.BooleanField(
         default=False, editable=False, help_text="Hidden, while its rows are removed."
+    )
+    arrival = models.CharField(
+        max_length=40, blank=True, editable=False, help_text="Hidden, while this job imports it."
     )
     created = models.DateTimeField(default=timezone.now)
 
@@ -195,6 +201,11 @@ class Judge(models.Model):
     def key(self) -> JudgeKey:
         return self.user_id or self.origin
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether it states that what it does not list is not relevant."""
+        return self.truths.filter(complete_to__gt=0).exists()
+
 
 class Topic(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="topics")
@@ -225,6 +236,24 @@ class Topic(models.Model):
     def stamp(self) -> tuple[int, float, int]:
         """A cache key for anything computed from the topic's labels, queries, runs and depth."""
         return self.pk, self.created.timestamp(), self.revision
+
+
+class GroundTruth(models.Model):
+    """What an import states about a topic besides its labels. It counts while its judge does."""
+
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="truths", db_index=False)
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="+")
+    criteria_version = models.PositiveIntegerField()
+    complete_to = models.PositiveBigIntegerField(
+        default=0, help_text="Up to this id, an image without a label is not relevant."
+    )
+    ignored = models.JSONField(default=list, help_text="Images that leave its rankings and labels.")
+    setup = models.CharField(
+        max_length=10, blank=True, help_text="Easy, medium or hard, if the file had them."
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="ground_truth_once", fields=["judge", "topic"])]
 
 
 class Criteria(models.Model):
