@@ -10,6 +10,7 @@ RELEVANT, NOT_RELEVANT = 1, 0
 UNJUDGED = -1  # in the pool, without a label
 UNPOOLED = -2
 NOTHING = -3  # pads the end of a short ranking; above the last result it is the same as UNPOOLED
+IGNORED = -4  # taken out of the ranking before anything is counted
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class Rankings:
     @classmethod
     def graded(cls, labels: np.ndarray, grade_counts: np.ndarray, level: int = 1) -> "Rankings":
         """From a (queries, depth) matrix of grades and codes, and each grade's count, highest first."""
+        if labels.min(initial=0) == IGNORED:
+            ignored = labels == IGNORED
+            order = np.argsort(ignored, axis=1, kind="stable")
+            labels = np.take_along_axis(np.where(ignored, NOTHING, labels), order, axis=1)
         count, depth = labels.shape
         ranks, pooled = np.arange(1, depth + 1, dtype=np.int32), labels >= UNJUDGED
         every = np.repeat(np.arange(count), depth), np.tile(ranks, count), labels.ravel()
@@ -70,6 +75,16 @@ class Rankings:
         judged = self._only(self.label >= 0)
         rank = positions(judged.query, len(self))
         return replace(judged, rank=rank, retrieved=np.bincount(judged.query, minlength=len(self)))
+
+    def without_ignored(self) -> "Rankings":
+        """The results below an ignored one move up."""
+        ignored = self.label == IGNORED
+        moved = replace(
+            self,
+            rank=self.rank - self.running_sum(ignored),
+            retrieved=self.retrieved - np.bincount(self.query[ignored], minlength=len(self)),
+        )
+        return moved._only(~ignored)
 
     def regraded(self, gains: np.ndarray) -> "Rankings":
         """With `gains[label]` in place of each label."""

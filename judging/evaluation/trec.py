@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import IO
 
 import numpy as np
 import polars as pl
@@ -12,9 +10,10 @@ import polars as pl
 from cbir_common.errors import InputError
 from cbir_common.tables import quoted
 from judging.evaluation.layouts import QRELS, RUN
-from judging.evaluation.rankings import UNJUDGED, Rankings
+from judging.evaluation.rankings import IGNORED, Rankings
 from judging.evaluation.run_order import Conflict, Order, by_stated_rank, interpreted, ranked
-from judging.evaluation.trec_lines import Lines, read_lines
+from judging.evaluation.setups import Setup, labels_of
+from judging.evaluation.trec_lines import Lines, Source, read_lines
 
 DEFAULT_DEPTH = 1000
 HIGHEST_LABEL = 1000
@@ -59,12 +58,13 @@ class Run:
 
 
 class Qrels:
-    def __init__(self, lines: Lines) -> None:
-        self.lines, self.unrated = lines, lines.unrated
+    def __init__(self, lines: Lines, setup: Setup | None = None) -> None:
+        self.lines, self.unrated, self.setup = lines, lines.unrated, setup
         self.queries = sorted(lines.queries)
         place = {query: row for row, query in enumerate(self.queries)}
         self._row = np.array([place[query] for query in lines.queries])[lines.query]
-        self._label = np.maximum(lines.value, UNJUDGED).astype(np.int64)
+        self._label = labels_of(lines.value, setup, lines.source)
+        self.ignored = int(np.count_nonzero(self._label == IGNORED))
 
         judged = self._label >= 0
         self._grades = np.flatnonzero(np.bincount(self._label[judged]))[::-1]
@@ -84,8 +84,24 @@ class Qrels:
 
     @cached_property
     def labels(self) -> pl.DataFrame:
-        """line, query, id and label."""
+        """line, query, id and label, which is a grade, UNJUDGED or IGNORED."""
         return self.lines.frame(label=self._label).drop("value")
+
+    def for_scoring(self) -> "Qrels":
+        """A set-up leaves out the queries that it gives no positive."""
+        if not self.setup:
+            return self
+        if not (keep := np.isin(self._row, self._row[self._label > 0])).any():
+            raise InputError(f"No query of {self.lines.source} has a positive in the {self.setup} set-up.")
+        return Qrels(self.lines.only(keep), self.setup)
+
+    def results_of(self, run: Run) -> pl.DataFrame:
+        """`run.results` without the ignored images."""
+        if not self.ignored:
+            return run.results
+        ignored = self.labels.filter(pl.col("label") == IGNORED)
+        kept = run.results.join(ignored, on=["query", "id"], how="anti", maintain_order="left")
+        return kept.with_columns(pl.col("rank").rank("ordinal").over("query").cast(pl.Int32))
 
     def rankings(self, run: Run, level: int = 1) -> Rankings:
         """One ranking for each of `queries`; an empty one where the run does not answer it."""
@@ -99,7 +115,8 @@ class Qrels:
         order = np.argsort((self._row[labels] << 32) + run.rank[results], kind="stable")
         results, labels = results[order], labels[order]
         pooled = self._row[labels], run.rank[results].astype(np.int64), self._label[labels]
-        return Rankings(*pooled, retrieved, self._grades, self._grade_counts, DEFAULT_DEPTH, level)
+        rankings = Rankings(*pooled, retrieved, self._grades, self._grade_counts, DEFAULT_DEPTH, level)
+        return rankings.without_ignored() if self.ignored else rankings
 
     def _matches(self, run: Lines) -> tuple[np.ndarray, np.ndarray]:
         """The run's lines that have a label, and those labels' lines."""
@@ -116,9 +133,13 @@ class Qrels:
 
 
 def read_qrels(
-    file: Path | IO[bytes], source: str = "", limit: int | None = None, topic: str | None = None
+    file: Source,
+    source: str = "",
+    limit: int | None = None,
+    topic: str | None = None,
+    setup: Setup | None = None,
 ) -> Qrels:
-    """TREC lines, a table or JSON, plain or gzip. `source` names the file in messages.
+    """TREC lines, a table or JSON, plain or gzip; or a dictionary or data frame. `source` is for messages.
 
     `limit` is in unpacked bytes. With `topic`, even an empty one, the labels belong to topics: a column of
     topics goes before one of queries, and `topic` serves the rows that have neither.
@@ -128,12 +149,10 @@ def read_qrels(
     if bad.any():
         row = int(bad.argmax())
         raise lines.error(row, f"the label {lines.value[row]:g} is not a whole number up to {HIGHEST_LABEL}.")
-    return Qrels(lines)
+    return Qrels(lines, setup)
 
 
-def read_run(
-    file: Path | IO[bytes], source: str = "", limit: int | None = None, order: Order | None = None
-) -> Run:
+def read_run(file: Source, source: str = "", limit: int | None = None, order: Order | None = None) -> Run:
     """Takes what `read_qrels` takes. Without `order`, the scores decide, unless they reverse the ranks."""
     run = Run.of(interpreted(read_lines(file, source or str(file), RUN, limit)))
     if order is None and run.conflict and run.conflict.reversed:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -15,11 +16,14 @@ import polars as pl
 from cbir_common.errors import InputError
 from judging.evaluation import trec_text
 from judging.evaluation.layouts import Layout, Origin, Part
+from judging.evaluation.trec_objects import read_object
 from judging.evaluation.trec_tables import JSON_OPENING, read_json, read_spreadsheet
 
 BLOCK_BYTES = 4 << 20
 LINE_BYTES = 1 << 16
 GZIP_MAGIC = b"\x1f\x8b"
+
+Source = Any  # a path, a binary file, or what `read_object` takes
 
 
 @dataclass(frozen=True)
@@ -53,13 +57,34 @@ class Lines:
         query = pl.Series(self.queries).gather(self.query)
         return pl.DataFrame({"line": self.line, "query": query, "id": self.id, "value": self.value, **more})
 
+    def only(self, keep: np.ndarray) -> "Lines":
+        used, query = np.unique(self.query[keep], return_inverse=True)
+        return replace(
+            self,
+            queries=[self.queries[place] for place in used],
+            query=query.astype(np.int32),
+            id=self.id.filter(keep),
+            value=self.value[keep],
+            key=self.key[keep],
+            line=self.line.filter(keep),
+            stated_rank=None if self.stated_rank is None else self.stated_rank[keep],
+        )
 
-def read_lines(file: Path | IO[bytes], source: str, layout: Layout, limit: int | None) -> Lines:
+
+def is_path(given: object) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def read_lines(file: Source, source: str, layout: Layout, limit: int | None) -> Lines:
     codes: dict[str, int] = {}
     tag_of: dict[str, str] = {}
     iterations: dict[str, str] = {}
     columns, numbers, ranks, unrated = [], [], [], 0
-    for part in _parts(_blocks(file, source, limit), source, layout):
+    if is_path(file) or hasattr(file, "read"):
+        parts = _parts(_blocks(Path(file) if is_path(file) else file, source, limit), source, layout)
+    else:
+        parts = [read_object(file, source, layout)]
+    for part in parts:
         rows, unrated = part.rows, unrated + part.unrated
         if len(rows):
             stretches = _Stretches(rows)
@@ -138,17 +163,7 @@ def _without_repeats(lines: Lines, layout: Layout) -> Lines:
         raise lines.error_at(
             line, f"“{name}” is listed a second time for the query “{query}”, with another {other}."
         )
-    keep = kept.to_numpy()
-    return replace(
-        lines,
-        query=lines.query[keep],
-        id=lines.id.filter(kept),
-        value=lines.value[keep],
-        key=lines.key[keep],
-        line=lines.line.filter(kept),
-        stated_rank=None if stated is None else stated[keep],
-        repeats=int((~keep).sum()),
-    )
+    return replace(lines.only(kept.to_numpy()), repeats=int((~kept).sum()))
 
 
 def _parts(blocks: Iterator[bytes], source: str, layout: Layout) -> Iterable[Part]:

@@ -10,17 +10,19 @@ import polars as pl
 from cbir_common.errors import InputError
 from cbir_common.tables import SEPARATORS, NoHeaderError, Row, decode_text, places_of, quoted, read_table
 from cbir_common.trec_ids import as_id
+from judging.evaluation import setups
 from judging.evaluation.layouts import HEADINGS, Fields, Layout, Origin, Part, not_a_number
+from judging.evaluation.worded_lists import Pairs, worded_lists
 
 JSON_OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[{\["\]])')
 WORDS = dict.fromkeys(("relevant", "yes", "y", "true", "x"), "1") | dict.fromkeys(
     ("not relevant", "non relevant", "nonrelevant", "irrelevant", "no", "n", "false"), "0"
 )
+WORDS |= {word: str(number) for word, number in setups.WORDS.items()}
 UNRATED = ("", "cannot judge", "unjudged", "unrated", "null", "nan", "na", "n/a")
 TEXTS = ("query", "image", "value", "rank", "tag")
 
 Texts = tuple[int, str, str, str, str, str]  # the line, and then TEXTS
-Pairs = tuple[tuple[str, Any], ...]  # a JSON object, with any repeated keys
 
 
 def read_spreadsheet(data: bytes, source: str, layout: Layout) -> Part | None:
@@ -34,7 +36,7 @@ def read_spreadsheet(data: bytes, source: str, layout: Layout) -> Part | None:
             return _part(_cells(rows, value), Origin(source), layout, value)
         except NoHeaderError as error:
             found, separator = error.found, error.separator
-    if not any(re.fullmatch(r"[-+]?\d[\d.,eE+-]*", cell) for cell in found):
+    if not any(re.fullmatch(r"[-+]?\d[\d.,eE+-]*", cell) or cell in setups.WORDS for cell in found):
         raise _unknown_headings(source, found, layout)
     if separator == " " or not (form := layout.form(len(found))):
         return None
@@ -70,13 +72,21 @@ def _cells(rows: list[Row], value: str) -> Iterator[Texts]:
 
 
 def read_json(data: bytes, source: str, layout: Layout) -> Part:
-    """`{query: {id: value}}`, `{query: [ids, best first]}`, or records in a list or one on each line."""
+    """`{query: {id: value}}`, `{query: [ids, best first]}`, records in a list or one on each line, or
+    lists of easy, hard and junk images.
+    """
     origin = Origin(source, unit="entry")
     documents = _documents(decode_text(data, source), source)
     if len(documents) == 1 and isinstance(documents[0], list):
         documents = documents[0]
     if not all(isinstance(document, tuple) for document in documents):
         raise _unknown_shape(source, layout)
+    if layout.value == "label" and (listed := list(worded_lists(documents, source))):
+        worded = (
+            (line, query, _text(name, source, layout), word, "", "")
+            for line, (query, name, word) in enumerate(listed, 1)
+        )
+        return _part(worded, origin, layout, layout.value)
     if not documents or not all(isinstance(inner, tuple | list) for _, inner in documents[0]):
         return _records(documents, origin, layout)
     queries = [pair for document in documents for pair in document]
@@ -107,15 +117,20 @@ def _documents(text: str, source: str) -> list[Any]:
     return documents
 
 
+def columns_among(headings: Sequence[str], source: str, layout: Layout) -> tuple[str, dict[str, str]]:
+    """What kind of value a table has, and the heading of each of TEXTS that it has."""
+    places = _places(headings, layout)
+    value = next((name for name in layout.values if name in places), "")
+    if not (value and places.keys() >= set(_needed(layout))):
+        raise _unknown_headings(source, headings, layout)
+    wanted = zip(TEXTS, ("query", "image", value, "rank", "tag"), strict=True)
+    return value, {text: headings[places[name]] for text, name in wanted if name in places}
+
+
 def _records(records: list[Pairs], origin: Origin, layout: Layout) -> Part:
     keys = list(dict.fromkeys(key for record in records for key, _ in record))
-    places = _places(keys, layout)
-    value = next((name for name in layout.values if name in places), "")
-    if records and not (value and places.keys() >= set(_needed(layout))):
-        raise _unknown_headings(origin.source, keys, layout)
-    chosen = [
-        keys[places[name]] if name in places else None for name in ("query", "image", value, "rank", "tag")
-    ]
+    value, columns = columns_among(keys, origin.source, layout) if records else ("", {})
+    chosen = [columns.get(name) for name in TEXTS]
     texts: Iterable[Any] = (
         (line, *(_text(record.get(key), origin.source, layout) for key in chosen))
         for line, record in enumerate(map(dict[str | None, Any], records), 1)
@@ -139,16 +154,24 @@ def _unknown_shape(source: str, layout: Layout) -> InputError:
 def _part(texts: Iterable[Texts], origin: Origin, layout: Layout, value: str) -> Part:
     schema = {"line": pl.UInt32} | dict.fromkeys(TEXTS, pl.String)
     try:
-        rows = pl.DataFrame(
-            [
-                (line, as_id(query or layout.default_query or ""), as_id(image), *rest)
-                for line, query, image, *rest in texts
-            ],
-            schema,
-            orient="row",
-        )
+        rows = pl.DataFrame(list(texts), schema, orient="row")
     except UnicodeError:
         raise InputError(f"{origin.source} holds an id that is not text.") from None
+    return part_of(rows, origin, layout, value)
+
+
+def _as_ids(cells: pl.Series) -> pl.Series:
+    spaced = cells.filter(cells.str.contains(r"[\s\x1c-\x1f]")).unique()
+    return cells.replace({cell: as_id(cell) for cell in spaced}) if len(spaced) else cells
+
+
+def part_of(rows: pl.DataFrame, origin: Origin, layout: Layout, value: str) -> Part:
+    """From columns of text, named as in TEXTS. `value` is the kind of number in the column of that name."""
+    rows = rows if "line" in rows else rows.with_row_index("line", 1)
+    rows = rows.with_columns(pl.lit("").alias(name) for name in TEXTS if name not in rows)
+    rows = rows.with_columns(
+        _as_ids(rows["query"].replace("", layout.default_query or "")), _as_ids(rows["image"])
+    )
     # Quepid lists a query without any document on a row of its own.
     rows = rows.filter((pl.col("image") != "") | (pl.col("value") != ""))
     given, number = len(rows), pl.col("value")

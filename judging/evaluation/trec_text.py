@@ -11,6 +11,7 @@ import polars as pl
 from cbir_common.tables import decode_text
 from cbir_common.trec_ids import as_id
 from judging.evaluation.layouts import Fields, Layout, Origin, Part, not_a_number
+from judging.evaluation.setups import WORDS
 
 OPENING_BYTES = 1 << 16
 NUMBER = re.compile(rb"[-+]?[\d.][-+\deE.]*")
@@ -28,10 +29,16 @@ def form_of(opening: bytes, layout: Layout) -> tuple[Fields, bool]:
     form = trec if first[1:2] == [b"Q0"] else layout.form(len(first)) or trec
     place = form.index(layout.value)
     numbered = all(
-        len(words) >= len(form) and NUMBER.fullmatch(words[place])
+        len(words) >= len(form) and _is_value(words[place], layout)
         for words in (lines[:1] if form == trec else lines)
     )
     return form, numbered and not first[0].endswith((b",", b";", b'"'))
+
+
+def _is_value(word: bytes, layout: Layout) -> bool:
+    return bool(NUMBER.fullmatch(word)) or (
+        layout.value == "label" and word.decode("latin-1").lower() in WORDS
+    )
 
 
 def _words(line: bytes, layout: Layout) -> list[bytes]:
@@ -41,7 +48,7 @@ def _words(line: bytes, layout: Layout) -> list[bytes]:
     numbers = [cell for name, cell in zip(form or (), cells, strict=False) if name in NUMBERS]
     words, trec = line.split(), layout.forms[0]
     is_trec = len(words) == len(trec) and words[1] in (b"0", b"Q0")
-    return cells if form and not is_trec and all(map(NUMBER.fullmatch, numbers)) else words
+    return cells if form and not is_trec and all(_is_value(cell, layout) for cell in numbers) else words
 
 
 def parts(blocks: Iterable[bytes], origin: Origin, layout: Layout) -> Iterator[Part]:
@@ -50,16 +57,25 @@ def parts(blocks: Iterable[bytes], origin: Origin, layout: Layout) -> Iterator[P
         if not block.isascii():
             text = decode_text(block, origin.source, line)
             block = text.replace("\ufeff", "").replace("\xa0", " ").encode()
-        rows, count = _split(block, form, line, NUMBERS)
+        rows, count = _numbered(block, form, line)
         if (fault := _first_fault(rows, form, layout)) is not None and b"\t" in block:
             block = _cells_encoded(block, len(form))
-            rows, count = _split(block, form, line, NUMBERS)
+            rows, count = _numbered(block, form, line)
             fault = _first_fault(rows, form, layout)
         if fault is not None:
             row = _split(block, form, line, {})[0].row(fault, named=True)
             raise origin.error(row["line"], _cause(row, form, layout))
         line += count
         yield Part(origin, rows.rename({layout.value: "value"}))
+
+
+def _numbered(block: bytes, form: Fields, first_line: int) -> tuple[pl.DataFrame, int]:
+    rows, count = _split(block, form, first_line, NUMBERS)
+    if "label" in form and rows["label"].has_nulls():
+        words = _split(block, form, first_line, {})[0]["label"].str.to_lowercase()
+        numbers = words.replace_strict(WORDS, default=None, return_dtype=pl.Float64)
+        rows = rows.with_columns(rows["label"].fill_null(numbers))
+    return rows, count
 
 
 def _cells_encoded(block: bytes, count: int) -> bytes:

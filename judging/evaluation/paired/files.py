@@ -26,7 +26,7 @@ def pair_of(
     ranks = reach(measure, min(conditions.depth, longest) if conditions else longest)
     results = (
         pl.concat(
-            run.results.select("query", "id", "rank", side=side).filter(pl.col("rank") <= ranks)
+            qrels.results_of(run).select("query", "id", "rank", side=side).filter(pl.col("rank") <= ranks)
             for side, run in enumerate(runs)
         )
         .join(rows, on="query")
