@@ -1,11 +1,13 @@
 """Tables in and out: CSV as spreadsheets save it, and CSV, LaTeX and Markdown in which text stays text."""
 
 import csv
+import html
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import IO
 
@@ -16,6 +18,15 @@ HEADER_WITHIN_ROWS = 50
 HEADER_WITHIN_BYTES = 100_000
 NOT_UTF8 = "this is not UTF-8 text. Save it as UTF-8 (“CSV UTF-8”)."
 FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
+GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+MATH = {"†": "dagger", "↓": "downarrow", "↑": "uparrow", "→": "to", "≈": "approx", "∞": "infty", "ℓ": "ell"}
+
+
+def _greek_name(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    return name.capitalize() if letter.isupper() else name.lower()
+
+
 LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     # After a row's closing \\, a bare [ or * would be read as its argument.
@@ -23,7 +34,11 @@ LATEX_ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
     | {"−": "$-$", "×": r"$\times$", "≤": r"$\leq$", "≥": r"$\geq$", "±": r"$\pm$", "–": "--"}
+    # pdfLaTeX has these in mathematics only.
+    | {sign: f"$\\{name}$" for sign, name in (MATH | {one: _greek_name(one) for one in GREEK}).items()}
 )
+LATEX_MARKS = {"*": r"\rlap{$^*$}", "†": r"\rlap{$^\dagger$}"}
+LATEX_RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
 MARKDOWN_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "\\`*_[]|~$#"} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 )
@@ -234,12 +249,12 @@ def csv_chunks(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Itera
         yield buffer.getvalue()
 
 
-def shown(cell: Cell) -> str:
+def shown(cell: Cell, digits: int = 4) -> str:
     """A cell as a reader sees it: four decimals as in trec_eval, and a dash where there is no value."""
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return "–"
     if isinstance(cell, float):
-        return f"{cell:.1e}" if 0 < abs(cell) < 0.00005 else f"{cell:.4f}"
+        return f"{cell:.1e}" if 0 < abs(cell) < 0.00005 else f"{cell:.{digits}f}"
     return " ".join(str(cell).split())
 
 
@@ -249,6 +264,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     caption: str = ""
     bold: Collection[tuple[int, int]] = ()  # (row, column)
+    marks: Mapping[tuple[int, int], str] = field(default_factory=dict)  # * or †, which the caption explains
+    digits: int = 4
 
     @property
     def numeric(self) -> list[bool]:
@@ -257,27 +274,53 @@ class Table:
     def csv(self) -> str:
         return "".join(csv_chunks(self.header, self.rows))
 
-    def _texts(self, escapes: Mapping[int, str], bold: str) -> list[list[str]]:
+    def _texts(self, escape: Callable[[str], str], bold: str, marks: Mapping[str, str]) -> list[list[str]]:
         """The header and the rows, escaped."""
-        texts = [[shown(cell).translate(escapes) for cell in row] for row in [self.header, *self.rows]]
+        texts = [[escape(shown(cell, self.digits)) for cell in row] for row in [self.header, *self.rows]]
         for row, column in self.bold:
             texts[row + 1][column] = bold % texts[row + 1][column]
+        for (row, column), mark in self.marks.items():
+            texts[row + 1][column] += marks.get(mark) or escape(mark)
         return texts
 
     def latex(self) -> str:
-        """Needs the booktabs package."""
-        header, *rows = (" & ".join(row) + r" \\" for row in self._texts(LATEX_ESCAPES, r"\textbf{%s}"))
+        """With the rules of the booktabs package where the document loads it, and plain ones otherwise."""
+        texts = self._texts(lambda text: text.translate(LATEX_ESCAPES), r"\textbf{%s}", LATEX_MARKS)
+        header, *rows = (" & ".join(row) + r" \\" for row in texts)
         caption = [rf"\caption{{{shown(self.caption).translate(LATEX_ESCAPES)}}}"] if self.caption else []
         alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
-        opening = [r"\begin{table}", r"\centering", *caption, rf"\begin{{tabular}}{{{alignment}}}"]
+        opening = [
+            r"\begin{table}",
+            LATEX_RULES,
+            r"\centering",
+            *caption,
+            rf"\begin{{tabular}}{{{alignment}}}",
+        ]
         body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
         return "\n".join([*opening, *body, r"\end{tabular}", r"\end{table}", ""])
 
     def markdown(self) -> str:
-        header, *rows = self._texts(MARKDOWN_ESCAPES, "**%s**")
+        header, *rows = self._texts(lambda text: text.translate(MARKDOWN_ESCAPES), "**%s**", {})
         rule = ["---:" if numeric else "---" for numeric in self.numeric]
         caption = [shown(self.caption).translate(MARKDOWN_ESCAPES), ""] if self.caption else []
         return "\n".join([*caption, *(f"| {' | '.join(row)} |" for row in [header, rule, *rows]), ""])
+
+    def html(self) -> str:
+        """For a notebook, which has its own styles and would read text between dollars as mathematics."""
+        sides = ["right" if numeric else "left" for numeric in self.numeric]
+        marks = {mark: f'<span style="display: inline-block; width: 0">{mark}</span>' for mark in LATEX_MARKS}
+        header, *rows = self._texts(html.escape, "<b>%s</b>", marks)
+
+        def line(tag: str, texts: list[str]) -> str:
+            cells = zip(sides, texts, strict=True)
+            return "".join(f'<{tag} style="text-align: {side}">{text}</{tag}>' for side, text in cells)
+
+        body = "".join(f"<tr>{line('td', row)}</tr>" for row in rows)
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<table><thead><tr>{line('th', header)}</tr></thead><tbody>{body}</tbody></table>"
+            f"<p>{html.escape(self.caption)}</p></div>"
+        )
 
 
 @dataclass(frozen=True)

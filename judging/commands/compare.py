@@ -9,8 +9,10 @@ from cbir_common.wording import some
 from judging.commands.verdicts import parser_for, report
 from judging.evaluation.conditions import Conditions
 from judging.evaluation.measures import measure
+from judging.evaluation.measures.recall_names import recall_notice
 from judging.evaluation.paired.files import pair_of
 from judging.evaluation.paired.verdict import decide
+from judging.evaluation.setups import SETUP_HELP, SETUPS
 from judging.evaluation.trec import Qrels, Run, read_qrels, read_run
 
 ADVICE = (
@@ -25,10 +27,11 @@ def main(argv: list[str]) -> None:
     add("baseline", type=Path, metavar="BASELINE", help="the run to beat")
     add("candidate", type=Path, metavar="CANDIDATE", help="the new run")
     add("-l", dest="level", type=int, metavar="N", help="the lowest label that is relevant (1)")
+    add("--setup", choices=SETUPS, help=f"{SETUP_HELP}; implies --complete")
     options = parser.parse_intermixed_args(argv)
     if options.level is not None and not 1 <= options.level <= 1000:
         raise InputError(f"-l must be from 1 to 1000, not {options.level}.")
-    qrels = read_qrels(options.qrels)
+    qrels = read_qrels(options.qrels, setup=options.setup).for_scoring()
     chosen = measure(options.measure or ("nDCG@10" if (qrels.labels["label"] > 1).any() else "map"))
     baseline, candidate = (
         read_run(path, order=options.order) for path in (options.baseline, options.candidate)
@@ -38,9 +41,12 @@ def main(argv: list[str]) -> None:
         for run in (baseline, candidate)
         for notice in (*run.notices(options.order), *_notices(qrels, run))
     ]
+    notices += filter(None, [recall_notice(chosen)])
     conditions = Conditions.of([qrels.lines.iterations.get(query, "") for query in qrels.queries])
     level = options.level or (conditions.threshold if conditions else 1)
-    pair = pair_of(qrels, (baseline, candidate), chosen, conditions, level, options.complete)
+    pair = pair_of(
+        qrels, (baseline, candidate), chosen, conditions, level, options.complete or bool(qrels.setup)
+    )
     outcome = decide(pair, chosen, options.max_drop)
     report(replace(outcome, notices=notices + outcome.notices).plain(), options.json, ADVICE)
 
@@ -51,4 +57,5 @@ def _notices(qrels: Qrels, run: Run) -> Iterator[str]:
     if missing := [query for query in qrels.queries if query not in run.lengths]:
         yield f"judged topics missing from the run, scored as if nothing was retrieved: {some(missing)}"
     if absent := sorted(run.lengths.keys() - qrels.queries):
-        yield f"topics absent from the qrels, left out: {some(absent)}"
+        lack = "without a positive in this set-up" if qrels.setup else "absent from the qrels"
+        yield f"topics {lack}, left out: {some(absent)}"

@@ -57,7 +57,7 @@ class Scored:
         return cls(selection, queries, rankings, {one: one.per_query(rankings) for one in selection.measures})
 
     def means(self) -> dict[str, float | None]:
-        return {one.name: _plain(one, one.summarise(values)) for one, values in self.values.items()}
+        return means_of(self.values)
 
     def by_query(self) -> dict[str, dict[str, float | None]]:
         columns = {one.name: [_plain(one, x) for x in values.tolist()] for one, values in self.values.items()}
@@ -90,6 +90,10 @@ class Scored:
         for query, rank, label in zip(top.query, top.rank, top.label, strict=True):
             marks[query][rank - 1] = "." if label < 0 else ">" if label > 9 else str(label)
         return [f"'{''.join(row)}'" for row in marks]
+
+
+def means_of(scores: dict[Measure, np.ndarray]) -> dict[str, float | None]:
+    return {one.name: _plain(one, one.summarise(values)) for one, values in scores.items()}
 
 
 def line(name: str, query: str, text: str) -> str:

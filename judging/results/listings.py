@@ -23,6 +23,7 @@ class Shown(NamedTuple):
     note: str = ""
     strong: bool = False
     before: SafeString = SafeString()
+    mark: str = ""
 
 
 def named(run: Run, url: str = "", note: str = "") -> Shown:
@@ -87,6 +88,8 @@ def _html(cell: Shown) -> str:
     text = escape(cell.text or (value if isinstance(value, str) else number(value)))
     text = f"<b>{text}</b>" if cell.strong else text
     text = f'<a href="{escape(cell.url)}">{text}</a>' if cell.url else text
+    # Without width, so that the digits of a column stay in line.
+    text += f'<span style="display: inline-block; width: 0">{escape(cell.mark)}</span>' if cell.mark else ""
     return f"{cell.before}{text}" + (f'<div class="hint">{escape(cell.note)}</div>' if cell.note else "")
 
 

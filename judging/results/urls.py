@@ -1,6 +1,6 @@
 from django.urls import path
 
-from judging.results import comparison_views, snapshot_views, views
+from judging.results import comparison_views, paper_views, snapshot_views, views
 
 RESULTS = "studies/<int:study_id>/results"
 
@@ -16,6 +16,7 @@ urlpatterns = [
     path(f"{RESULTS}/tags/", comparison_views.by_tag, name="results-tags"),
     path(f"{RESULTS}/over-time/", comparison_views.over_time, name="results-over-time"),
     path(f"{RESULTS}/across/", comparison_views.across_studies, name="results-across"),
+    path(f"{RESULTS}/paper/", paper_views.paper_table, name="results-paper"),
     path(f"{RESULTS}/report/", comparison_views.report, name="results-report"),
     path(f"{RESULTS}/snapshots/", snapshot_views.snapshot_list, name="results-snapshots"),
     path(

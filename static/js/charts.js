@@ -1,15 +1,16 @@
 // Draws every .chart from the Plotly figure in its data-figure, in the page's own colours.
 
-function colour(name) {
+function colour(name, scheme) {
   const probe = document.body.appendChild(document.createElement("i"));
   probe.style.color = `var(${name})`;
+  probe.style.colorScheme = scheme;
   const value = getComputedStyle(probe).color;
   probe.remove();
   return value;
 }
 
-function template() {
-  const [text, line, surface] = ["--text", "--line", "--surface"].map(colour);
+function template(scheme = "") {
+  const [text, line, surface] = ["--text", "--line", "--surface"].map((name) => colour(name, scheme));
   const title = { standoff: 10, font: { size: 13 } };
   const axis = { gridcolor: line, zerolinecolor: line, linecolor: line, automargin: true, ticklabelstandoff: 5, title };
   return {
@@ -30,7 +31,9 @@ function template() {
 
 function download(chart, format) {
   const size = { width: chart.clientWidth, height: chart.clientHeight, scale: format === "png" ? 3 : 1 };
-  Plotly.downloadImage(chart, { format, filename: chart.id, ...size });
+  // A download is for paper, which is white whatever the screen is.
+  const figure = { data: chart.data, layout: { ...chart.layout, template: template("light") } };
+  Plotly.downloadImage(figure, { format, filename: chart.id, ...size });
 }
 
 async function draw(chart) {

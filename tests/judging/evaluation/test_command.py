@@ -39,7 +39,7 @@ def test_runs_with_the_same_file_name_stay_apart(files, capsys):
 
 def test_runs_can_be_printed_as_a_table(files, capsys):
     main(["qrels", "one/run", "two/run", "-m", "P_1", "--format", "latex"])
-    assert "one/run & 0.0000 \\\\\ntwo/run & 1.0000" in capsys.readouterr().out
+    assert "one/run & 0.0000 \\\\\ntwo/run & \\textbf{1.0000}" in capsys.readouterr().out
 
 
 def test_results_can_be_cut_and_unjudged_ones_removed(evaluate):

@@ -28,7 +28,13 @@ def test_charts_lead_to_rankings_and_download_and_the_report_draws_offline(
         expect(page.locator(".lead")).to_contain_text("with P@2 1.000 against 0.000")
         bars = page.locator("#differences .point")
         expect(bars).to_have_count(6)
-        assert b"Gain in P@2" in downloaded(page.get_by_role("button", name="as SVG"))
+        page.emulate_media(color_scheme="dark")
+        expect(page.locator("#differences .main-svg").first).to_have_css(
+            "background-color", "rgb(30, 33, 37)"
+        )
+        for_paper = downloaded(page.get_by_role("button", name="as SVG"))
+        assert b"Gain in P@2" in for_paper
+        assert (b"fill: rgb(28, 30, 33)" in for_paper, b"rgb(30, 33, 37)" in for_paper) == (True, False)
         assert downloaded(page.get_by_role("button", name="as PNG")).startswith(b"\x89PNG")
         (report := tmp_path / "report.html").write_bytes(downloaded(page.get_by_text("Download the report")))
         bars.first.hover(force=True)
