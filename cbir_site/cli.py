@@ -12,7 +12,10 @@ from cbir_site import __version__
 
 # These need no database, and loading Django would take longer than they do.
 LIGHT_COMMANDS = {
-    **{name: f"judging.commands.{name}" for name in ("compare", "evaluate", "evaluate_regions", "replay")},
+    **{
+        name: f"judging.commands.{name}"
+        for name in ("compare", "evaluate", "evaluate_regions", "evaluate_vectors", "replay")
+    },
     "gate": "relevue.gate_command",
 }
 # With these, status 1 says that the candidate is worse, so nothing else may end in it.
@@ -31,12 +34,15 @@ usage: relevue COMMAND [options]      (relevue COMMAND --help explains each)
   benchmark         score methods on a collection whose folders are its categories
   trigen            fit and try an index for a distance that is not a metric
   evaluate          score TREC runs, as trec_eval does
+  evaluate_vectors  rank vectors by cosine, and score them as papers do
   compare           say whether a run file is better or worse than another
   gate              the same for CI, against the labels of a study on a site
   evaluate_regions  score boxes or masks
   replay            try a pooling strategy against complete labels
   keywords          list a collection's keywords, or add them from CSV files
   import_vectors    add vectors that were computed elsewhere
+  import_query_vectors  add such vectors for a study's queries
+  add_model         make a transformers or timm model a descriptor
   upgrade           bring the database up to this release
   backup, restore   everything, as one archive
 

@@ -6,9 +6,10 @@ TYPE_CHECKING = False  # `typing` would take longer to load than all the rest
 if TYPE_CHECKING:
     from relevue.client import Client
     from relevue.connection import SiteError
+    from relevue.scoring import InputError, Notice, compare, evaluate, evaluate_vectors
 
-__all__ = ["Client", "SiteError"]
-_MODULES = {"Client": "client", "SiteError": "connection"}
+__all__ = ["Client", "InputError", "Notice", "SiteError", "compare", "evaluate", "evaluate_vectors"]
+_MODULES = dict.fromkeys(__all__, "scoring") | {"Client": "client", "SiteError": "connection"}
 
 
 def __getattr__(name: str) -> object:

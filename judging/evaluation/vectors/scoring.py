@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +12,14 @@ from threadpoolctl import threadpool_limits
 from cbir_common.errors import InputError
 from judging.evaluation.measures import Measure, papers, precision
 from judging.evaluation.measures.base import CUTOFF
-from judging.evaluation.rankings import NOT_RELEVANT, UNPOOLED, Rankings
+from judging.evaluation.rankings import IGNORED, NOT_RELEVANT, UNPOOLED, Rankings
 from judging.evaluation.vectors.nearest import nearest
-from judging.evaluation.vectors.truth import IGNORED, Truth
+from judging.evaluation.vectors.truth import Truth
 
 MOST_KEPT = 20_000_000
 """Queries × depth. Beyond this, or an eighth of the gallery, ranking whole rows is quicker and smaller."""
 SCORES_AT_ONCE = 1 << 23
+NO_ROW = -1
 TO_RANK_R = (precision.r_precision, papers.average_precision_at_r)
 
 
@@ -25,7 +27,10 @@ def unit_rows(vectors: ArrayLike, name: str) -> np.ndarray:
     """As 32-bit floats. `name` is for messages."""
     given = np.asarray(vectors)
     if given.ndim != 2 or not given.size or given.dtype.kind not in "biuf":
-        raise InputError(f"{name} must be a table of numbers with a row for each image, not {given.shape}.")
+        raise InputError(
+            f"{name} must be a table of numbers with a row for each image, "
+            f"but it has the shape {given.shape} and the type {given.dtype}."
+        )
     units = np.empty(given.shape, np.float32)
     for start in range(0, len(given), 4096):
         rows = given[start : start + 4096].astype(float)
@@ -91,11 +96,11 @@ def scored(rankings: Rankings, measures: Sequence[Measure]) -> np.ndarray:
 
 
 def ranked(rows: np.ndarray, asking: np.ndarray, truth: Truth, size: int) -> Rankings:
-    """From (queries, depth) gallery rows, best first, whatever ranked them."""
+    """From (queries, depth) gallery rows, best first, whatever ranked them. NO_ROW is passed over."""
     labels = truth.labels(asking, rows)
-    ranks = np.cumsum(labels != IGNORED, axis=1)
-    query, at = np.nonzero(labels > 0)
-    return _rankings(query, ranks[query, at], labels[query, at], asking, truth, size)
+    kept = (labels != IGNORED) & (rows != NO_ROW)
+    rankings = _rankings(np.nonzero(kept)[0], kept.cumsum(axis=1)[kept], labels[kept], asking, truth, size)
+    return replace(rankings, retrieved=kept.sum(axis=1))
 
 
 def _ranked_whole(scores: np.ndarray, asking: np.ndarray, truth: Truth) -> Rankings:

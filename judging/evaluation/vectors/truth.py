@@ -6,8 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-IGNORED = -1
-"""Taken out of the ranking before anything is counted."""
+from judging.evaluation.rankings import IGNORED
 
 
 class Truth(Protocol):
@@ -37,7 +36,7 @@ class Classes:
     gallery: np.ndarray
     queries: np.ndarray
     own_rows: np.ndarray | None = None
-    """Where the queries are rows of the gallery, which."""
+    """Where the queries are images of the same set, the row of each, or -1 if the gallery lacks it."""
 
     grades = np.array([1])
 
@@ -47,7 +46,7 @@ class Classes:
 
     @cached_property
     def ignored(self) -> np.ndarray:
-        return np.full(len(self.queries), int(self.own_left_out))
+        return np.zeros(len(self.queries), int) if self.own_rows is None else 1 * (self.own_rows >= 0)
 
     @cached_property
     def counts(self) -> np.ndarray:

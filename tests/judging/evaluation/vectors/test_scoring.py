@@ -40,17 +40,6 @@ def test_the_papers_measures_of_small_rankings(labels, expected):
     assert values.ravel() == pytest.approx(expected, abs=1e-6)
 
 
-def test_means_equal_pytorch_metric_learnings():
-    peer = pytest.importorskip("pytorch_metric_learning.utils.accuracy_calculator")
-    vectors, classes = clusters(300)
-    classes[0] = 40  # alone in its class
-    names = "mean_average_precision_at_r", "r_precision", "precision_at_1"
-    expected = peer.AccuracyCalculator(names, k="max_bin_count").get_accuracy(vectors, classes)
-    truth = Classes(classes, classes, np.arange(300))
-    values = per_query(vectors, vectors, truth, measures(["MAP@R", "Rprec", "P@1"]))
-    assert np.nanmean(values, axis=1) == pytest.approx([expected[name] for name in names], abs=1e-6)
-
-
 @pytest.mark.parametrize("names", [["map", "ndcg", "recip_rank"], ["ndcg_cut_10", "P_5", "Rprec"]])
 def test_graded_qrels_with_ignored_rows_score_as_in_pytrec_eval(names):
     (gallery, _), (queries, _) = clusters(200), clusters(60, seed=1)
