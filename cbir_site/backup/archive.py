@@ -27,7 +27,7 @@ T = TypeVar("T")
 DATABASE = "relevue.sqlite3"
 SECRET = "secret-key"
 LOST = "lost-pictures.txt"
-FOLDERS = ("indexes", "studies", "images")
+FOLDERS = ("indexes", "studies", "models", "images")
 """What changes soonest comes first. Thumbnails are made again when they are asked for."""
 
 

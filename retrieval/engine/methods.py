@@ -121,7 +121,7 @@ def _parts(term: str) -> list[Part]:
 
 
 def _part(name: str, weight: float, distance: str | None, tolerance: float | None) -> Part:
-    if name not in descriptors.names() and not name.startswith(IMPORTED):
+    if not (name.startswith(IMPORTED) or descriptors.exists(name)):
         choices = ", ".join([*([] if distance else PRESETS), *descriptors.names()])
         raise InputError(f"There is no descriptor “{name}”. Choose from: {choices}.")
     if not distance:

@@ -6,6 +6,9 @@ from django.dispatch import receiver
 
 from retrieval.collections.models import Collection
 from retrieval.collections.pictures import late_pictures
+from retrieval.engine.descriptors import added
+
+added.home = lambda: settings.DATA_DIR / "models"
 
 
 def collection_folder(collection_id: int) -> Path:

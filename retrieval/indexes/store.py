@@ -41,7 +41,7 @@ def recipe(name: str) -> dict[str, Any]:
 
 def is_usable(index: Index) -> bool:
     name = index.descriptor
-    fitted = name in descriptors.names() and index.recipe == recipe(name) and index.fitted_folder.exists()
+    fitted = descriptors.exists(name) and index.recipe == recipe(name) and index.fitted_folder.exists()
     return (fitted or name.startswith(IMPORTED)) and index.vectors_folder.exists()
 
 

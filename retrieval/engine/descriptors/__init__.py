@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from cbir_common.errors import InputError
-from retrieval.engine.descriptors import plugins
+from retrieval.engine.descriptors import added, plugins
 from retrieval.engine.descriptors.base import Descriptor
 
 MODULES: dict[str, str] = {
@@ -30,7 +30,11 @@ MODULES: dict[str, str] = {
 
 
 def names() -> list[str]:
-    return list(MODULES | plugins.installed())
+    return list(dict.fromkeys([*MODULES, *plugins.installed(), *added.names()]))
+
+
+def exists(name: str) -> bool:
+    return name in MODULES or name in plugins.installed() or added.find(name) is not None
 
 
 def get(name: str) -> Descriptor:
@@ -38,4 +42,6 @@ def get(name: str) -> Descriptor:
         return import_module(f"{__name__}.{MODULES[name]}").DESCRIPTOR
     if name in plugins.installed():
         return plugins.installed()[name]
+    if model := added.find(name):
+        return added.descriptor(model)
     raise InputError(f"There is no descriptor “{name}”. Choose from: {', '.join(names())}.")

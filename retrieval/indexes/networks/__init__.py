@@ -1,0 +1,1 @@
+"""Neural models that an administrator adds by name."""
