@@ -1,5 +1,7 @@
 """The client's view of a collection."""
 
+import io
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -36,9 +38,27 @@ class Collection:
         """Tries again those that failed, or fetches all that the catalogue names."""
         return self._site.wait(self._site.send("POST", f"{self._path}/fetch", everything=everything))
 
+    def import_vectors(self, name: str, vectors: Any, names: Any) -> Json:
+        """An array with a row for every image, and the image name of each row. Either may be a path."""
+        return self._site.upload(f"{self._path}/vectors", vector_files(vectors, names, "names"), name=name)
+
     def index(self, *methods: str) -> None:
         self._site.finish(self._site.send("POST", f"{self._path}/indexes", methods=methods or ["classic"]))
 
     def search(self, files: File | Iterable[File] = (), **options: Any) -> Json:
         """By pictures, by `images` of the collection or by a `text`, with the API's other options."""
         return self._site.upload(f"{self._path}/search", {"files": several(files)}, **options)
+
+
+def vector_files(
+    vectors: Any, names: str | os.PathLike[str] | Iterable[object], field: str
+) -> dict[str, list[File]]:
+    """Either may be a path instead. `field` is what the site calls the names."""
+    if not isinstance(vectors, str | os.PathLike):
+        import numpy as np
+
+        np.save(array := io.BytesIO(), vectors, allow_pickle=False)
+        vectors = "the array", array.getvalue()
+    if isinstance(names, str | os.PathLike):
+        return {"vectors": [vectors], field: [names]}
+    return {"vectors": [vectors], field: [(f"the list of {field}", "\n".join(map(str, names)).encode())]}

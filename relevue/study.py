@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from relevue.collection import vector_files
 from relevue.connection import Connection, File, Json, SiteError, several
 from relevue.regions import Regions
 
@@ -80,6 +81,11 @@ class Study:
 
     def run_methods(self, *methods: str) -> list[Json]:
         return self._made(self._send("POST", "runs", methods=methods))
+
+    def import_query_vectors(self, name: str, vectors: Any, ids: Any) -> Json:
+        """An array with a row for every query, and the id of each row. The answer has their `run`."""
+        answer = self._upload("query-vectors", vector_files(vectors, ids, "ids"), name=name)
+        return answer | {"run": self._made([answer["run"]])[0]}
 
     def import_runs(self, files: File | Iterable[File], **options: Any) -> Json:
         """Options: `name`, `preview`, `allow_unmatched` and `order`. The answer's `runs` has their ids."""

@@ -7,7 +7,7 @@ from ninja import Field, File, Form, Router, Schema, UploadedFile
 
 from cbir_common.jobs.models import Job
 from cbir_common.web import Request
-from cbir_site.api import catalogues
+from cbir_site.api import catalogues, vectors
 from cbir_site.api.schemas import JobOut, Line, Name, Text, paged
 from retrieval.collections import access, pictures, services, uploads
 from retrieval.collections.models import Collection, Image
@@ -23,6 +23,7 @@ from retrieval.search.request import MAX_TOP, SearchRequest
 
 router = Router(tags=["collections"])
 router.add_router("", catalogues.router)
+router.add_router("", vectors.router)
 
 Size = Literal["thumb", "large", "full"]
 

@@ -14,8 +14,9 @@ from cbir_common.jobs.models import Job
 from cbir_common.jobs.services import enqueue
 from cbir_common.jobs.work import Work
 from judging.evaluation.measures import measure
+from judging.runs import query_vectors
 from judging.runs.models import Run
-from judging.runs.services import active_queries, input_of
+from judging.runs.services import active_queries
 from judging.scoring.run_sets import run_set_of
 from judging.studies.models import Query, Study
 from retrieval.distance_lab import lab
@@ -60,7 +61,10 @@ class _Asked:
     def folder(self) -> Path:
         fits = [(fit.version, fit.tolerance) for fit in self.fits]
         queries = [(query.pk, query.own_images) for query in self.queries]
-        state = fingerprint([fits, queries, self.withdrawn, self.study.depth, self.study.last_image_id])
+        given = query_vectors.of(self.study, self.setting.descriptor).provenance.values()
+        state = fingerprint(
+            [fits, queries, self.withdrawn, self.study.depth, self.study.last_image_id, *given]
+        )
         own = settings.DATA_DIR / "studies" / str(self.study.pk) / "distances"
         return own / fingerprint(asdict(self.setting)) / state
 
@@ -72,7 +76,7 @@ def rank_all(work: Work, study_id: int, setting: dict[str, str], tolerances: lis
     asked = _Asked.now(study, chosen, chosen.fits(study.collection))
     seen = study.depth + max((len(query.own_images) for query in asked.queries), default=0)
     allowed = np.fromiter(study.all_images.values_list("pk", flat=True), np.int64)
-    asks = [input_of(query) for query in asked.queries]
+    asks = query_vectors.of(study, chosen.descriptor).asks(asked.queries)
     batches = lab.rank_by_each(
         study.collection, chosen, asked.fits, asks, seen + len(asked.withdrawn), seen, allowed
     )

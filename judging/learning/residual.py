@@ -18,7 +18,7 @@ from cbir_common.jobs.work import Work
 from judging.learning import near_duplicates, profiles
 from judging.learning.models import Profile, learning_of
 from judging.learning.profiles import Examples
-from judging.runs import pools
+from judging.runs import pools, query_vectors
 from judging.runs import services as runs
 from judging.runs.models import RUN_LENGTH, Run
 from judging.runs.residuals import Residual, Training
@@ -92,6 +92,7 @@ def make(work: Work, study_id: int, kinds: list[str], run_ids: list[int]) -> Non
     with work.transaction():
         study = _copy_study(source, provenance["training_labels"])
         twins = _copy_topics(source, study, frozen, trainings, user)
+        query_vectors.hand_on(source, study, twins)
         for kind in kinds:
             _store(study, kind, provenance, answers[kind], twins, user)
         for run, stored in outside.items():
@@ -125,7 +126,8 @@ def _training(examples: Examples, profile: Profile, copies: list[list[int]], nea
 def _answers(
     opened: Opened, examples: Examples, profile: Profile, training: Training, steered: bool
 ) -> runs.Answers:
-    corpus, queries = opened.search.corpus, opened.queries(examples.asks)
+    asks = query_vectors.of(examples.topic.study, profile.method).asks(examples.queries)
+    corpus, queries = opened.search.corpus, opened.queries(asks)
     if steered and (model := profiles.model_of(profile, opened)):
         queries = [model.steer(query) for query in queries]
     # Withdrawn images are searched too, as in any run.

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
@@ -80,6 +82,24 @@ class Ranking(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(name="ranking_once", fields=["run", "query"])]
+
+
+class QueryVectors(models.Model):
+    """Vectors for a study's queries, computed elsewhere to go with one import of the images' vectors."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="query_vectors", db_index=False)
+    descriptor = models.CharField(max_length=100)
+    index_version = models.PositiveIntegerField(help_text="The import that they go with.")
+    fingerprint = models.CharField(max_length=12, help_text="Of the vectors. It names their folder.")
+
+    class Meta:
+        verbose_name_plural = "query vectors"
+        constraints = [models.UniqueConstraint(name="query_vectors_once", fields=["study", "descriptor"])]
+
+    @property
+    def folder(self) -> Path:
+        own = settings.DATA_DIR / "studies" / str(self.study_id) / "query-vectors"
+        return own / self.descriptor / self.fingerprint
 
 
 class Pool(models.Model):

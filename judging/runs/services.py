@@ -16,15 +16,15 @@ from cbir_common.charts import FIRST_HUES
 from cbir_common.errors import InputError
 from cbir_common.jobs import services as jobs
 from cbir_common.jobs.work import Work
-from judging.runs import pools, updates
+from judging.runs import pools, query_vectors, updates
 from judging.runs.models import RUN_LENGTH, Ranking, Run
+from judging.runs.query_vectors import input_of as input_of
 from judging.runs.residuals import training_images
 from judging.studies.locks import lock
 from judging.studies.models import Query, Study
 from judging.studies.revisions import raise_revision
 from retrieval.engine import methods
 from retrieval.search.inputs import texts
-from retrieval.search.inputs.query_inputs import QueryInput
 
 MAX_RUNS = 500
 MAX_NAME_LENGTH = 100
@@ -143,6 +143,8 @@ def queue_runs(study: Study, method_texts: Iterable[str], user: User | None) -> 
     require_queries(study)
     if names := _stumped(study, spelled):
         raise InputError(f"The study has text queries, which {names} cannot answer. {texts.TEXT_METHOD} can.")
+    for method in spelled:
+        query_vectors.of(study, method).require(active_queries(study))
     lock(study)
     runs = [_same_run(study, method) or new_run(study, method, user, method=method) for method in spelled]
     for run in runs:
@@ -150,6 +152,7 @@ def queue_runs(study: Study, method_texts: Iterable[str], user: User | None) -> 
             withdraw_run(run, user, withdrawn=False)
             run.refresh_from_db()
         if not (run.job and run.job.active) and (not run.finished or unanswered(run).exists()):
+            Run.objects.filter(pk=run.pk, finished=None).update(provenance={})  # it starts afresh
             queue(run, user, make_run)
     return runs
 
@@ -157,13 +160,14 @@ def queue_runs(study: Study, method_texts: Iterable[str], user: User | None) -> 
 def _same_run(study: Study, method: str) -> Run | None:
     """The run that has given, or will give, just what the method would give now."""
     run = study.runs.filter(method=method, last_image_id=study.last_image_id).last()
-    if not (run and run.finished):
+    if not (run and run.provenance and (run.finished or (run.job and run.job.active))):
         return run
     from retrieval.indexes.store import usable_indexes
 
-    used = _versions(run.provenance)
-    present = {name: index.version for name, index in usable_indexes(study.collection_id, used).items()}
-    return run if present == used else None
+    indexes = usable_indexes(study.collection_id, run.provenance.get("indexes", {}))
+    present = {"indexes": {name: index.provenance for name, index in indexes.items()}}
+    present |= query_vectors.of(study, method).provenance
+    return run if _versions(present) == _versions(run.provenance) else None
 
 
 def _stumped(study: Study, spellings: Iterable[str]) -> str:
@@ -222,31 +226,35 @@ def make_run(work: Work, run_id: int) -> None:
         updates.refresh_pools(study)
 
 
-def input_of(query: Query) -> QueryInput:
-    blobs = (query.blob,) if query.blob else ()
-    return QueryInput(blobs=blobs, text=query.text, region=query.region and tuple(query.region))
-
-
-def _versions(provenance: dict[str, Any]) -> dict[str, int]:
+def _versions(provenance: dict[str, Any]) -> tuple[dict[str, int], dict[str, str]]:
     """An index keeps its version, and the vectors that it had, while new images extend it."""
-    return {name: index["version"] for name, index in provenance.get("indexes", {}).items()}
+    indexes = {name: index["version"] for name, index in provenance.get("indexes", {}).items()}
+    return indexes, provenance.get("query_vectors", {})
 
 
 def _answer(work: Work, run: Run, queries: Sequence[Query], allowed: np.ndarray) -> None:
     from retrieval.search.services import rank_batch
 
-    asks = [input_of(query) for query in queries]
+    given = query_vectors.of(run.study, run.method)
+    asks = given.asks(queries)
     spare = max(len(query.own_images) for query in queries)
     batch = rank_batch(
         run.study.collection, run.method, asks, RUN_LENGTH + spare, allowed, run.study.depth + spare
     )
-    if run.rankings.exists() and _versions(batch.provenance) != _versions(run.provenance):
-        raise InputError("Its indexes have been fitted anew since it began. Queue the method as a new run.")
+    provenance = batch.provenance | given.provenance
+    if run.rankings.exists() and _versions(provenance) != _versions(run.provenance):
+        raise InputError(
+            "Its indexes have been fitted anew, or its vectors replaced, since it began. "
+            "Queue the method as a new run."
+        )
     with work.transaction():
+        lock(run.study)
+        if query_vectors.of(run.study, run.method) != given:
+            return  # replaced just now, so these queries are asked again
         store_rankings(
             run, {query.pk: (one.ids, one.scores) for query, one in zip(queries, batch.rankings, strict=True)}
         )
-        run.provenance = batch.provenance
+        run.provenance = provenance
         run.save(update_fields=["provenance"])
 
 

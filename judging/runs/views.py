@@ -6,11 +6,12 @@ from django.views.decorators.http import require_POST
 
 from cbir_common.web import Request, back, page_of
 from cbir_common.wording import counted
-from judging.runs import services
+from judging.runs import query_vectors, services
 from judging.runs.listing import standings
 from judging.studies import access
 from judging.studies.revisions import study_revision
 from retrieval.engine import descriptors, methods, rerankers
+from retrieval.engine.descriptors import added
 from retrieval.engine.presets import PRESETS
 
 USUAL_METHODS = ("classic", "color", "texture", "shape", "vlad", "dinov2")
@@ -32,7 +33,9 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         if finished := [run.name for run in runs if not (run.job and run.job.active)]:
             messages.info(request, f"The study already has the results of {', '.join(finished)}.")
         return redirect("runs", study.pk)
-    offered = {**PRESETS, **{name: descriptors.get(name) for name in descriptors.names()}}
+    imported = query_vectors.standings(study)
+    offered = {**PRESETS, **{name: descriptors.get(name) for name in descriptors.names()}, **imported}
+    usual = [name for name in (*USUAL_METHODS, *added.names(), *imported) if name in offered]
     queries = services.active_queries(study).aggregate(all=Count("pk"), pictures=Count("blob"))
     page = page_of(
         request,
@@ -50,8 +53,9 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         "engines": engines,
         "engines_lead": no_methods
         and (engines or queries["all"] > queries["pictures"] or not study.last_image_id),
-        "usual": [(name, offered[name]) for name in USUAL_METHODS],
-        "others": [(name, method) for name, method in offered.items() if name not in USUAL_METHODS],
+        "usual": [(name, offered[name]) for name in usual],
+        "others": [(name, method) for name, method in offered.items() if name not in usual],
+        "imported": imported,
         "rerankers": [rerankers.get(name) for name in rerankers.names()],
     }
     return render(request, "runs/list.html", context)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from judging.setup import query_views, topic_views, views
+from judging.setup import query_views, topic_views, vector_views, views
 
 STUDY = "studies/<int:study_id>"
 TOPIC = f"{STUDY}/topics/<int:topic_id>"
@@ -18,6 +18,7 @@ urlpatterns = [
     path(f"{STUDY}/queries/preview/", query_views.preview_queries, name="topics-preview"),
     path(f"{STUDY}/queries/pick/", query_views.pick_queries, name="topics-pick"),
     path(f"{STUDY}/queries/copies", topic_views.look_for_copies, name="topics-copies"),
+    path(f"{STUDY}/queries/vectors", vector_views.change_query_vectors, name="query-vectors"),
     path(f"{STUDY}/queries/<int:query_id>", topic_views.change_query, name="query-change"),
     path(f"{TOPIC}/", topic_views.topic_page, name="topic"),
     path(f"{TOPIC}/revise", topic_views.revise_topic, name="topic-revise"),

@@ -1,11 +1,13 @@
 """A researcher's own vectors: a .npy array, and the image name of each of its rows."""
 
+import filecmp
 import re
 import shutil
 import tempfile
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from django.db import transaction
 from numpy.typing import NDArray
 
 from cbir_common.errors import InputError
-from cbir_common.tables import decode_text, read_table
+from cbir_common.tables import Columns, decode_text, read_table
 from retrieval.collections.models import Collection
 from retrieval.collections.sources import tidy_name
 from retrieval.engine import storage
@@ -39,13 +41,22 @@ class Report:
         return f"{self.index.descriptor} holds vectors for {self.index.image_count:,} images.{unused}"
 
 
-def import_upload(collection: Collection, name: str, vectors: UploadedFile, names: UploadedFile) -> Report:
+@contextmanager
+def on_disk(vectors: UploadedFile, names: UploadedFile) -> Iterator[tuple[Path, Path, tuple[str, str]]]:
+    """The two uploads as files, and what to call them."""
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, "vectors"), Path(folder, "names")]
         for upload, path in zip((vectors, names), paths, strict=True):
             with path.open("wb") as file:
                 shutil.copyfileobj(upload, file)
-        return import_vectors(collection, name, paths[0], paths[1], (str(vectors.name), str(names.name)))
+        yield paths[0], paths[1], (str(vectors.name), str(names.name))
+
+
+def descriptor_named(name: str) -> str:
+    name = name.strip().lower().removeprefix(IMPORTED)
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+        raise InputError("The vectors' name needs 1 to 40 letters, digits, hyphens or underscores.")
+    return IMPORTED + name
 
 
 def import_vectors(
@@ -53,13 +64,11 @@ def import_vectors(
 ) -> Report:
     """Every image needs a row: a method that saw fewer images than its rivals would score unfairly."""
     vectors_file, names_file = called or (str(vectors), str(names))
-    name = name.strip().lower().removeprefix(IMPORTED)
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
-        raise InputError("The vectors' name needs 1 to 40 letters, digits, hyphens or underscores.")
+    descriptor = descriptor_named(name)
     images = dict(collection.images.order_by("pk").values_list("name", "pk"))
     if not images:
         raise InputError(f"“{collection.name}” has no images yet. Add them before their vectors.")
-    matrix, listed = _matrix(vectors, vectors_file), _names(names, names_file, images)
+    matrix, listed = read_matrix(vectors, vectors_file, "image"), _image_names(names, names_file, images)
     if len(listed) != len(matrix):
         raise InputError(
             f"{vectors_file} has {len(matrix):,} rows, but {names_file} has {len(listed):,} names."
@@ -73,11 +82,11 @@ def import_vectors(
             "Give each name as the collection spells it, with its folder."
         )
 
-    current = collection.indexes.filter(descriptor=IMPORTED + name).first()
+    current = collection.indexes.filter(descriptor=descriptor).first()
     version, ids = current.version + 1 if current else 1, np.array(list(images.values()), np.int64)
     index = Index(
         collection=collection,
-        descriptor=IMPORTED + name,
+        descriptor=descriptor,
         version=version,
         recipe={"dimensions": matrix.shape[1]},
         fit_key=f"{version}-{uuid.uuid4().hex[:12]}",
@@ -87,13 +96,21 @@ def import_vectors(
     )
     rows = np.array([row_of[image] for image in images])
     storage.write(
-        index.vectors_folder, {"ids": ids, "vectors": _unit_blocks(matrix, rows, listed, vectors_file)}
+        index.vectors_folder, {"ids": ids, "vectors": unit_blocks(matrix, rows, listed, vectors_file)}
     )
+    if current and _are_equal(current.vectors_folder, index.vectors_folder):
+        shutil.rmtree(index.folder)
+        return Report(current, len(listed) - len(ids))
     store.publish(index, transaction.atomic())
     return Report(index, len(listed) - len(ids))
 
 
-def _matrix(path: Path, source: str) -> NDArray:
+def _are_equal(folder: Path, other: Path) -> bool:
+    _, different, unread = filecmp.cmpfiles(folder, other, ["ids.npy", "vectors.npy"], shallow=False)
+    return not (different or unread)
+
+
+def read_matrix(path: Path, source: str, thing: str) -> NDArray:
     try:
         matrix = np.lib.format.open_memmap(path, "r")
     except ValueError as error:
@@ -101,24 +118,33 @@ def _matrix(path: Path, source: str) -> NDArray:
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiub" or not 0 < matrix.shape[1] <= MAX_DIMENSIONS:
         raise InputError(
             f"{source} holds {matrix.dtype} of shape {matrix.shape}. "
-            f"It needs one row of 1 to {MAX_DIMENSIONS:,} real numbers per image."
+            f"It needs one row of 1 to {MAX_DIMENSIONS:,} real numbers per {thing}."
         )
     return matrix
 
 
-def _names(path: Path, source: str, known: dict[str, int]) -> list[str]:
+def read_names(path: Path, source: str, column: Columns, is_list: Callable[[list[str]], bool]) -> list[str]:
+    """A plain list is taken line by line, since a name may hold commas. Anything else is a table."""
     if path.stat().st_size > MAX_NAMES_BYTES:
         raise InputError(f"{source} is larger than the limit of {MAX_NAMES_BYTES >> 20} MB for names.")
     data = path.read_bytes()
-    lines = [tidy_name(line.strip()) for line in decode_text(data, source).splitlines() if line.strip()]
-    # A plain list is taken line by line, since a name may hold commas. Anything else is a table.
-    if lines and (lines[0] in known or (known.keys() <= set(lines) and "." in lines[0])):
+    lines = [line.strip() for line in decode_text(data, source).splitlines() if line.strip()]
+    if lines and is_list(lines):
         return lines
-    columns = {"image": ("name", "file", "filename", "path")}
-    return [tidy_name(row["image"]) for row in read_table(data, source, columns, headless=["image"])]
+    (heading,) = column
+    return [row[heading] for row in read_table(data, source, column, headless=[heading])]
 
 
-def _unit_blocks(
+def _image_names(path: Path, source: str, known: dict[str, int]) -> list[str]:
+    def is_list(lines: list[str]) -> bool:
+        first = tidy_name(lines[0])
+        return first in known or ("." in first and known.keys() <= set(map(tidy_name, lines)))
+
+    column = {"image": ("name", "file", "filename", "path")}
+    return [tidy_name(name) for name in read_names(path, source, column, is_list)]
+
+
+def unit_blocks(
     matrix: NDArray, rows: NDArray, names: list[str], source: str
 ) -> Iterator[NDArray[np.float32]]:
     for some in np.array_split(rows, min(len(rows), len(rows) * matrix.shape[1] // NUMBERS_AT_ONCE + 1)):

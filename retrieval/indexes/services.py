@@ -19,6 +19,8 @@ from retrieval.indexes.distances.searching import methods_in_use
 from retrieval.indexes.models import Index
 from retrieval.indexes.opening import is_complete
 
+IMPORTED_SUMMARY = "Vectors that were computed elsewhere."
+
 
 def ensure_indexes(
     collection: Collection, wanted: Method | str | Sequence[str], user: User | None = None
@@ -140,9 +142,5 @@ def statuses(collection: Collection) -> list[Status]:
     known = (descriptors.get(name) for name in descriptors.names())
     return [
         *(status(descriptor.name, descriptor.summary, descriptor.missing()) for descriptor in known),
-        *(
-            status(name, "Vectors that were computed elsewhere. Queries must be images of the collection.")
-            for name in indexes
-            if name.startswith(IMPORTED)
-        ),
+        *(status(name, IMPORTED_SUMMARY) for name in indexes if name.startswith(IMPORTED)),
     ]

@@ -42,6 +42,7 @@ def build(request: Request, collection_id: int) -> HttpResponse:
 def import_vectors(request: Request, collection_id: int) -> HttpResponse:
     collection = access.owned_collection(request.user, collection_id)
     given = cleaned(Import(request.POST, request.FILES))
-    report = importing.import_upload(collection, given["name"], given["vectors"], given["names"])
+    with importing.on_disk(given["vectors"], given["names"]) as files:
+        report = importing.import_vectors(collection, given["name"], *files)
     messages.success(request, report.summary)
     return back(request)

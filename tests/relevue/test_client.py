@@ -5,6 +5,7 @@ import json
 import zipfile
 from functools import partial
 
+import numpy as np
 import pytest
 import pytrec_eval
 
@@ -155,3 +156,11 @@ def test_a_region_study_from_start_to_end(remote, collection):
     with pytest.raises(relevue.SiteError, match="The answer to “backgrounds” is one of"):
         regions.import_truth(yolo, answers={"backgrounds": "none"})
     assert regions.import_truth(yolo, answers={"backgrounds": "undrawn"})["summary"] == "1 region on 1 image"
+
+
+def test_arrays_of_ones_own_vectors_become_a_run(shop, remote):
+    names = [image["name"] for image in remote.collection("hues").images()]
+    remote.collection("hues").import_vectors("mine", np.eye(len(names)), names)
+    wanted = [[GOOD[query].get(name, -1) for name in names] for query in GOOD]
+    run = shop.import_query_vectors("mine", wanted, GOOD)["run"]
+    assert (run["name"], shop.scores("nDCG@10")["runs"][-1]["score"]) == ("imported.mine", ndcg(GOOD))

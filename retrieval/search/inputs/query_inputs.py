@@ -3,8 +3,8 @@
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from PIL.Image import Image as Picture
@@ -15,7 +15,7 @@ from retrieval.collections.models import Image
 from retrieval.engine import budget, picture
 from retrieval.engine.descriptors.base import Extractor, Features
 from retrieval.engine.search import Query
-from retrieval.engine.spaces import stack
+from retrieval.engine.spaces import Matrix, stack
 from retrieval.indexes.opening import Indexes
 
 MAX_EXAMPLES = 50
@@ -51,6 +51,8 @@ class QueryInput:
     text: str = ""
     region: Region | None = None
     """Applies to each picture."""
+    vectors: Mapping[str, Matrix] = field(default_factory=dict, compare=False)
+    """By descriptor, a row that was computed elsewhere. It takes the place of the pictures and the text."""
 
     def __post_init__(self) -> None:
         if len(self.blobs) > MAX_EXAMPLES:
@@ -92,6 +94,15 @@ def stored_query(indexes: Indexes, rows: Sequence[int]) -> Query:
 
 
 def _query(indexes: Indexes, ask: QueryInput, held: dict[str, int]) -> Query:
+    given = {
+        one.key: ask.vectors[one.descriptor] for one in indexes.method.parts if one.descriptor in ask.vectors
+    }
+    if given:
+        others = {key: source for key, source in indexes.sources.items() if key not in given}
+        query = _query(replace(indexes, sources=others), replace(ask, vectors={}), held)
+        return replace(
+            query, vectors={key: given.get(key, query.vectors.get(key)) for key in indexes.sources}
+        )
     parts = []
     if rows := [held[blob.digest] for blob in ask.blobs if blob.digest in held]:
         parts.append(stored_query(indexes, rows))

@@ -8,11 +8,13 @@ from retrieval.engine.methods import IMPORTED, Method
 TEXT_METHOD = "siglip"
 
 
-def answers_text(method: Method) -> bool:
+def answers_text(method: Method, imported: bool = False) -> bool:
+    """`imported` is the answer for imported vectors, which only a study can give vectors for its texts."""
     if method.rerank and rerankers.get(method.rerank).extractor:
         return False
     return all(
-        not name.startswith(IMPORTED) and descriptors.get(name).encode_text for name in method.descriptors
+        imported if name.startswith(IMPORTED) else descriptors.get(name).encode_text
+        for name in method.descriptors
     )
 
 
@@ -22,5 +24,5 @@ def for_text(method: Method) -> Method:
 
 
 def unable(spellings: Iterable[str]) -> str:
-    """Those of the methods that cannot, as a list for a message."""
-    return ", ".join(spelling for spelling in spellings if not answers_text(methods.parse(spelling)))
+    """Those of a study's methods that cannot, as a list for a message."""
+    return ", ".join(one for one in spellings if not answers_text(methods.parse(one), imported=True))
