@@ -13,14 +13,14 @@ from django.utils import dateformat, timezone
 
 from cbir_common.errors import InputError
 from cbir_common.jobs import services as jobs
-from cbir_common.jobs.models import ACTIVE, Job, JobState
+from cbir_common.jobs.models import ACTIVE
 from cbir_common.jobs.work import Work
 from cbir_common.wording import counted
 from judging.runs import services as runs
 from judging.runs import updates
 from judging.runs.engines.asking import Asker, Reply
-from judging.runs.engines.matching import Matcher
-from judging.runs.models import UNKNOWN_IMAGE, Engine, Run
+from judging.runs.engines.matching import Matcher, ranking
+from judging.runs.models import Engine, Run
 from judging.studies.locks import lock
 from judging.studies.models import Query
 
@@ -82,7 +82,7 @@ def _engine_of(run: Run) -> Engine:
 def _provenance(asker: Asker) -> dict[str, Any]:
     """Exports show it, so it has only a digest of the request, in which somebody may have put a key."""
     engine = asker.engine
-    request = repr((engine.url, engine.body, engine.results_path, engine.id_path))
+    request = repr((engine.url, engine.body, engine.results_path, engine.id_path, engine.picture_path))
     return {
         "engine": engine.name,
         "host": asker.target.address,
@@ -148,7 +148,6 @@ def _answer_the_rest(work: Work, run: Run, asker: Asker, matcher: Matcher) -> No
     queries.sort(key=lambda query: str(query.pk) in run.failures)
     run.failures = {key: run.failures[key] for query in queries if (key := str(query.pk)) in run.failures}
     missing, turn_ends = len(queries), time.monotonic() + TURN_SECONDS
-    waiting_jobs = Job.objects.filter(queue=work.job.queue, state=JobState.QUEUED, sent__isnull=False)
     done = run.rankings.filter(query__withdrawn=False).count()
     for batch in _batches(work, asker, queries, done):
         answered = [reply for reply in batch if not reply.failure]
@@ -163,7 +162,7 @@ def _answer_the_rest(work: Work, run: Run, asker: Asker, matcher: Matcher) -> No
             and missing
             and time.monotonic() > turn_ends
             and not asker.paused
-            and waiting_jobs.exists()
+            and work.keeps_others_waiting
         ):
             work.requeue()
     if run.failures:
@@ -187,7 +186,7 @@ def _store(work: Work, run: Run, replies: Sequence[Reply], matcher: Matcher, ask
     unknown = [result.name for result in results if result.name not in images]
     answers, repeats = {}, 0
     for reply in replies:
-        ranked = _once_each([images.get(result.name, UNKNOWN_IMAGE) for result in reply.results])
+        ranked = ranking((result.name for result in reply.results), images)
         answers[reply.query.pk] = ranked, np.arange(len(ranked), 0, -1)
         repeats += reply.repeats + len(reply.results) - len(ranked)
     facts = run.provenance
@@ -198,17 +197,6 @@ def _store(work: Work, run: Run, replies: Sequence[Reply], matcher: Matcher, ask
     with work.transaction():
         runs.store_rankings(run, answers, {reply.query.pk: reply.milliseconds for reply in replies})
         run.save(update_fields=["provenance", "failures"])
-
-
-def _once_each(images: list[int]) -> list[int]:
-    """Two spellings of an id can name one image."""
-    seen: set[int] = set()
-    kept = []
-    for image in images:
-        if image == UNKNOWN_IMAGE or image not in seen:
-            seen.add(image)
-            kept.append(image)
-    return kept
 
 
 def _finish(work: Work, run: Run) -> bool:

@@ -1,4 +1,4 @@
-"""An engine's secret headers. They lie in a hidden file, which no page, export or backup reads."""
+"""An engine's or a model's secret headers. No page, export or backup reads their hidden file."""
 
 import json
 import os
@@ -6,18 +6,32 @@ import re
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Protocol
 
 from django.conf import settings
 
 from cbir_common.errors import InputError
 from cbir_common.files import replacing
-from judging.runs.models import Engine
+from retrieval.collections.http import target_of
 
 MAX_HEADERS = 10
 NAME = re.compile(r"[A-Za-z0-9_-]{1,100}")
 VALUE = re.compile(r"[!-~][ -~]{0,7999}")
 RESERVED = {"host", "content-length", "transfer-encoding", "connection", "accept-encoding"}
 SHORTEST_HIDDEN = 4
+
+
+class Holder(Protocol):
+    @property
+    def study_id(self) -> int: ...
+
+    @property
+    def secret_file(self) -> str: ...
+
+
+def same_host(url: str, other: str) -> bool:
+    """A secret follows its address only this far."""
+    return target_of(url)[:3] == target_of(other)[:3]
 
 
 def check(headers: Mapping[str, str]) -> None:
@@ -45,14 +59,14 @@ def write(study_id: int, headers: Mapping[str, str]) -> str:
     return name
 
 
-def read(engine: Engine) -> dict[str, str]:
+def read(holder: Holder) -> dict[str, str]:
     try:
         return (
-            json.loads(_path(engine.study_id, engine.secret_file).read_bytes()) if engine.secret_file else {}
+            json.loads(_path(holder.study_id, holder.secret_file).read_bytes()) if holder.secret_file else {}
         )
     except FileNotFoundError:
         raise InputError(
-            f"The secret headers of “{engine}” are gone, as after restoring a backup. Enter them again."
+            f"The secret headers of “{holder}” are gone, as after restoring a backup. Enter them again."
         ) from None
 
 
@@ -64,7 +78,10 @@ def remove(study_id: int, file_name: str) -> None:
 def hidden(text: str, headers: Mapping[str, str]) -> str:
     """For whatever is shown of an answer, since an engine may quote the request that it got."""
     for value in headers.values():
-        secret = value.split()[-1]
-        for spelling in {secret, json.dumps(secret)[1:-1], secret.replace("/", "\\/")}:
-            text = text.replace(spelling, "[secret]") if len(spelling) >= SHORTEST_HIDDEN else text
+        words = value.split()
+        # A first word such as "Bearer" only names the kind of key.
+        for word in words[1:] if len(words) > 1 and words[0].isalpha() else words:
+            secret = word.rstrip(";,")
+            for spelling in {secret, json.dumps(secret)[1:-1], secret.replace("/", "\\/")}:
+                text = text.replace(spelling, "[secret]") if len(spelling) >= SHORTEST_HIDDEN else text
     return text

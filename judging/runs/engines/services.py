@@ -17,7 +17,6 @@ from judging.runs.services import active_queries
 from judging.studies.locks import lock
 from judging.studies.models import Query, Study
 from retrieval.collections.access import owns
-from retrieval.collections.http import target_of
 from retrieval.collections.models import Image
 
 FIELDS = (
@@ -51,11 +50,6 @@ class Tried:
     with_secrets: bool
 
 
-def _origin(engine: Engine) -> tuple[str, str]:
-    target = target_of(engine.url)
-    return target.scheme, target.address
-
-
 def _changed(stored: Engine, fields: Mapping[str, Any], headers: Headers, user: User) -> Engine:
     """A checked copy. Its secrets stay behind if it moves to another host."""
     engine = copy.copy(stored)
@@ -63,7 +57,7 @@ def _changed(stored: Engine, fields: Mapping[str, Any], headers: Headers, user: 
         setattr(engine, name, value)
     secrets.check(headers or {})
     Asker(engine, {})
-    if headers is not None or (stored.secret_file and _origin(stored) != _origin(engine)):
+    if headers is not None or (stored.secret_file and not secrets.same_host(stored.url, engine.url)):
         engine.secret_file, engine.header_names = "", []
     if engine.picture_path and not owns(user, engine.study.collection):
         raise InputError("A path to the picture adds images to the collection, which only its owners may do.")

@@ -1,6 +1,6 @@
 import pytest
 
-from judging.runs.engines import asking
+from judging.runs.engines import calling
 from judging.runs.engines.services import save_engine
 from judging.runs.models import Engine
 from judging.setup.query_sets import QueryRow, add_query_set
@@ -12,7 +12,7 @@ SECRET = "s3cr3t-k3y"
 
 @pytest.fixture
 def mock(db, monkeypatch):
-    monkeypatch.setattr(asking, "PAUSES", (0.01, 0.01))
+    monkeypatch.setattr(calling, "PAUSES", (0.01, 0.01))
     with mock_engine() as server:
         yield server
 

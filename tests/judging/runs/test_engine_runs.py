@@ -14,7 +14,7 @@ from judging.judgments.models import PoolItem
 from judging.judgments.recording import import_labels
 from judging.runs import pools
 from judging.runs import services as runs
-from judging.runs.engines import asking, running
+from judging.runs.engines import calling, running
 from judging.runs.engines.services import delete_engine, save_engine
 from judging.runs.models import Engine
 from judging.setup.query_sets import QueryRow, add_query_set
@@ -215,7 +215,7 @@ def test_running_again_adds_only_what_is_new_and_twice_is_once(engine, mock, own
 
 def test_a_long_run_lets_waiting_jobs_go_first(engine, monkeypatch):
     monkeypatch.setattr(running, "TURN_SECONDS", 0)
-    monkeypatch.setattr(asking, "BATCH_SIZE", 2)
+    monkeypatch.setattr(calling, "BATCH_SIZE", 2)
     run, other = (running.queue_run(engine, None, name) for name in "ab")
     jobs.mark_sent([other.job])
     assert made(run).job.state == "queued" and run.rankings.count() < 3
