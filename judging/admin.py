@@ -62,7 +62,7 @@ class JudgmentAdmin(ReadOnly):
     fields = (*list_display, "origin", "criteria_version", "seconds")
     list_filter = ["verdict", "source", "item__topic__study", "assessor"]
     list_select_related = ["assessor", "item__image", "item__topic"]
-    search_fields = ["item__image__name", "item__topic__title", "note"]
+    search_fields = ["item__image__name", "item__topic__title", "note", "assessor__username", "origin"]
 
     def picture(self, judgment: Judgment) -> str:
         return thumbnail(judgment.item.image.thumbnail_url)
@@ -79,7 +79,7 @@ class DrawingAdmin(ReadOnly):
     list_display = ["created", "picture", "sheet__image", "sheet__study", "author", "done"]
     list_filter = ["done", "sheet__study", "sheet__assessor"]
     list_select_related = ["sheet__assessor", "sheet__image", "sheet__study"]
-    search_fields = ["sheet__image__name", "sheet__origin"]
+    search_fields = ["sheet__image__name", "sheet__origin", "sheet__assessor__username"]
 
     def picture(self, drawing: Drawing) -> str:
         return thumbnail(drawing.sheet.image.thumbnail_url)
