@@ -1,5 +1,6 @@
 """Django looks for models here. Each feature keeps its own beside its services."""
 
+import judging.guesses.models
 import judging.judgments.models
 import judging.learning.models
 import judging.pooling.models

@@ -7,6 +7,7 @@ urlpatterns = [
     path("", include("judging.judgments.urls")),
     path("", include("judging.results.urls")),
     path("", include("judging.pooling.urls")),
+    path("", include("judging.guesses.urls")),
     path("", include("judging.exchange.urls")),
     path("", include("judging.team.urls")),
     path("", include("judging.regions.urls")),

@@ -2,11 +2,13 @@
 
 import uuid
 from dataclasses import dataclass
+from io import BytesIO
 
 from django.contrib.auth.models import Permission, User
 
 from cbir_common.jobs.models import Job
 from cbir_site.accounts import invitations, people
+from judging.exchange import guess_files
 from judging.exchange.earlier_labels import stage_folders
 from judging.judgments import queue, recording
 from judging.learning import analysis
@@ -72,6 +74,7 @@ def build_world(folder):
     sheet = _draw(regions, owner, assessor, users["colleague"])
     topic = study.topics.first()
     draft = stage_folders(study, {topic.pk: topic.title})
+    guesses = guess_files.stage(study, MARKUP, BytesIO(b"red 0 red/3.jpg 1"))
     _rename_as_markup()
     builders.run_jobs()
     analysis.current(study, owner)
@@ -97,6 +100,9 @@ def build_world(folder):
         "token_id": owner.tokens.get().pk,
         "secret": invitations.invite("member", owner, study=study, role="assessor"),
         "engine_id": engine.pk,
+        "guesser_id": study.guessers.create(
+            source="endpoint", name=MARKUP, model=MARKUP, prompt=MARKUP, url="http://models.invalid/v1"
+        ).pk,
         "judge_id": study.judges.create(origin=MARKUP).pk,
         "token": tile,
         "size": "thumb",
@@ -112,6 +118,7 @@ def build_world(folder):
         },
         "api:regions": {"study_id": regions.pk},
         "exchange-preview": {"token": draft.token},
+        "guesses-preview": {"token": guesses},
         "search-picture": {"token": picture_token(collection, image.blob)},
     }
     return World(users, arguments, special)
