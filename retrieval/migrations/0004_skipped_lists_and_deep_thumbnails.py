@@ -2,7 +2,7 @@ import re
 from contextlib import suppress
 
 from django.conf import settings
-from django.db import migrations
+from django.db import DEFAULT_DB_ALIAS, migrations
 
 TIFF_OR_16_BIT_PNG = re.compile(rb"II|MM|\x89PNG.{20}\x10", re.DOTALL)
 INGEST = "retrieval.collections.ingest."
@@ -26,6 +26,8 @@ def move_lists_to_rows(apps, schema_editor):
 
 def forget_deep_thumbnails(apps, schema_editor):
     """Some were black, white or negative. They are made again when they are next shown."""
+    if schema_editor.connection.alias != DEFAULT_DB_ALIAS:  # a backup of PostgreSQL is making its tables
+        return
     for thumbnail in (settings.DATA_DIR / "thumbnails").glob("*/*/*.jpg"):
         original = settings.DATA_DIR / "images" / thumbnail.parent.name / thumbnail.stem
         with suppress(FileNotFoundError), original.open("rb") as file:

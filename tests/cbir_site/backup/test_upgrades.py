@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.harness import ROOT
 from benchmarks.site import Site
-from tests.cbir_site.backup.record_release import RELEASES
+from tests.cbir_site.backup.record_release import CONTENTS, RELEASES
 from tests.cbir_site.backup.test_backups import STORED, unpacked
 from tests.requirements import POSTGRES
 
@@ -61,6 +61,34 @@ def test_postgresql_keeps_the_statistics_of_large_tables_fresh(site):
     with psycopg.connect(site.env["DATABASE_URL"]) as database:
         [[options]] = database.execute("SELECT reloptions FROM pg_class WHERE relname = 'retrieval_image'")
     assert "autovacuum_analyze_scale_factor=0" in options
+
+
+AS_RELEASED = """
+from django.conf import settings
+from django.db import connection, connections
+from django.db.migrations.executor import MigrationExecutor
+from cbir_site.backup import database
+with database.opened(settings.DATA_DIR / "relevue.sqlite3"):
+    newest = dict(sorted(MigrationExecutor(connections[database.FILE]).loader.applied_migrations))
+    database._copy(database.FILE, "default", MigrationExecutor(connection).migrate(list(newest.items())).apps)
+"""
+
+
+@pytest.mark.skipif(not POSTGRES, reason="a restore migrates on SQLite, so only this shows PostgreSQL's way")
+@pytest.mark.unmigrated
+def test_a_release_is_upgraded_in_place_on_postgresql_and_only_once(site, tmp_path):
+    unpacked(RELEASES / "1.0.0.zip", site.data)
+    site.run("shell", "--no-imports", "-c", AS_RELEASED)
+    site.run("upgrade")
+    assert json.loads(site.python(CONTENTS)) == json.loads((RELEASES / "1.0.0.json").read_text())
+
+    # The upgrade drops the thumbnails of TIFF files. A backup runs the migrations too, and must not.
+    files = site.data / "images/00/00", site.data / "thumbnails/thumb/00/00.jpg"
+    for file in files:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(b"II*\0")
+    site.run("backup", tmp_path / "after.zip")
+    assert files[1].exists()
 
 
 FINISH_JOBS = """
