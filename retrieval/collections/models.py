@@ -101,11 +101,6 @@ class Image(models.Model):
     def has_url(self) -> bool:
         return self.address.lower().startswith(("http://", "https://"))
 
-    @property
-    def is_awaited(self) -> bool:
-        """Its picture is not fetched yet, and nothing says that it cannot be."""
-        return not (self.blob_id or self.problem)
-
 
 class SkippedFile(models.Model):
     """A file that an ingest did not add."""
