@@ -27,16 +27,27 @@ class Submitted(Schema):
     )
 
 
-class LabelsIn(Schema):
-    name: Line = Field("", max_length=180, description="By default the file's.")
-    topic_id: Id | None = Field(None, description="For a table without a column of topics.")
+class GradeChoices(Schema):
     level: int | None = Field(None, ge=1, description="In a yes-or-no study, the lowest relevant grade.")
     grades: list[Annotated[str, StringConstraints(pattern=r"^[0-9]{1,4}=[0-9]$")]] = Field(
         [], description="In a graded study, for each grade that is off its scale: THEIRS=OURS."
     )
-    replaces: Id | None = Field(None, description="An earlier import, which is then set aside.")
     preview: bool = False
     allow_unmatched: bool = False
+
+    @property
+    def grade_map(self) -> dict[int, int]:
+        return {int(pair[:-2]): int(pair[-1]) for pair in self.grades}
+
+
+class LabelsIn(GradeChoices):
+    name: Line = Field("", max_length=180, description="By default the file's.")
+    topic_id: Id | None = Field(None, description="For a table without a column of topics.")
+    replaces: Id | None = Field(None, description="An earlier import, which is then set aside.")
+    complete: bool | None = Field(
+        None, description="What it does not list for a topic is not relevant. By default only with `setup`."
+    )
+    setup: Literal["easy", "medium", "hard"] | None = Field(None, description="For easy and hard images.")
 
 
 class LabelsOut(Schema):
@@ -49,6 +60,7 @@ class ImportOut(Schema):
     id: int
     name: str = Field(alias="origin")
     counts: bool
+    complete: bool = Field(alias="is_complete")
     created: datetime
 
 
@@ -71,12 +83,13 @@ def submit_runs(
     A file with unknown ids or without some of the queries is refused, unless `allow_unmatched` is set.
     So is one whose ranks contradict its scores, as distances do, unless `order` says which is right.
     """
+    from judging.exchange.matching import first_mismatch
     from judging.exchange.outside_runs import accept_runs, stage_runs
 
     study = access.study_for(request.user, study_id)
     draft = stage_runs(study, [(file.name or "run", file) for file in files])
     matched = draft.preview()["runs"]
-    mismatch = None if allow_unmatched else next(filter(None, map(_mismatch, matched)), None)
+    mismatch = None if allow_unmatched else next(filter(None, map(first_mismatch, matched)), None)
     if preview or mismatch:
         draft.discard()
     if mismatch and not preview:
@@ -96,18 +109,19 @@ def import_labels(
 ) -> dict[str, Any]:
     """Qrels, a table or JSON. A file with unknown ids is refused, unless `allow_unmatched` is set."""
     from judging.exchange.earlier_labels import accept_labels, stage_label_file
+    from judging.exchange.matching import first_mismatch
 
     study = access.study_for(request.user, study_id)
     topic = get_object_or_404(study.topics, pk=given.topic_id) if given.topic_id else None
     replaces = get_object_or_404(_imports(study), pk=given.replaces) if given.replaces else None
-    grades = {int(pair[:-2]): int(pair[-1]) for pair in given.grades}
     draft, job = stage_label_file(study, file.name or "labels", file, topic), None
     try:
-        chosen = LabelImport(study, draft, " ".join(given.name.split()), given.level, replaces, grades)
+        choices = given.level, replaces, given.grade_map, given.complete, given.setup or ""
+        chosen = LabelImport(study, draft, " ".join(given.name.split()), *choices)
         if given.preview:
             forecast = {} if chosen.undecided else sum(chosen.forecast().values(), Counter[str]())
             return {"job": None, "matched": chosen.preview, "forecast": forecast}
-        if not given.allow_unmatched and (mismatch := _mismatch(chosen.preview)):
+        if not given.allow_unmatched and (mismatch := first_mismatch(chosen.preview)):
             raise InputError(f"{mismatch} Mend the file, or send allow_unmatched=true.")
         job = accept_labels(chosen, request.user)
         return {"job": job, "matched": chosen.preview, "forecast": {}}
@@ -132,15 +146,3 @@ def change_import(request: Request, study_id: int, judge_id: int, given: ImportC
 
 def _imports(study: Study) -> QuerySet[Judge]:
     return study.judges.filter(user=None, arrival="").order_by("pk")
-
-
-def _mismatch(run: dict[str, Any]) -> str | None:
-    problems = {
-        f"{flaw} {kind}": run[kind][flaw]
-        for kind in ("queries", "images")
-        for flaw in ("unknown", "ambiguous")
-    }
-    for problem, found in (problems | {"queries without results": run.get("missing")}).items():
-        if found and found["count"]:
-            return f"{run['source']} has {problem} ({found['count']:,}), such as {found['examples'][0]}."
-    return None

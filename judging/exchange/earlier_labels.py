@@ -3,89 +3,35 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-import polars as pl
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from cbir_common.batches import batched
 from cbir_common.errors import InputError
 from cbir_common.jobs.models import STOPPED, Job
 from cbir_common.jobs.services import enqueue
 from cbir_common.jobs.work import Work
 from cbir_common.wording import counted
-from judging.evaluation.rankings import UNJUDGED
-from judging.evaluation.trec import Qrels, read_qrels
 from judging.exchange import leftovers
 from judging.exchange.drafts import Draft
 from judging.exchange.label_drafts import ARRAYS, LabelImport
-from judging.exchange.matching import UNKNOWN, match, nothing_matches
+from judging.exchange.label_files import Matched, read_labels
 from judging.judgments import bulk
 from judging.judgments.models import PoolItem
-from judging.runs import updates
-from judging.setup.outside_ids import image_names, query_names
-from judging.studies.locks import lock, lock_topics
-from judging.studies.models import Judge, Study, Topic
+from judging.setup import judges
+from judging.studies.locks import TOPICS_AT_ONCE, lock, lock_topics
+from judging.studies.models import GroundTruth, Judge, Study, Topic
+from judging.studies.truths import NO_TRUTH, Truth
 
-MAX_BYTES = 256 << 20
 MAX_LABELS = 1_000_000
-MOST_GRADES = 20
 
 
 def stage_label_file(study: Study, source: str, file: IO[bytes], topic: Topic | None = None) -> Draft:
     """`topic` serves a table without a topic column."""
-    qrels = read_qrels(file, source, MAX_BYTES, topic=str(topic or ""))
-    given = qrels.labels.filter(pl.col("label") != UNJUDGED)
-    if given.is_empty():
-        raise InputError(f"{source} holds no labels: each is negative, which means unjudged.")
-    topics, images = query_names(study, as_topics=True), image_names(study)
-    topic_ids, topic_summary = match(given["query"], topics)
-    image_ids, image_summary = match(given["id"], images)
-    if not topic_summary["matched"]:
-        raise InputError(nothing_matches(source, "topic or query", given["query"], topics))
-    if not image_summary["matched"]:
-        raise InputError(nothing_matches(source, "image", given["id"], images))
-    known = given.with_columns(topic=topic_ids, image=image_ids).filter(
-        pl.col("topic") != UNKNOWN, pl.col("image") != UNKNOWN
-    )
-    if known.is_empty():
-        raise InputError(f"No line of {source} has both a topic and an image of this study.")
-    grade = pl.col("label")
-    merged = known.group_by("topic", "image").agg(
-        pl.col("line", "id").last(), lowest=grade.min(), relevant=grade.max()
-    )
-    about = {
-        "queries": topic_summary,
-        "images": image_summary,
-        "unjudged": qrels.unrated + len(qrels.labels) - len(given),
-        "unknown": len(given) - len(known),
-        "merged": len(known) - len(merged),
-        "grades": _grades(study, qrels, known["label"], merged),
-    }
-    return _stage(study, source, [merged[name].to_numpy() for name in ARRAYS], about)
-
-
-def _grades(study: Study, qrels: Qrels, grades: pl.Series, merged: pl.DataFrame) -> list[dict[str, Any]]:
-    """Each grade with its count and, if relevance cannot start at it, the reason."""
-    mixed = merged.filter(pl.col("lowest") < pl.col("relevant")).sort("line")
-    rows = []
-    for grade, count in sorted(grades.value_counts().rows()):
-        clash = ""
-        for one in mixed.filter(pl.col("lowest") < grade, pl.col("relevant") >= grade).head(1).to_dicts():
-            cause = f"an earlier line gives “{one['id']}” another label. A topic's queries share labels."
-            clash = str(qrels.lines.error_at(one["line"], cause))
-        rows.append({"grade": grade, "count": count, "clash": clash})
-    clashes = [row["clash"] for row in rows if row["grade"]]
-    # A graded study keeps every difference between grades.
-    if any(clashes) and (study.is_graded or all(clashes)):
-        raise InputError(next(filter(None, clashes)))
-    if study.is_graded and len(rows) > MOST_GRADES:
-        raise InputError(
-            f"These labels have {len(rows):,} different grades, and the study has {len(study.scale)}. "
-            f"Turn them into grades from 0 to {len(study.scale) - 1} first."
-        )
-    return rows
+    return _stage(study, source, read_labels(study, source, file, str(topic or "")))
 
 
 def folder_names(study: Study) -> list[str]:
@@ -124,7 +70,8 @@ def stage_folders(study: Study, folders: Mapping[int, str], pooled_only: bool = 
         labelled = inside | {image for image in others[topic.pk] if image in filed} if pooled_only else filed
         rows += [(topic.pk, image, study.threshold if image in inside else 0) for image in labelled]
         _check_count(len(rows))
-    return _stage(study, "folder names", list(np.array(rows).T), {})
+    arrays = dict(zip(ARRAYS, np.array(rows).T, strict=True))
+    return _stage(study, "folder names", {"": ({"size": len(rows)}, arrays)})
 
 
 def _images_by_folder(names: Mapping[int, str]) -> dict[str, set[int]]:
@@ -144,10 +91,12 @@ def _check_count(count: int, advice: str = "") -> None:
         raise InputError(f"That makes {count:,} labels, and one import may hold {MAX_LABELS:,}.{advice}")
 
 
-def _stage(study: Study, source: str, arrays: list[np.ndarray], about: dict[str, Any]) -> Draft:
-    _check_count(size := len(arrays[0]))
-    preview = {"kind": "labels", "source": source, "size": size}
-    return Draft.save(study.pk, preview | about, dict(zip(ARRAYS, arrays, strict=True)))
+def _stage(study: Study, source: str, readings: Mapping[str, Matched]) -> Draft:
+    setups = {setup: about for setup, (about, _) in readings.items()}
+    _check_count(max(about["size"] + about.get("ignored", 0) for about in setups.values()))
+    preview = {"kind": "labels", "source": source, "last_image_id": study.last_image_id}
+    arrays = {name + setup: array for setup, (_, some) in readings.items() for name, array in some.items()}
+    return Draft.save(study.pk, preview | setups.get("", {"setups": setups}), arrays)
 
 
 def accept_labels(chosen: LabelImport, user: User) -> Job:
@@ -162,6 +111,8 @@ def accept_labels(chosen: LabelImport, user: User) -> Job:
         "level": chosen.level,
         "replaces": chosen.replaces.pk if chosen.replaces else None,
         "grades": list(chosen.grades.items()),
+        "complete": bool(chosen.complete),
+        "setup": chosen.setup,
     }
     title = f"Import labels from {chosen.origin}"
     with transaction.atomic():
@@ -184,12 +135,14 @@ def add_labels(
     level: int | None = None,
     replaces: int | None = None,
     grades: Sequence[tuple[int, int]] = (),
+    complete: bool = False,
+    setup: str = "",
 ) -> None:
     """The labels are stored under a judge who is not seen and does not count. One write then changes both."""
     leftovers.take_turn(work)
     study, draft = Study.objects.get(pk=study_id), Draft(study_id, token)
     replaced = study.judges.get(pk=replaces) if replaces else None
-    chosen = LabelImport(study, draft, origin, level, replaced, dict(grades))
+    chosen = LabelImport(study, draft, origin, level, replaced, dict(grades), complete, setup)
     if judge := study.judges.filter(arrival=str(work.job.pk)).first():
         _add(work, chosen, judge, work.job.done)
     elif twin := chosen.twin():
@@ -214,10 +167,31 @@ def _add(work: Work, chosen: LabelImport, judge: Judge, done: int) -> None:
             work.progress(done := done + len(some), len(rows))
     topic_ids = chosen.topic_ids()
     summary = f"{counted(int(np.isin(rows[:, 0], topic_ids).sum()), 'label')} came in as “{judge}”."
+    store_truths(work, judge, {pk: chosen.truth_of(pk) for pk in topic_ids})
+    if chosen.complete:
+        summary += " What it does not list is not relevant."
+    if ignored := sum(len(chosen.truth_of(pk).ignored) for pk in topic_ids):
+        summary += f" The rankings lose {counted(ignored, 'ignored image')}."
     with work.transaction():
         lock(study)
         study.judges.filter(pk=judge.pk).update(counts=True, arrival="")
         if chosen.replaces:
             study.judges.filter(pk=chosen.replaces.pk).update(counts=False)
             summary += f" “{chosen.replaces}” is set aside."
-        work.finish({"summary": summary}, updates.relabel(study, None if chosen.replaces else topic_ids))
+        switched = [judge, chosen.replaces] if chosen.replaces else [judge]
+        updating = judges.follow(study, switched, None if chosen.replaces else topic_ids)
+        work.finish({"summary": summary}, updating)
+
+
+def store_truths(work: Work, judge: Judge, truths: Mapping[int, Truth]) -> None:
+    """Takes topic ids. Those that the judge has are passed over, so a job can resume."""
+    stored = set(judge.truths.values_list("topic", flat=True))
+    left = [pk for pk, truth in truths.items() if truth != NO_TRUTH and pk not in stored]
+    for some in batched(left, TOPICS_AT_ONCE):
+        with work.batch():
+            lock(judge.study)
+            topics = Topic.objects.filter(pk__in=lock_topics(some)).values_list("pk", "criteria_version")
+            GroundTruth.objects.bulk_create(
+                GroundTruth(judge=judge, topic_id=pk, criteria_version=version, **truths[pk]._asdict())
+                for pk, version in topics
+            )

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -12,17 +13,18 @@ import numpy as np
 
 from cbir_common.batches import batched
 from cbir_common.tables import csv_chunks
-from cbir_common.trec_ids import encode_id
+from cbir_common.trec_ids import as_id, encode_id
 from judging.evaluation import conditions
 from judging.evaluation.rankings import UNJUDGED
+from judging.evaluation.setups import JUNK
 from judging.judgments.models import Judgment, verdict_of
 from judging.results import caveats, summaries
 from judging.results.scope import Scope
 from judging.runs.models import Run
 from judging.runs.residuals import Training, training_images
-from judging.scoring.scorecards import MAP
+from judging.scoring.scorecards import leading_measure
 from judging.scoring.study_state import StudyState
-from judging.scoring.topic_tables import distinct
+from judging.scoring.topic_tables import TopicTable, distinct
 from retrieval.collections import blobs
 
 Text = Iterable[str]
@@ -56,6 +58,7 @@ class Exports:
                     np.concatenate([keys.ranked.ravel(), keys.labelled, keys.own]) % keys.stride
                 ).tolist()
             )
+            used.update(*(truth.ignored for truth in block.truths))
         used.update(*training_images(study.pk).values())
         parts = (study.all_images.filter(pk__in=part) for part in batched(sorted(used)))
         return {pk: name for part in parts for pk, name in part.values_list("pk", "name")}
@@ -71,10 +74,19 @@ class Exports:
                 images = distinct(np.concatenate([table.labelled, table.images.ravel()]))
                 codes = zip(images.tolist(), table.grades_of(images).tolist(), strict=True)
                 endings = {image: f" {self.ids[image]} {max(code, UNJUDGED)}\n" for image, code in codes}
-                for query_id, own in zip(table.query_ids, table.own_images, strict=True):
-                    stated = conditions.field(self.study_state.depth, bool(own), table.threshold)
-                    query = f"{self.study_state.trec_ids[query_id]} {stated}"
-                    yield "".join(query + ending for image, ending in endings.items() if image not in own)
+                yield from self._under_each_query(table, endings)
+
+    def ignored(self) -> Text:
+        """Further lines for the qrels, with which `relevue evaluate` scores a run that still has these."""
+        for table in self.run_set.tables:
+            endings = {image: f" {self.ids[image]} {JUNK}\n" for image in table.truth.ignored}
+            yield from self._under_each_query(table, endings)
+
+    def _under_each_query(self, table: TopicTable, endings: dict[int, str]) -> Text:
+        for query_id, own in zip(table.query_ids, table.own_images, strict=True):
+            stated = conditions.field(self.study_state.depth, bool(own), table.threshold)
+            query = f"{as_id(self.study_state.trec_ids[query_id])} {stated}"
+            yield "".join(query + ending for image, ending in endings.items() if image not in own)
 
     def run(self, run: Run) -> Text:
         """As it is scored. The score falls by 1 with each rank, so no reader can order ties differently."""
@@ -82,7 +94,7 @@ class Exports:
         for table in self.run_set.tables:
             rankings = table.images[table.run_ids.index(run.pk)]
             for query_id, images in zip(table.query_ids, rankings.tolist(), strict=True):
-                query = self.study_state.trec_ids[query_id]
+                query = as_id(self.study_state.trec_ids[query_id])
                 while images and not images[-1]:
                     images.pop()
                 ids = (self.ids[pk] if pk else f"unknown-{rank}" for rank, pk in enumerate(images, 1))
@@ -99,7 +111,12 @@ class Exports:
             for table in self.run_set.tables
             for image, grade in zip(table.labelled.tolist(), table.grades.tolist(), strict=True)
         )
-        return csv_chunks(["topic", "image", "label", *["meaning"] * graded], rows)
+        ignored = (
+            (table.title, self.names[image], *["ignored"] * (1 + graded))
+            for table in self.run_set.tables
+            for image in table.truth.ignored
+        )
+        return csv_chunks(["topic", "image", "label", *["meaning"] * graded], chain(rows, ignored))
 
     def judgments(self) -> Text:
         study = self.study_state.study
@@ -157,11 +174,13 @@ class Exports:
 
     def trec(self) -> Iterator[tuple[str, Text | bytes]]:
         yield "qrels.txt", self.qrels()
+        if any(table.truth.ignored for table in self.run_set.tables):
+            yield "ignored.txt", self.ignored()
         yield "queries.csv", self.queries()
         yield from self.residual()
         for run in self.run_set.runs:
             yield f"runs/{run_file_name(run)}", self.run(run)
-        scope = Scope(self.study_state, MAP, linked=False)
+        scope = Scope(self.study_state, leading_measure(self.study_state), linked=False)
         if scope.scorecard.limits:
             yield "estimates.csv", [summaries.estimates(scope).table().csv()]
         if notes := caveats.of(scope):

@@ -155,7 +155,7 @@ def _pair(
     images, labels = np.zeros((2, size, ranks), np.int64), np.full((2, size, ranks), NOTHING, np.int16)
     counts, rows = np.zeros((size, len(study.scale)), np.int64), count()
     for table in tables:
-        grades, absent = table.grades, {*withdrawn, *training.get(table.topic_id, [])}
+        grades, absent = table.grades, {*withdrawn, *training.get(table.topic_id, []), *table.truth.ignored}
         for query_id, own, row in zip(table.query_ids, table.own_images, rows, strict=False):
             counts[row] = np.bincount(grades[~np.isin(table.labelled, own)], minlength=len(study.scale))
             for side, ranked in enumerate((baseline, candidate)):
@@ -170,16 +170,19 @@ def _pair(
     new = unknown[CANDIDATE] & ~unknown[BASELINE]
     images[CANDIDATE, new] = images.max() + 1 + np.arange(new.sum())
     sizes = [len(table.query_ids) for table in tables]
+    complete_to = np.repeat([table.truth.complete_to for table in tables], sizes)[:, None]
     scored = np.repeat([complete or len(table.labelled) > 0 for table in tables], sizes)
+    scored |= complete_to[:, 0] > 0
     own_left_out = np.array([bool(own) for table in tables for own in table.own_images])
     topic = np.repeat(np.arange(len(tables)), sizes)
     pair = Pair(images, labels, counts, topic, scored, own_left_out, study.depth, study.threshold)
+    unlisted = pair.unjudged & (complete | (images <= complete_to) | (unknown & (complete_to > 0)))
     noted = {
         "queries for which the candidate has no result": np.sum(labels[CANDIDATE, :, 0] == NOTHING),
         "queries without any label, left out of the figures but not of the verdict": np.sum(~scored),
-        "results of the candidate that cannot be judged until the study has their images": unknown[
-            CANDIDATE
-        ].sum(),
+        "results of the candidate that cannot be judged until the study has their images": np.sum(
+            unknown[CANDIDATE] & (complete_to == 0)
+        ),
     }
     notices = [f"{what}: {number:,}" for what, number in noted.items() if number]
-    return pair.completed(pair.unjudged) if complete else pair, notices
+    return pair.completed(unlisted) if unlisted.any() else pair, notices

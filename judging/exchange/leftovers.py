@@ -41,5 +41,6 @@ def purge_import(work: Work, job_id: int) -> None:
     purge(work, Run.objects.filter(job=job_id, finished=None))
     for judge in Judge.objects.filter(arrival=str(job_id)):
         purge(work, Judgment.objects.filter(item__topic__study=judge.study_id, origin=judge.origin))
+        purge(work, judge.truths.all())
         with work.transaction():
             judge.delete()

@@ -1,5 +1,6 @@
 """Matching a file's ids to a study, and saying what matched."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -33,6 +34,15 @@ def match(ids: pl.Series, names: Names) -> tuple[pl.Series, dict[str, Any]]:
 
 def _some(texts: list[str], count: int) -> dict[str, Any]:
     return {"count": count, "examples": [text[:300] for text in texts[:EXAMPLES]]}
+
+
+def first_mismatch(preview: dict[str, Any], kinds: Sequence[str] = ("queries", "images")) -> str:
+    """For an import that nobody looks over."""
+    problems = {f"{flaw} {kind}": preview[kind][flaw] for kind in kinds for flaw in ("unknown", "ambiguous")}
+    for problem, found in (problems | {"queries without results": preview.get("missing")}).items():
+        if found and found["count"]:
+            return f"{preview['source']} has {problem} ({found['count']:,}), such as {found['examples'][0]}."
+    return ""
 
 
 def nothing_matches(source: str, kind: str, ids: pl.Series, names: Names) -> str:

@@ -46,9 +46,8 @@ def stage_runs(study: Study, files: Sequence[tuple[str, IO[bytes]]]) -> Draft:
     """Reads and matches the files. The study does not change until `accept_runs`."""
     if not 0 < len(files) <= MAX_FILES:
         raise InputError(f"Choose 1 to {MAX_FILES} run files.")
+    runs.require_queries(study)
     active = list(runs.active_queries(study))
-    if not active:
-        raise InputError("The study has no queries yet. Add some under Topics first.")
     queries, images = query_names(study), image_names(study)
     length = RUN_LENGTH + max(len(query.own_images) for query in active)
     arrays: dict[str, np.ndarray] = {}
@@ -224,8 +223,7 @@ def _checksum(name: str, answers: runs.Answers) -> str:
 
 def _store(work: Work, run: RunRow, answers: runs.Answers) -> None:
     """A query that the file lacks gets an empty ranking."""
-    missing = runs.active_queries(run.study).exclude(pk__in=run.rankings.values("query"))
-    left = list(missing.values_list("pk", flat=True))
+    left = list(runs.unanswered(run).values_list("pk", flat=True))
     rows_each = 1 + max((np.size(images) for images, _ in answers.values()), default=0) // RESULTS_IN_A_ROW
     while left:
         count = max(1, work.batch_size // rows_each)

@@ -33,6 +33,8 @@ class LabelChoices(forms.Form):
     origin = forms.CharField(label="Name", max_length=180, required=False)
     level = forms.IntegerField(label="Lowest relevant grade", min_value=1, required=False)
     replaces = id_field()
+    complete = forms.NullBooleanField(required=False)
+    setup = forms.CharField(label="Set-up", max_length=10, required=False)
 
     def __init__(self, data: QueryDict, file_grades: list[int]) -> None:
         super().__init__(data)
@@ -127,7 +129,9 @@ def preview(request: Request, study_id: int, token: UUID) -> HttpResponse:
 def _preview_labels(request: Request, study: Study, draft: Draft) -> HttpResponse:
     from judging.exchange.earlier_labels import accept_labels
 
-    file_grades = [row["grade"] for row in draft.preview().get("grades", [])] if study.is_graded else []
+    shown = draft.preview()
+    listed = [row for about in shown.get("setups", {"": shown}).values() for row in about.get("grades", [])]
+    file_grades = sorted({row["grade"] for row in listed}) if study.is_graded else []
     given = cleaned(LabelChoices(request.POST or request.GET, file_grades))
     made = {name: value for name, value in given.items() if value not in (None, "")}
     if request.POST.get("step") == "look":
@@ -135,7 +139,8 @@ def _preview_labels(request: Request, study: Study, draft: Draft) -> HttpRespons
     grades = {grade: made[f"grade-{grade}"] for grade in file_grades if f"grade-{grade}" in made}
     imports = study.judges.filter(user=None, arrival="").order_by("-pk")
     replaces = get_object_or_404(imports, pk=given["replaces"]) if given["replaces"] else None
-    chosen = LabelImport(study, draft, given["origin"], given["level"], replaces, grades)
+    choices = given["level"], replaces, grades, given["complete"], given["setup"]
+    chosen = LabelImport(study, draft, given["origin"], *choices)
     if request.method == "POST":
         accept_labels(chosen, request.user)
         return redirect("exchange", study.pk)
@@ -148,6 +153,7 @@ def _preview_labels(request: Request, study: Study, draft: Draft) -> HttpRespons
     context = {
         "study": study,
         "chosen": chosen,
+        "typed_name": given["origin"],
         "preview": chosen.preview,
         "imports": [judge for judge in imports if judge.counts or judge == replaces],
         "forecast": rows,

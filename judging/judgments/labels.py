@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median_high, median_low
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ class Rules(NamedTuple):
     counts_from: int
     criteria_version: int
     threshold: int
+    complete_to: int
     grades: int
     set_aside: set[JudgeKey]
     rulings_aside: set[JudgeKey]
@@ -37,8 +38,11 @@ class Rules(NamedTuple):
     def wanted(self, overlap_draw: float) -> int:
         return self.assessors_per_image if overlap_draw * 100 < self.overlap_percent else 1
 
-    def columns(self, tally: "Tally", wanted: int) -> statements.Outcome:
-        grade, needed, disputed = tally.outcome(self.label_rule, wanted)
+    def columns(self, tally: "Tally", image_id: int, wanted: int) -> statements.Outcome:
+        if image_id <= self.complete_to:
+            grade, needed, disputed = tally.outcome_if_complete(self.label_rule)
+        else:
+            grade, needed, disputed = tally.outcome(self.label_rule, wanted)
         return grade, None if grade is None else grade >= self.threshold, needed, disputed
 
     def on_scale(self, verdict: str) -> str:
@@ -88,6 +92,15 @@ class Tally:
         overruled = GRADES.get(self.audit, grade) != grade
         return grade, needed, len(set(given)) > 1 or bool(self.verdicts and (grade is None or overruled))
 
+    def outcome_if_complete(self, rule: str) -> tuple[int | None, int, bool]:
+        """People decide, or else imports do. What none of them grades is not relevant, and needs nobody."""
+        people = {judge: verdict for judge, verdict in self.verdicts.items() if isinstance(judge, int)}
+        if (theirs := replace(self, verdicts=people).outcome(rule, 0))[0] is not None:
+            return theirs
+        listed = Tally({judge: verdict for judge, verdict in self.verdicts.items() if judge not in people})
+        disputed = len(set(self.grades)) > 1 and not (self.gold or self.ruling)
+        return grade_by_rule(rule, listed.grades or [0]), 0, disputed
+
 
 def grade_by_rule(rule: str, grades: Sequence[int]) -> int | None:
     """The highest, the lowest or the median. Two middle grades that differ are a tie, which gives none."""
@@ -119,8 +132,8 @@ def relabel_items(item_ids: Sequence[int], rules: Rules) -> None:
     items, judgments = statements.judged_items(item_ids)
     tally = _tallies(judgments, rules)
     changed = defaultdict(list)
-    for item_id, draw, *stored in items:
-        if (outcome := rules.columns(tally[item_id], rules.wanted(draw))) != tuple(stored):
+    for item_id, image_id, draw, *stored in items:
+        if (outcome := rules.columns(tally[item_id], image_id, rules.wanted(draw))) != tuple(stored):
             changed[outcome].append(item_id)
     for outcome, ids in changed.items():
         statements.set_outcome(ids, outcome)

@@ -69,7 +69,10 @@ def rules(topic_id: int) -> Row:
     """The settings, then the judges whose verdicts are set aside, and those whose rulings are."""
     sql = """SELECT j.origin, j.user_id, j.counts, j.rulings_count,
         s.label_rule, s.assessors_per_image, s.overlap_percent, t.counts_from, t.criteria_version,
-        s.threshold, s.scale FROM judging_topic t JOIN judging_study s ON s.id = t.study_id
+        s.threshold, (SELECT COALESCE(MAX(g.complete_to), 0) FROM judging_groundtruth g
+            JOIN judging_judge i ON i.id = g.judge_id
+            WHERE g.topic_id = t.id AND i.counts AND g.criteria_version >= t.counts_from),
+        s.scale FROM judging_topic t JOIN judging_study s ON s.id = t.study_id
         LEFT JOIN judging_judge j ON j.study_id = s.id AND NOT (j.counts AND j.rulings_count)
         WHERE t.id = %s"""
     if not (rows := execute(sql, [topic_id])):
@@ -86,7 +89,7 @@ def known_keys(keys: Collection[uuid.UUID]) -> Iterator[uuid.UUID]:
 def judged_items(item_ids: Sequence[int]) -> tuple[set[Row], list[Row]]:
     """The items with their stored outcomes, and their judgments, oldest first."""
     sql = """SELECT j.id, i.id, j.assessor_id, j.origin, j.verdict, j.source, j.criteria_version,
-        i.overlap_draw, i.grade, i.label, i.needed, i.disputed
+        i.image_id, i.overlap_draw, i.grade, i.label, i.needed, i.disputed
         FROM judging_poolitem i LEFT JOIN judging_judgment j ON j.item_id = i.id WHERE i.id IN"""
     rows = _for_each(sql, item_ids)
     judgments = sorted(row for row in rows if row[0] is not None)

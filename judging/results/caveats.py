@@ -9,6 +9,7 @@ from cbir_common.wording import counted, some
 from judging.evaluation.measures.base import CUTOFF
 from judging.results.scope import Scope
 from judging.runs.models import Run
+from judging.scoring import protocols
 from judging.scoring.run_sets import RunSet
 
 
@@ -92,6 +93,7 @@ def _of_estimates(scope: Scope) -> Iterator[str]:
 def of_measure(scope: Scope) -> Iterator[str]:
     """Where the measure does not say what the reader may think."""
     run_set, measure, depth = scope.run_set, scope.measure, scope.study_state.depth
+    yield from protocols.notes(run_set, measure, scope.label)
     if undefined := int((np.isnan(scope.scorecard.scores).any(axis=0) & scope.scorecard.scored).sum()):
         yield f"{scope.label} leaves out {counted(undefined, 'query')} without a relevant image."
     if short := run_set.cut_short(measure):

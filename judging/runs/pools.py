@@ -13,6 +13,7 @@ from judging.judgments import statements
 from judging.judgments.models import PoolItem
 from judging.runs.models import Pool, Ranking, Run
 from judging.studies.models import Query, Study
+from judging.studies.truths import NO_TRUTH, truths_of
 
 IMAGE_ID = np.dtype("<i8")
 SCORE = np.dtype("<f4")
@@ -37,15 +38,19 @@ def cut(study: Study, topic_ids: Sequence[int], depth: int) -> list[Pool]:
     queries = [query for some in batched(topic_ids) for query in active.filter(topic__in=some)]
     own = {query.pk: query.own_images for query in queries}
     withdrawn = set(study.withdrawn_images.values_list("pk", flat=True))
-    needed = depth + len(withdrawn) + max(map(len, own.values()), default=0)
+    truths = truths_of(topic_ids)
+    left_out = {
+        query.pk: {*own[query.pk], *truths.get(query.topic_id, NO_TRUTH).ignored} for query in queries
+    }
+    needed = depth + len(withdrawn) + max(map(len, left_out.values()), default=0)
     run_at = {run_id: at for at, run_id in enumerate(run_ids)}
     query_at = {query_id: at for at, query_id in enumerate(own)}
     images = np.zeros((len(run_ids), len(queries), depth), IMAGE_ID)
     answered = np.zeros(images.shape[:2], bool)
     for run_id, query_id, head in _heads(run_ids, list(own), needed):
         kept = np.frombuffer(head or b"", IMAGE_ID)
-        if withdrawn or own[query_id]:
-            kept = kept[[image not in withdrawn and image not in own[query_id] for image in kept.tolist()]]
+        if (gone := left_out[query_id]) or withdrawn:
+            kept = kept[[image not in withdrawn and image not in gone for image in kept.tolist()]]
         images[run_at[run_id], query_at[query_id], : len(kept)] = kept[:depth]
         answered[run_at[run_id], query_at[query_id]] = True
     asked = defaultdict(list)
@@ -91,6 +96,7 @@ def outdated_copies(topic_ids: Sequence[int]) -> list[Query]:
     """The queries whose `labelled_copies` are not as stored, each with the right ones.
 
     A near copy is only a guess, so a label overrules it, unless a researcher has confirmed the guess.
+    Complete ground truth has a label for every image.
     """
     guessing = Query.objects.filter(
         ~Q(near_copies=[]) & Q(near_copies__isnull=False) | ~Q(labelled_copies=[])
@@ -102,9 +108,14 @@ def outdated_copies(topic_ids: Sequence[int]) -> list[Query]:
         if query.keeps_near_copies is None
     }
     found = statements.items_at([pair for pairs in guesses.values() for pair in pairs], "label")
-    outdated = []
+    truths, outdated = truths_of(list({query.topic_id for query in guesses})), []
     for query in queries:
-        right = [image for topic, image in guesses.get(query, []) if found.get((topic, image)) is not None]
+        complete_to = truths.get(query.topic_id, NO_TRUTH).complete_to
+        right = [
+            image
+            for topic, image in guesses.get(query, [])
+            if image <= complete_to or found.get((topic, image)) is not None
+        ]
         if query.labelled_copies != right:
             query.labelled_copies = right
             outdated.append(query)

@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from cbir_common.wording import counted
 from judging.studies.models import Study, Topic
 
 
@@ -15,10 +16,10 @@ class Residual(models.Model):
 
     def __str__(self) -> str:
         return (
-            f"Residual comparison: the feedback runs learned from {self.label_count:,} labels of the study "
-            f"“{self.source_name}”, frozen on {self.study.created:%Y-%m-%d}. Each topic's training images "
-            "are taken out of every run and of its labels, so no run is scored on a label that it learned "
-            "from. These scores cannot be compared with scores on the whole collection."
+            f"Residual comparison: the feedback runs learned from {counted(self.label_count, 'label')} of "
+            f"the study “{self.source_name}”, frozen on {self.study.created:%Y-%m-%d}. Each topic's training "
+            "images are taken out of every run and of its labels, so no run is scored on a label that it "
+            "learned from. These scores cannot be compared with scores on the whole collection."
         )
 
 

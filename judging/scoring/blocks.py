@@ -10,6 +10,7 @@ import numpy as np
 from cbir_common.memory import Remembering
 from judging.evaluation.rankings import NOTHING, UNJUDGED, Rankings
 from judging.scoring.topic_tables import Codes, Ids, TopicTable, distinct, look_up
+from judging.studies.truths import NO_TRUTH, Truth
 
 MOST_RESULTS = 25_000
 """In a block of several topics. A label makes its whole block be scored again, in about a millisecond."""
@@ -64,6 +65,10 @@ class Block(Remembering):
     @cached_property
     def topic_of_query(self) -> Ids:
         return np.repeat(np.arange(len(self.tables)), [len(table.query_ids) for table in self.tables])
+
+    @cached_property
+    def truths(self) -> list[Truth]:
+        return [table.truth for table in self.tables if table.truth != NO_TRUTH]
 
     def keys(self) -> Keys:
         tables, topics = self.tables, self.topic_of_query

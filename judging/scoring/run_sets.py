@@ -260,10 +260,7 @@ class RunSet(Remembering):
     def with_rankings(self, runs: list[Run], images: Ids) -> "RunSet":
         """Other runs on the same labels. `images` is (runs, queries, depth), in the order of `query_ids`."""
         run_ids, parts = [run.pk for run in runs], np.split(images, self.counts.edges[1:-1], axis=1)
-        tables = [
-            replace(table, run_ids=run_ids, incomplete_run_ids=[], images=part)
-            for table, part in zip(self.tables, parts, strict=False)
-        ]
+        tables = [table.with_rankings(run_ids, part) for table, part in zip(self.tables, parts, strict=False)]
         return RunSet(self.study_id, runs, [], tables, self.find_topics)
 
     def with_grades(self, topic_ids: Ids, image_ids: Ids, grades: np.ndarray) -> tuple["RunSet", int]:

@@ -22,6 +22,7 @@ from judging.scoring.study_state import StudyState
 from judging.scoring.tables import KEPT
 from judging.scoring.topic_tables import Ids, TopicTable
 from judging.studies.models import Query, Study, Topic, yes_or_no
+from judging.studies.truths import NO_TRUTH, Truth
 
 MAX_SNAPSHOTS = 200
 RUN_FIELDS = ("id", "study_id", "name", "method", "hue", "provenance", "engine_id")
@@ -55,6 +56,7 @@ def freeze(study: Study, name: str, user: User | None, note: str = "") -> Snapsh
         "tables": [
             [t.topic_id, t.run_ids, t.incomplete_run_ids, t.query_ids, t.own_images] for t in run_set.tables
         ],
+        "truths": [[t.topic_id, *t.truth] for t in run_set.tables if t.truth != NO_TRUTH],
         "said": {name: getattr(study_state, name) for name in SAID},
         "near_copies": list(study_state.near_copies.items()),
     }
@@ -146,9 +148,10 @@ def _thaw(snapshot_id: int) -> Thawed:
     scale = said["threshold"], len(said["scale"]) - 1
     with np.load(BytesIO(archive)) as arrays:
         parts = _split(arrays, listed) if "sizes" in arrays else _by_topic(arrays, listed)
+    truths = {pk: Truth(*stated) for pk, *stated in contents.get("truths", ())}
     tables = [
-        TopicTable(*lists, *part, *scale, topics[lists[0]]["title"])  # type: ignore[call-arg]
-        for lists, part in zip(listed, parts, strict=True)
+        TopicTable(pk, *lists, *part, *scale, topics[pk]["title"], 0, truths.get(pk, NO_TRUTH))  # type: ignore[call-arg]
+        for (pk, *lists), part in zip(listed, parts, strict=True)
     ]
     estimates = contents.get("estimates")
     return Thawed(

@@ -19,6 +19,7 @@ from judging.runs.residuals import training_images
 from judging.scoring.blocks import Block, blocks_of
 from judging.scoring.topic_tables import Codes, Ids, TopicTable
 from judging.studies.models import Study, Topic
+from judging.studies.truths import NO_TRUTH, Truth, truths_of
 
 KEPT = Cache(most_bytes=256 << 20)
 """In each process, for all studies and snapshots together."""
@@ -48,7 +49,7 @@ def _key(study: Study) -> Hashable:
 
 
 def tables_of(study: Study, topics: Sequence[Topic]) -> list[TopicTable]:
-    """Four queries when any topic has changed, and none otherwise."""
+    """Five queries when any topic has changed, and none otherwise."""
     kept = KEPT.get(_key(study), Kept)
     tables = _current(study, kept, {topic.pk: topic.revision for topic in topics})
     KEPT.weigh(_key(study), kept, kept.size)
@@ -97,7 +98,8 @@ def _load(study: Study, revisions: Mapping[int, int]) -> dict[int, TopicTable]:
     lists = ("run_ids", "incomplete_run_ids", "query_ids", "own_images")
     texts = (Cast(f"pool__{name}", TextField()) for name in lists)
     pools = {pk: row for pk, *row in topics.values_list("pk", "title", "pool__depth", "pool__images", *texts)}
-    labels, unlabelled = _labels(study, topics), (np.empty(0, np.int64), np.empty(0, np.int8))
+    truths = truths_of(topics)
+    labels, unlabelled = _labels(study, topics, truths), (np.empty(0, np.int64), np.empty(0, np.int8))
     # Most topics have the very same lists, and then share them.
     parsed = cache(lambda text: json.loads(text or "[]"))
     scale, tables = (study.threshold, len(study.scale) - 1), {}
@@ -106,13 +108,14 @@ def _load(study: Study, revisions: Mapping[int, int]) -> dict[int, TopicTable]:
         runs, incomplete, queries, own = map(parsed, stored)
         images = np.frombuffer(ranked or b"", IMAGE_ID).reshape(len(runs), len(queries), depth or study.depth)
         labelled, grades = labels.get(pk, unlabelled)
+        truth = truths.get(pk, NO_TRUTH)
         tables[pk] = TopicTable(
-            pk, runs, incomplete, queries, own, images, labelled, grades, *scale, title, revision
+            pk, runs, incomplete, queries, own, images, labelled, grades, *scale, title, revision, truth
         )
     return tables
 
 
-def _labels(study: Study, topics: Any) -> dict[int, tuple[Ids, Codes]]:
+def _labels(study: Study, topics: Any, truths: Mapping[int, Truth]) -> dict[int, tuple[Ids, Codes]]:
     items = PoolItem.objects.filter(topic__in=topics.values("pk"), grade__isnull=False)
     packed = Joined(Cast("image", BigIntegerField()) * (1 << GRADE_BITS) + F("grade"))
     withdrawn = np.sort(np.array(study.withdrawn_images.values_list("pk", flat=True), np.int64))
@@ -120,8 +123,8 @@ def _labels(study: Study, topics: Any) -> dict[int, tuple[Ids, Codes]]:
     for pk, text in items.values_list("topic").annotate(packed=packed):
         both = np.fromstring(text, np.int64, sep=",")
         both.sort()
-        if pk in training:
-            both = both[~np.isin(both >> GRADE_BITS, training[pk])]
+        if left_out := [*training.get(pk, ()), *truths.get(pk, NO_TRUTH).ignored]:
+            both = both[~np.isin(both >> GRADE_BITS, left_out)]
         if len(withdrawn):
             both = both[withdrawn.take(withdrawn.searchsorted(ids := both >> GRADE_BITS), mode="clip") != ids]
         labels[pk] = both >> GRADE_BITS, (both & ((1 << GRADE_BITS) - 1)).astype(np.int8)

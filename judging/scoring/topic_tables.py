@@ -1,6 +1,6 @@
 """One topic's rankings beside its labels, as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cbir_common.memory import Remembering
 from judging.evaluation.rankings import NOTHING, UNJUDGED
+from judging.studies.truths import NO_TRUTH, Truth
 
 Ids = NDArray[np.int64]
 Codes = NDArray[np.int8]
@@ -52,6 +53,7 @@ class TopicTable(Remembering):
     top_grade: int = 1
     title: str = ""
     revision: int = 0
+    truth: Truth = NO_TRUTH
 
     @property
     def relevant(self) -> NDArray[np.bool_]:
@@ -65,6 +67,14 @@ class TopicTable(Remembering):
         """The same with 1 for every relevant grade, and 0 for the others."""
         grades = self.grades_of(image_ids)
         return np.where(grades < 0, grades, grades >= self.threshold)
+
+    def with_rankings(self, run_ids: list[int], images: Ids) -> "TopicTable":
+        """Other runs' results, which complete ground truth labels as it would if they were pooled."""
+        table = replace(self, run_ids=run_ids, incomplete_run_ids=[], images=images)
+        if not self.truth.complete_to:
+            return table
+        labelled = np.union1d(self.labelled, table.pool[table.pool <= self.truth.complete_to])
+        return replace(table, labelled=labelled, grades=np.maximum(self.grades_of(labelled), 0))
 
     @cached_property
     def pool(self) -> Ids:
@@ -80,4 +90,5 @@ class TopicTable(Remembering):
 
     @property
     def nbytes(self) -> int:
-        return OBJECT_BYTES + self.images.nbytes + 17 * len(self.grades) + self.remembered_bytes
+        lists = 40 * len(self.truth.ignored)
+        return OBJECT_BYTES + self.images.nbytes + 17 * len(self.grades) + lists + self.remembered_bytes

@@ -12,7 +12,7 @@ from judging.judgments import queue
 from judging.judgments.models import Judgment
 from judging.runs import updates
 from judging.studies.locks import lock
-from judging.studies.models import Criteria, Study, Topic, current_criteria
+from judging.studies.models import Criteria, GroundTruth, Study, Topic, current_criteria
 from judging.studies.revisions import raise_revision
 from retrieval.collections.models import Blob
 
@@ -122,6 +122,8 @@ def revise(
     if send_back:
         queue.start_over(topic)
         updates.relabel(topic.study, [topic.pk])
+        if GroundTruth.objects.filter(topic=topic).exclude(ignored=[]).exists():
+            updates.refresh_pools(topic.study, [topic.pk])
 
 
 @transaction.atomic

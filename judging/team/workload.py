@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from judging.judgments.models import PoolItem
 from judging.runs import pools, updates
 from judging.studies.models import Study, Topic
+from judging.studies.truths import NO_TRUTH, truths_of
 from judging.team.pace import timings
 from judging.team.topic_rows import topic_rows
 
@@ -74,12 +75,13 @@ def _forecast(study: Study, depths: Sequence[int], step: int, topics: QuerySet[T
     items = PoolItem.objects.filter(topic__in=topic_ids)
     for topic_id, image_id, count in items.values_list("topic", "image", "needed"):
         known[topic_id][image_id] = count
-    rows = []
+    truths, rows = truths_of(topic_ids), []
     for pool in pools.cut(study, topic_ids, max(depths)):
         ranked = pools.images_of(pool)
         images, first = np.unique(ranked.transpose(2, 0, 1), return_index=True)
         best_rank = (first // max(1, ranked.shape[0] * ranked.shape[1]) + 1)[images > 0]
-        needed = [known[pool.topic_id].get(image, each) for image in images[images > 0].tolist()]
+        wanted, complete_to = known[pool.topic_id], truths.get(pool.topic_id, NO_TRUTH).complete_to
+        needed = [wanted.get(image, each * (image > complete_to)) for image in images[images > 0].tolist()]
         within = best_rank <= np.array(depths)[:, None]
         rows.append([pool.topic_id, *within.sum(axis=1), *(within @ np.array(needed, float))])
     return np.array(rows, float).reshape(-1, 1 + 2 * len(depths))
