@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from judging.setup import judges, topic_lists
 from judging.studies import access
 from judging.studies.models import MAX_DEPTH, Judge, JudgeKey, Role, Study
 from judging.team import agreement, quality, workload
-from judging.team.votes import Votes, votes_of
+from judging.team.votes import Votes, names_of, votes_of
 
 USUAL_DEPTHS = (5, 10, 20, 34, 50, 100)
 PAIRS_SHOWN = 100
@@ -120,13 +120,15 @@ def workload_page(request: Request, study_id: int) -> HttpResponse:
 def agreement_page(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
     votes = votes_of(study)
-    pairs = votes.remember("pairs", partial(agreement.by_pair, votes))
+    # A name changes when its account is closed, which no revision tells.
+    names = frozenset(names_of(set(votes.judges)).items())
+    pairs = votes.remember(("pairs", names), partial(agreement.by_pair, votes))
     context = {"study": study, "pairs": Paginator(pairs, PAIRS_SHOWN).get_page(request.GET.get("pairs"))}
     if pairs:
         context["overall"] = votes.remember(study.topic_word, partial(agreement.overall, votes))
         context |= _topic_agreement(request, study, votes)
         if len(votes.said) <= RESCORED_UNASKED or "scores" in request.GET:
-            context |= _viewpoints(study, votes)
+            context |= _viewpoints(study, votes, names)
     return render(request, "team/agreement.html", context)
 
 
@@ -143,10 +145,10 @@ def _topic_agreement(request: Request, study: Study, votes: Votes) -> dict[str, 
     return {"page": page, "topics": rows, "is_long": is_long}
 
 
-def _viewpoints(study: Study, votes: Votes) -> dict[str, Any]:
+def _viewpoints(study: Study, votes: Votes, names: Hashable) -> dict[str, Any]:
     scorecard = Scorecard.of(study_state_of(study))
     run_set, measure = scorecard.run_set, scorecard.measure
-    key = "viewpoints", measure.name, *((run.pk, run.name) for run in run_set.runs)
+    key = "viewpoints", names, measure.name, *((run.pk, run.name) for run in run_set.runs)
     viewpoints = votes.remember(key, partial(agreement.viewpoints, run_set, votes, measure))
     names_leaders = bool(viewpoints) and agreement.leads_as_labelled(scorecard)
     return {
