@@ -27,7 +27,7 @@ COLUMNS = {
         *("image", "picture url", "image url", "image link", "image path", "photo", "photo url", "img"),
         *("thumbnail", "thumbnail url", "file name", "file", "path", "url"),
     ),
-    TITLE: ("product title", "product name", "name", "caption", "label"),
+    TITLE: ("product title", "product name", "name", "caption"),
 }
 URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 

@@ -202,3 +202,8 @@ def test_the_api_previews_imports_and_lists(shop, owner):
     api.post(f"{url}/fetch", {"everything": True}, "application/json")
     run_jobs()
     assert "has not listed" in api.get(f"{url}/images").json()["items"][1]["problem"]
+
+
+def test_a_data_sets_label_is_not_taken_for_the_title_that_assessors_see(shop):
+    imported(shop, {"c.csv": "id,label\n1,cat\n"})
+    assert rows(shop) == [("1", "", {"label": "cat"}, None)]
