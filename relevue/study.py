@@ -102,7 +102,7 @@ class Study:
     def import_labels(self, file: File, replaces: int | str | None = None, **options: Any) -> Json:
         """Options: `name`, `topic_id`, `level`, `grades`, `preview` and `allow_unmatched`."""
         options["replaces"] = replaces and self._id("imports", replaces)
-        options["grades"] = [f"{old}={new}" for old, new in options.get("grades", {}).items()]
+        options["grades"] = _grade_pairs(options)
         return self._site.finish(self._upload("labels", {"file": [file]}, **options))
 
     def imports(self) -> list[Json]:
@@ -124,6 +124,45 @@ class Study:
 
     def judgments(self, after: int | None = None) -> list[Json]:
         return self._every("judgments", after=after)
+
+    # Guesses
+
+    def guessers(self) -> list[Json]:
+        return self._every("guesses")
+
+    def guess_built_in(self) -> Json:
+        """With SigLIP and DINOv2."""
+        return self._site.finish(self._send("POST", "guesses/built-in"))
+
+    def import_guesses(self, file: File, **options: Any) -> Json:
+        """Options: `model`, `prompt`, `level`, `grades`, `preview` and `allow_unmatched`."""
+        options["grades"] = _grade_pairs(options)
+        return self._site.finish(self._upload("guesses/files", {"file": [file]}, **options))
+
+    def save_vision_model(self, name: str, /, **settings: Any) -> Json:
+        """Adds it, or changes the one of that name. Nothing is sent to it."""
+        if known := [one["id"] for one in self.guessers() if one["name"] == name]:
+            return self._send("PATCH", f"guesses/{known[0]}", **settings)
+        return self._send("POST", "guesses/endpoints", name=name, **settings)
+
+    def ask_vision_model(self, guesser: int | str, most_requests: int | None = None) -> Json:
+        """Without `most_requests`, it only says how many requests it takes and what they hold."""
+        path = f"guesses/{self._id('guesses', guesser)}/ask"
+        return self._site.finish(self._send("POST", path, most_requests=most_requests))
+
+    def set_guesses_aside(self, guesser: int | str, aside: bool = True) -> Json:
+        return self._send("PATCH", f"guesses/{self._id('guesses', guesser)}", counts=not aside)
+
+    def delete_guesses(self, guesser: int | str) -> None:
+        self._send("DELETE", f"guesses/{self._id('guesses', guesser)}")
+
+    def pairs_to_guess(self, judged: bool = False) -> bytes:
+        """CSV with an empty column for the grade. With `judged`, of the whole pool."""
+        return self._site.download(f"{self._path}/guesses/pairs", judged=judged)
+
+    def export_guesses(self, guesser: int | str) -> bytes:
+        """A zip file, marked as model-labelled."""
+        return self._site.download(f"{self._path}/guesses/{self._id('guesses', guesser)}/export")
 
     # Results
 
@@ -191,6 +230,10 @@ class Study:
                 self._site.wait(run["job_id"])
         now = {run["id"]: run for run in self.runs()}
         return [now[run["id"]] for run in runs]
+
+
+def _grade_pairs(options: Json) -> list[str]:
+    return [f"{old}={new}" for old, new in options.get("grades", {}).items()]
 
 
 def _outline(scores: Json) -> tuple[int, list[int]]:

@@ -18,6 +18,7 @@ from cbir_site.api import (
     collections,
     engines,
     gate,
+    guesses,
     imports,
     jobs,
     judgments,
@@ -53,7 +54,19 @@ api = NinjaAPI(
     description="Make a token under *Your account* and send it as `Authorization: Bearer …`. "
     "Lists take `limit` and `offset`. A refusal has an `error` that names the cause.",
 )
-for part in (collections, studies, queries, engines, imports, judgments, results, gate, regions, jobs):
+for part in (
+    collections,
+    studies,
+    queries,
+    engines,
+    imports,
+    guesses,
+    judgments,
+    results,
+    gate,
+    regions,
+    jobs,
+):
     api.add_router("", part.router)
 
 

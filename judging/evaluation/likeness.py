@@ -22,7 +22,7 @@ def guess_chances(pool: Mapping[str, Floats], examples: Mapping[str, Floats], wo
     has any. `words` are SigLIP's unit rows of its title and typed queries.
     """
     votes = [_standard(pool[name] @ rows.mean(axis=0)) for name, rows in examples.items() if len(rows)]
-    score = _standard(np.sum(votes, axis=0)) if votes else np.zeros(len(pool[READS_WORDS]))
+    score = _standard(np.sum(votes, axis=0)) if votes else np.zeros(len(next(iter(pool.values()))))
     if words is not None and len(words):
         worded = _standard(pool[READS_WORDS] @ words.mean(axis=0))
         # A title may be a mere code. Words count as far as the pictures bear them out.

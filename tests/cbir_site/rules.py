@@ -59,7 +59,9 @@ _NAMES = [
         results-tags results-over-time api:get_scores_by_tag api:get_significance api:list_snapshots
         api:create_snapshot
         guesses guesses-built-in guesses-upload guesses-preview guesses-pairs guesser guesser-new guesser-ask
-        guesser-switch guesser-delete guesser-export""",
+        guesser-switch guesser-delete guesser-export api:list_guessers api:guess_built_in api:create_guesser
+        api:import_guesses api:get_pairs api:change_guesser api:delete_guesser api:ask_guesser
+        api:export_guesses query-vectors api:import_query_vectors api:remove_query_vectors""",
     ),
     (
         OWNER,
@@ -71,10 +73,13 @@ _NAMES = [
         api:add_images api:create_study api:cancel_job api:retry_job api:change_study api:change_image
         collection-catalogue catalogue-upload catalogue-import catalogue-fields catalogue-fetch
         catalogue-retry api:import_catalogue api:preview_catalogue api:show_fields api:fetch_pictures
-        api:delete_snapshot""",
+        api:delete_snapshot api:import_vectors""",
     ),
     # The world's assessor was not invited by its owner, who therefore may not reset the password.
-    (ADMINISTRATOR, "people person-change collection-folder hosts team-reset"),
+    (
+        ADMINISTRATOR,
+        "people person-change collection-folder hosts team-reset models models-revision model-remove",
+    ),
 ]
 RULES = {name: people for people, names in _NAMES for name in names.split()}
 

@@ -14,7 +14,7 @@ from tests.cbir_site.rules import ANYONE, RULES, routes
 from tests.cbir_site.world import build_world
 
 UPLOADS = """add_images add_queries submit_runs search import_query_set import_labels gate regions_import
-import_catalogue preview_catalogue"""
+import_catalogue preview_catalogue import_guesses import_vectors import_query_vectors"""
 
 
 def api_methods():
@@ -31,8 +31,10 @@ def request(world, client, person, name, method, url):
     if method == "get":
         return client.get(url, {"image": world.arguments["image_id"]} if name.startswith("search") else {})
     if name in [f"api:{upload}" for upload in UPLOADS.split()]:
-        files = {field: SimpleUploadedFile("a.jpg", b"x") for field in ("file", "files")}
-        return client.post(url, files | {"baseline": "color", "holds": "truth"})
+        files = {
+            field: SimpleUploadedFile("a.jpg", b"x") for field in ("file", "files", "vectors", "names", "ids")
+        }
+        return client.post(url, files | {"baseline": "color", "holds": "truth", "name": "new"})
     user = world.people.get(person)
     body = {"user": user and user.pk, "name": "new", "title": "new", "methods": ["color"]}
     body |= {"marks": [], "queries": [], "names": [], "shown_fields": [], "withdrawn": False, "counts": True}
