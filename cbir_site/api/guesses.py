@@ -9,7 +9,7 @@ from ninja import Field, File, Form, Router, Schema, UploadedFile
 from cbir_common.errors import InputError
 from cbir_common.web import Request
 from cbir_site.api.engines import NO_NUL
-from cbir_site.api.imports import GradeChoices, mismatch_in
+from cbir_site.api.imports import GradeChoices
 from cbir_site.api.schemas import STUDY, JobOut, Line, Text, paged
 from judging.exchange import guess_files
 from judging.exchange.label_drafts import LabelImport
@@ -115,12 +115,14 @@ def import_guesses(
     request: Request, study_id: int, given: Form[GuessFileIn], file: File[UploadedFile]
 ) -> dict[str, Any]:
     """In any form that labels can have. Unknown ids are refused, unless `allow_unmatched` is set."""
+    from judging.exchange.matching import first_mismatch
+
     study = access.study_for(request.user, study_id)
     draft, job = guess_files.draft_of(study, guess_files.stage(study, file.name or "guesses", file)), None
     try:
         chosen = LabelImport(study, draft, " ".join(given.model.split()), given.level, None, given.grade_map)
         if not given.preview:
-            if not given.allow_unmatched and (mismatch := mismatch_in(chosen.preview)):
+            if not given.allow_unmatched and (mismatch := first_mismatch(chosen.preview)):
                 raise InputError(f"{mismatch} Mend the file, or send allow_unmatched=true.")
             job = guess_files.accept(chosen, given.prompt, request.user)
         return {"job": job, "matched": chosen.preview, **guess_files.covered(chosen)}

@@ -39,6 +39,9 @@ def stage(study: Study, source: str, file: IO[bytes]) -> str:
     from judging.exchange.earlier_labels import stage_label_file
 
     read = stage_label_file(study, source, file)
+    if (preview := read.preview()).get("setups") or preview.get("ignored"):
+        read.discard()
+        raise InputError(f"{source} has easy, hard or junk images, which are ground truth and no grades.")
     read.path.rename(draft_of(study, read.token).path)
     return read.token
 

@@ -61,7 +61,7 @@ _NAMES = [
         guesses guesses-built-in guesses-upload guesses-preview guesses-pairs guesser guesser-new guesser-ask
         guesser-switch guesser-delete guesser-export api:list_guessers api:guess_built_in api:create_guesser
         api:import_guesses api:get_pairs api:change_guesser api:delete_guesser api:ask_guesser
-        api:export_guesses query-vectors api:import_query_vectors api:remove_query_vectors""",
+        api:export_guesses results-paper query-vectors api:import_query_vectors api:remove_query_vectors""",
     ),
     (
         OWNER,
