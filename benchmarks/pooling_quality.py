@@ -22,7 +22,8 @@ from benchmarks.harness import DATA, publish, table
 from judging.evaluation.pooling import looks
 from judging.evaluation.pooling.curves import Curves, share_needed, trace
 from judging.evaluation.pooling.files import topics_of
-from judging.evaluation.pooling.pool import Flags, Pool
+from judging.evaluation.pooling.pool import Integers, Pool
+from judging.evaluation.pooling.replay import Truth, full_scores
 from judging.evaluation.pooling.strategies import STRATEGIES
 from judging.evaluation.trec import read_qrels, read_run
 
@@ -33,7 +34,7 @@ SHARES = (0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6, 0.8)
 FEW_SHARES = (0.05, 0.15, 0.3)
 MANY_LOOKS = [step / 16 for step in range(1, 16)]
 
-Study = tuple[Sequence[Pool], Sequence[Flags]]
+Study = tuple[Sequence[Pool], Truth]
 
 
 @cache
@@ -47,6 +48,19 @@ def robust03(_seed: int) -> Study:
     return _robust03()
 
 
+def searches(data_set: str, rng: np.random.Generator) -> Iterator[tuple[int, Integers, Pool, Integers]]:
+    """Each folder's number, its queries, their pool and the pool's images."""
+    folders = labelled_sets.labels(data_set)
+    vectors = {name: labelled_sets.vectors(data_set, name) for name in DESCRIPTORS}
+    for folder in np.unique(folders).tolist():
+        queries = rng.choice(np.flatnonzero(folders == folder), QUERIES, replace=False)
+        similarity = {name: vectors[name][queries] @ vectors[name].T for name in DESCRIPTORS}
+        scores = np.array([sum(similarity[name] for name in method) for method in METHODS])
+        scores[:, np.arange(QUERIES), queries] = -np.inf
+        pool, ids = Pool.of(np.argsort(-scores)[..., :DEPTH])
+        yield folder, queries, replace(pool, own=queries[:, None] == ids), ids
+
+
 @lru_cache(maxsize=64)
 def images(data_set: str, seed: int, sight: Sequence[str] = DESCRIPTORS) -> Study:
     """`sight` is what the classifier sees: descriptors, or "noise"."""
@@ -55,14 +69,8 @@ def images(data_set: str, seed: int, sight: Sequence[str] = DESCRIPTORS) -> Stud
     noise = rng.normal(size=(len(folders), 32))
     vectors["noise"] = noise / np.linalg.norm(noise, axis=1, keepdims=True)
     pools, truth = [], []
-    for folder in np.unique(folders):
-        queries = rng.choice(np.flatnonzero(folders == folder), QUERIES, replace=False)
-        similarity = {name: vectors[name][queries] @ vectors[name].T for name in DESCRIPTORS}
-        scores = np.array([sum(similarity[name] for name in method) for method in METHODS])
-        scores[:, np.arange(QUERIES), queries] = -np.inf
-        ids, positions = np.unique(np.argsort(-scores)[..., :DEPTH], return_inverse=True)
-        seen = looks.describe((vectors[name][ids] for name in sight), len(ids))
-        pools.append(Pool(positions, len(ids), own=queries[:, None] == ids, looks=seen))
+    for folder, _, pool, ids in searches(data_set, rng):
+        pools.append(replace(pool, looks=looks.describe((vectors[name][ids] for name in sight), len(ids))))
         truth.append(folders[ids] == folder)
     return pools, truth
 
@@ -82,7 +90,7 @@ def replays(
 def closest(study: Callable[[int], Study], seed: int) -> Study:
     """Only the two best runs: the case in which a wrong stop is likeliest."""
     pools, truth = study(seed)
-    best = np.argsort(-np.sum([pool.scores(one) for pool, one in zip(pools, truth, strict=True)], axis=0))[:2]
+    best = np.argsort(-full_scores(pools, truth)[1])[:2]
     return [replace(pool, rankings=pool.rankings[best]) for pool in pools], truth
 
 
@@ -188,7 +196,7 @@ def main() -> None:
             (row for key, one in hard.items() for row in details(key, one, FEW_SHARES)),
         ),
         f"## Stopping\n\n{seeds} replays each of `assisted`, with a look after every sixteenth of the pool.",
-        table(["Case", "Settled by 25%", "By 50%", "By 75%", "Ever settled wrongly"], stopped),
+        table(["Case", "A verdict by 25%", "By 50%", "By 75%", "Ever a wrong one"], stopped),
     )
 
 

@@ -1,1 +1,1 @@
-"""Which images to judge next, and what a partly judged pool says about MAP. See docs/pooling.md."""
+"""Which images to judge next, and what a partly judged pool says about a measure. See docs/pooling.md."""

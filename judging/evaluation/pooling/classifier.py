@@ -1,181 +1,196 @@
-"""Guesses at the labels: a probit regression for each topic, around coefficients that all topics share.
+"""What the labels so far say about each image's grade, and what its grade would do to each run's score."""
 
-It is fitted by expectation propagation, which gives calibrated chances from a handful of labels and, for a
-judged image, the guess that would have been made without its own label (Rasmussen and Williams, 3.6).
-"""
-
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import exprel, log_ndtr, ndtr
+from scipy.special import exprel, ndtr
 
-from .looks import standardised
-from .pool import UNJUDGED, Floats, Integers, Pool
+from .batches import Batch, batches_of
+from .features import PRIORS, features_of
+from .pool import UNJUDGED, Flags, Floats, Integers
+from .propagation import Regressions, Shared, density, fit
 from .sample import Progress
+from .targets import MAP, Target
 
-# Prior standard deviations per group of features. Those between topics are refitted to the labels.
-SHARED = {"level": 1.0, "consensus": 1.0, "runs": 0.25}
-BETWEEN_TOPICS = {"level": 0.6, "consensus": 0.25, "runs": 0.5, "queries": 0.5, "looks": 1.3, "chosen": 3.0}
-PRIOR_LEVEL, PRIOR_SLOPE = -1.2, 0.8
-PRIOR_STRENGTH = 10
-SWEEPS = 10
-DAMPING = 0.7
 MOST_LABELS = 600
+NODES, MASSES = np.polynomial.hermite_e.hermegauss(5)
 
 
 @dataclass(frozen=True)
 class Guesses:
+    """What a strategy is told about one topic."""
+
     chance: Floats
-    """(size,) of being relevant, each made without the image's own label."""
-    influence: Floats
-    """(runs, size): MAP if the image is relevant minus MAP if it is not, also without its own label."""
+    """(size,) of having a gain, each made without the image's own label."""
+    deviations: Floats
+    """(runs, classes, size): each class's effect on each run's score, times the root of its chance."""
     scores: Floats
-    """(runs,) MAP with each unjudged image counted as its chance."""
-    latent: Floats
-    own_spread: Floats
-    shared_spread: Floats
-    """The latent score is `latent + own_spread @ a + shared_spread @ b`, a and b standard normal, with b
-    common to all topics."""
+    """(runs,) with each unjudged image counted as its expected gain."""
 
     @property
     def stakes(self) -> Floats:
-        """(size,) the standard deviation that each image gives a typical run's MAP."""
-        return np.sqrt((self.influence**2).mean(axis=0) * self.chance * (1 - self.chance))
-
-
-def _features(pool: Pool) -> dict[str, Floats]:
-    by_query = Pool(pool.rankings.swapaxes(0, 1), pool.size).exposure
-    weight = pool.weight[:, None]
-    return {
-        "level": np.ones((pool.size, 1)),
-        "consensus": np.hstack([standardised(np.log(weight)), standardised(np.sqrt(weight))]),
-        "runs": standardised(np.sqrt(pool.exposure.T)),
-        "queries": standardised(np.sqrt(by_query.T)),
-        "looks": np.zeros((pool.size, 0)) if pool.looks is None else pool.looks,
-        "chosen": np.zeros((pool.size, 1)),
-    }
-
-
-def guess(topics: Sequence[Progress]) -> list[Guesses | None]:
-    """For topics with the same runs. An empty pool gets None."""
-    filled = [topic for topic in topics if topic.pool.size]
-    guesses = iter(_guess(filled) if filled else [])
-    return [next(guesses) if topic.pool.size else None for topic in topics]
-
-
-def _guess(topics: Sequence[Progress]) -> list[Guesses]:
-    described = [_features(topic.pool) for topic in topics]
-    widths = [max(features[name].shape[1] for features in described) for name in BETWEEN_TOPICS]
-    edges = np.cumsum([0, *widths])
-    group = np.repeat(np.arange(len(widths)), widths)
-    shared_variance = np.repeat(list(SHARED.values()), widths[: len(SHARED)]) ** 2
-    prior = np.zeros(edges[-1])
-    prior[:2] = PRIOR_LEVEL, PRIOR_SLOPE
-
-    taught = [_teaching_set(topic.labels) for topic in topics]
-    rows = np.zeros((len(topics), max(map(len, taught)), edges[-1]))
-    signs = np.zeros(rows.shape[:2])
-    designs = []
-    for number, (topic, features, items) in enumerate(zip(topics, described, taught, strict=True)):
-        design = np.zeros((topic.pool.size, edges[-1]))
-        for start, block in zip(edges, features.values(), strict=False):
-            design[:, start : start + block.shape[1]] = block
-        designs.append(design)
-        rows[number, : len(items)] = design[items]
-        # Images that people chose to judge are often chosen for being relevant. This column absorbs that.
-        rows[number, : len(items), -1] = ~topic.sample.drawn(topic.labels)[items]
-        signs[number, : len(items)] = 2 * topic.labels[items] - 1
-
-    fit = _propagate(rows, signs, prior, group, shared_variance)
-    guesses = []
-    for number, (topic, design, items) in enumerate(zip(topics, designs, taught, strict=True)):
-        latent = design @ fit.mean[number]
-        own, shared = design @ np.linalg.cholesky(fit.covariance[number]), design @ fit.shared_root[number]
-        spread = np.hstack([own, shared])
-        variance = (spread**2).sum(axis=1)
-        scale = np.sqrt(1 + variance)
-        slope = np.exp(-((latent / scale) ** 2) / 2) / (scale * np.sqrt(2 * np.pi))
-        chance, pushed = ndtr(latent / scale), np.zeros(len(latent))
-        left_out = (fit.left_out_mean[number] - rows[number, :, -1] * fit.mean[number, -1])[: len(items)]
-        chance[items] = ndtr(left_out / np.sqrt(1 + fit.left_out_variance[number, : len(items)]))
-        pushed[items] = (latent[items] - left_out) / variance[items]
-        influence, scores = _influence(topic, chance, slope[:, None] * spread, pushed[:, None] * spread)
-        guesses.append(Guesses(chance, influence, scores, latent, own, shared))
-    return guesses
-
-
-def _influence(topic: Progress, chance: Floats, response: Floats, push: Floats) -> tuple[Floats, Floats]:
-    """Influences and scores. Image i's label has moved j's chance by about `response[j] @ push[i]`."""
-    pool, unjudged = topic.pool, topic.labels == UNJUDGED
-    relevance = np.where(unjudged, chance, topic.labels)
-    gains = pool.gains(relevance, relevance)
-    guessed = max(chance[unjudged].sum(), 1e-9)
-    moved = push @ response[unjudged].sum(axis=0) / guessed
-    # That is undone. A count cannot fall below zero, so it shrinks by a factor.
-    undone = exprel(-np.maximum(moved, 0))
-    whole_count, whole_sums = pool.count(relevance).mean(), pool.precision_sums(relevance).mean(axis=1)
-    count = np.maximum(whole_count - relevance - undone * moved * guessed, 0)
-    sums = (
-        whole_sums[:, None] - gains * relevance - undone * (gains[:, unjudged] @ response[unjudged] @ push.T)
-    )
-    score = np.clip(sums / np.maximum(count, 1), 0, 1)
-    return (gains - score) / (count + 1), whole_sums / max(whole_count, 1)
-
-
-def _teaching_set(labels: Integers) -> Integers:
-    judged = np.flatnonzero(labels != UNJUDGED)
-    return judged[np.linspace(0, len(judged) - 1, min(len(judged), MOST_LABELS)).round().astype(int)]
+        """(size,) the standard deviation that each image gives a typical run's score."""
+        return np.sqrt((self.deviations**2).sum(axis=1).mean(axis=0))
 
 
 @dataclass(frozen=True)
-class _Fit:
+class Latent:
+    """Scores `mean + own @ a + shared @ b + c`, with a, b, c standard normal and b common to all topics."""
+
     mean: Floats
-    covariance: Floats
-    """Of each topic's coefficients, given the shared ones."""
-    shared_root: Floats
-    left_out_mean: Floats
-    left_out_variance: Floats
+    own: Floats
+    shared: Floats
+    cuts: Floats
+
+    def classes(self, count: int, seed: int) -> Integers:
+        """(topics, size, count) sets of labels. The same seed gives the same, so figures do not flicker."""
+        half, rng = count // 2, np.random.default_rng([1, seed])
+        topics, size, features = self.own.shape
+        common = np.random.default_rng(0).standard_normal((self.shared.shape[2], half), "f4")
+        noise = self.shared.astype("f4") @ common + rng.standard_normal((topics, size, half), "f4")
+        noise += self.own.astype("f4") @ rng.standard_normal((topics, features, half), "f4")
+        # Mirrored noise halves the simulation's error.
+        scores = self.mean.astype("f4")[..., None] + np.dstack([noise, -noise])
+        classes = np.zeros(scores.shape, np.int16)
+        for cut in self.cuts.tolist():
+            classes += scores > cut
+        return classes
 
 
-def _propagate(rows: Floats, signs: Floats, prior: Floats, group: Integers, shared_variance: Floats) -> _Fit:
-    """`rows` is (topics, labels, features). `signs` is ±1, or 0 for padding. Shared features come first."""
-    shared = len(shared_variance)
-    initial = np.array(list(BETWEEN_TOPICS.values())) ** 2
-    between, offset = initial, rows @ prior
-    # Each label stands in the regression as a Gaussian observation with this precision and pull.
-    precision, pull = np.zeros_like(signs), np.zeros_like(signs)
-    for sweep in range(SWEEPS + 1):
-        tightness = 1 / between[group]
-        covariance = np.linalg.inv((rows.mT * precision[:, None]) @ rows + np.diag(tightness))
-        alone = (covariance @ (rows.mT @ (pull - precision * offset)[..., None]))[..., 0]
-        follows = covariance[:, :, :shared] * tightness[:shared]
-        information = (tightness[:shared, None] * (np.eye(shared) - follows[:, :shared])).sum(axis=0)
-        common_covariance = np.linalg.inv(information + np.diag(1 / shared_variance))
-        common = common_covariance @ (tightness * alone).sum(axis=0)[:shared]
-        coefficients = alone + follows @ common
-        shared_root = follows @ np.linalg.cholesky(common_covariance)
+@dataclass(frozen=True)
+class Belief:
+    """About one batch of topics."""
 
-        mean = offset + (rows @ coefficients[..., None])[..., 0]
-        variance = ((rows @ covariance) * rows).sum(axis=2) + ((rows @ shared_root) ** 2).sum(axis=2)
-        remaining = 1 - precision * variance
-        mean, variance = (mean - variance * pull) / remaining, variance / remaining
-        if sweep == SWEEPS:
-            break
+    latent: Latent
+    unseen: Latent
+    """What would be believed of each topic from the others' labels alone."""
+    chances: Floats
+    """(topics, classes, size), each made without the image's own label."""
+    effects: Floats
+    """(topics, runs, classes, size): the score if the image has the class, minus the expected score."""
+    scores: Floats
 
-        scale = np.sqrt(1 + variance)
-        z = signs * mean / scale
-        ratio = np.abs(signs) * np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
-        curvature = ratio * (z + ratio) / scale**2
-        shrink = 1 - curvature * variance
-        precision += DAMPING * (curvature / shrink - precision)
-        pull += DAMPING * ((signs * ratio / scale + curvature * mean) / shrink - pull)
+    @property
+    def deviations(self) -> Floats:
+        return self.effects * np.sqrt(self.chances)[:, None]
 
-        # MacKay's update: features that explain nothing, such as poor descriptors, lose their say.
-        deviation = coefficients - np.pad(common, (0, len(prior) - shared))
-        determined = 1 - np.diagonal(covariance, axis1=1, axis2=2) * tightness
-        squares, freedom = (
-            np.bincount(group, part.sum(axis=0), len(initial)) for part in (deviation**2, determined)
-        )
-        between = (squares + PRIOR_STRENGTH * initial) / (freedom + PRIOR_STRENGTH)
-    return _Fit(prior + coefficients, covariance, shared_root, mean, variance)
+
+def guess(topics: Sequence[Progress], target: Target = MAP) -> list[Guesses | None]:
+    """For topics with the same runs. An empty pool gets None."""
+    batches = batches_of(topics, target)
+    guesses: list[Guesses | None] = [None] * len(topics)
+    for batch, belief in zip(batches, believe(batches), strict=True):
+        rows = zip(batch.places.tolist(), belief.chances, belief.deviations, belief.scores, strict=True)
+        for at, chances, deviations, scores in rows:
+            if size := topics[at].pool.size:
+                guesses[at] = Guesses(1 - chances[0, :size], deviations[..., :size], scores)
+    return guesses
+
+
+def believe(batches: Sequence[Batch]) -> Iterator[Belief]:
+    if not batches:
+        return
+    priors, parts = list(PRIORS.values()), []
+    for batch, features in zip(batches, features_of(batches), strict=True):
+        design = np.dstack([features[name] for name in PRIORS])
+        group = np.repeat(np.arange(len(PRIORS)), [features[name].shape[2] for name in PRIORS])
+        taught = _teaching_set(batch)
+        topic, image = np.nonzero(taught)
+        slots = np.arange(taught.sum(axis=1).max()) < taught.sum(axis=1, keepdims=True)
+        rows, classes = np.zeros((*slots.shape, len(group))), np.full(slots.shape, UNJUDGED)
+        rows[slots], classes[slots] = design[topic, image], batch.classes[topic, image]
+        # Images that people chose to judge are often chosen for being relevant. This column absorbs that.
+        rows[slots, 0] = ~batch.drawn[topic, image]
+        parts.append((batch, design, taught, Regressions(rows, classes, group, priors)))
+    shared = fit([part[-1] for part in parts], priors, len(batches[0].target.steps))
+    for part in parts:
+        yield _belief(*part, shared)
+
+
+def _teaching_set(batch: Batch) -> Flags:
+    """The judged images, or an even spread of them."""
+    judged = batch.real & ~batch.unjudged
+    share = MOST_LABELS / np.maximum(judged.sum(axis=1, keepdims=True), MOST_LABELS)
+    return np.diff(np.ceil(judged.cumsum(axis=1) * share), prepend=0) > 0
+
+
+def _belief(batch: Batch, design: Floats, taught: Flags, fitted: Regressions, shared: Shared) -> Belief:
+    mean, common = (design @ fitted.coefficients[..., None])[..., 0], len(shared.common)
+    latent = Latent(
+        mean, design @ np.linalg.cholesky(fitted.covariance), design @ fitted.shared_root, shared.cuts
+    )
+    unseen = Latent(
+        design @ fitted.prior + design[..., :common] @ shared.common,
+        design * np.sqrt(shared.between[fitted.group]),
+        design[..., :0],
+        shared.cuts,
+    )
+    spread = np.dstack([latent.own, latent.shared])
+    variance = (spread**2).sum(axis=2)
+    scale = np.sqrt(1 + variance)[..., None]
+    slopes = density((mean[..., None] - shared.cuts) / scale) / scale * batch.unjudged[..., None]
+
+    slots, left_out, left_out_variance = fitted.classes != UNJUDGED, mean.copy(), variance.copy()
+    left_out[taught] = (fitted.left_out_mean - fitted.rows[..., 0] * fitted.coefficients[:, :1])[slots]
+    left_out_variance[taught] = fitted.left_out_variance[slots]
+    reach = ndtr((left_out[..., None] - shared.cuts) / np.sqrt(1 + left_out_variance)[..., None])
+    chances = np.maximum(-np.diff(reach, prepend=1, append=0), 0).mT
+    push = ((mean - left_out) / np.maximum(variance, 1e-30))[..., None] * spread
+    effects, scores = _effects(batch, reach, slopes, spread, push)
+    effects -= (effects * chances[:, None]).sum(axis=2, keepdims=True)
+    return Belief(latent, unseen, chances, effects, scores)
+
+
+def _effects(
+    batch: Batch, reach: Floats, slopes: Floats, spread: Floats, push: Floats
+) -> tuple[Floats, Floats]:
+    """Each class's effect against the lowest, made without the image's own label, and the scores.
+
+    `reach` is (topics, size, levels), the chance of each class or a higher one. Image i's label has moved
+    j's by about `slopes[j] * (spread[j] @ push[i])`.
+    """
+    target, open_reach = batch.target, reach * batch.unjudged[..., None]
+    reach = open_reach + batch.reaches(batch.classes)
+    gain = reach @ target.steps
+    gains, whole_sums = batch.gains(gain, gain), batch.sums(gain[..., None])[..., 0].mean(axis=2)
+    if target.ideal == "none":
+        return gains[:, :, None] * target.values[:, None], whole_sums
+
+    response = slopes.mT @ spread
+    moved, guessed = response @ push.mT, np.maximum(open_reach.sum(axis=1), 1e-9)[..., None]
+    # That is undone. A count cannot fall below zero, so it shrinks by a factor.
+    undone = exprel(-np.maximum(moved / guessed, 0))
+    whole = np.stack([batch.counts(reach[..., at, None], at).mean(axis=1) for at in range(reach.shape[2])], 1)
+    counts = np.maximum(whole - reach.mT - undone * moved, 0)
+    moved_sums = (gains * (slopes @ target.steps)[:, None]) @ spread @ push.mT
+    sums = whole_sums[..., None] - gains * gain[:, None] - undone[:, :1] * moved_sums
+
+    ideal, added = target.best(counts), target.best(counts + 1) - target.best(counts)
+    if target.ideal == "log" or np.isfinite(target.ideal_cut):
+        variance = (open_reach * (1 - open_reach)).sum(axis=1) + (response**2).sum(axis=2)
+        known, most = whole - guessed, batch.unjudged.sum(axis=1)[:, None, None, None]
+        uncertain = np.maximum(counts - known + batch.reaches(batch.classes).mT, 0)
+        spreads = np.sqrt(np.log1p(variance[..., None] / guessed**2))[..., None]
+        likely = np.minimum(uncertain[..., None] * np.exp(spreads * NODES - spreads**2 / 2), most)
+        ideal, added = _ideal_line(target, np.maximum(counts - uncertain, 0)[..., None] + likely)
+    ideal, least = (target.steps @ ideal)[:, None], target.steps[0]
+    added = np.cumsum(added * target.steps[:, None], axis=1)[:, None]
+    score = np.clip(sums / np.maximum(ideal, least), 0, 1)[:, :, None]
+    effects = (gains[:, :, None] * target.values[1:, None] - score * added) / np.maximum(
+        ideal[:, None] + added, least
+    )
+    scores = whole_sums / np.maximum(target.steps @ target.best(whole), least)
+    return np.pad(effects, ((0, 0), (0, 0), (1, 0), (0, 0))), scores
+
+
+def _ideal_line(target: Target, counts: Floats) -> tuple[Floats, Floats]:
+    """The mean ideal sum over counts at the `NODES`, and its least-squares slope as an image is added.
+
+    The ideal levels off, so its tangent at the mean count would make far too much of each image.
+    """
+    masses = MASSES / MASSES.sum()
+    without, with_one = target.best(counts), target.best(counts + 1)
+    centred = counts - (counts @ masses)[..., None]
+    covariance = ((without + with_one) / 2 * centred + (with_one - without) / 4) @ masses
+    return without @ masses, covariance / (centred**2 @ masses + 1 / 4)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judging.evaluation.pooling.estimates import Intervals
-
-from .pool import Flags, Floats, Pool
-from .replay import full_scores, kendall_tau, replay
+from .estimates import Intervals
+from .pool import Floats, Pool
+from .replay import Truth, full_scores, kendall_tau, replay
+from .stopping import CLOSE, Lead
 from .strategies.base import Strategy
+from .targets import MAP, Target
 
 GOOD_TAU = 0.9
 
@@ -19,7 +20,7 @@ class Curves:
     """Each field has a value for each share of the pool."""
 
     tau: Floats
-    """Between the runs' order by estimated and by full MAP."""
+    """Between the runs' order by estimated and by full scores."""
     topic_tau: Floats
     """The same within each topic, averaged."""
     bias: Floats
@@ -30,7 +31,7 @@ class Curves:
     topic_width: Floats
     topic_coverage: Floats
     stopped: Floats
-    """Whether the leader has been called settled, at this look or an earlier one."""
+    """Whether there has been a verdict, at this look or an earlier one."""
     stopped_wrongly: Floats
 
     @classmethod
@@ -41,17 +42,18 @@ class Curves:
 def trace(
     strategy: Strategy,
     pools: Sequence[Pool],
-    truth: Sequence[Flags],
+    truth: Truth,
     shares: Sequence[float],
     seed: int = 0,
     page: int = 1,
+    target: Target = MAP,
 ) -> Curves:
-    by_topic, full = full_scores(pools, truth)
+    by_topic, full = full_scores(pools, truth, target)
     rows, stopped, wrongly = [], False, False
-    for look in replay(strategy, pools, truth, shares, seed, page):
+    for look in replay(strategy, pools, truth, shares, seed, page, target):
         mean, lead = look.estimates.mean, look.estimates.lead
-        if lead and lead.settled:
-            stopped, wrongly = True, wrongly or full[lead.leader] < full.max()
+        if lead and lead.decided:
+            stopped, wrongly = True, wrongly or _is_wrong(lead, full)
         topics = np.mean(
             [_compare(*pair) for pair in zip(look.estimates.topics, by_topic, strict=True)], axis=0
         )
@@ -60,6 +62,13 @@ def trace(
             [tau, topics[0], errors.mean(), np.abs(errors).mean(), *overall, *topics[1:], stopped, wrongly]
         )
     return Curves(*np.array(rows, float).T)
+
+
+def _is_wrong(verdict: Lead, full: Floats) -> bool:
+    behind = full.max() - full[verdict.leader]
+    return bool(
+        behind > 0 if verdict.settled else max(behind, full[verdict.leader] - full[verdict.rival]) >= CLOSE
+    )
 
 
 def _compare(scores: Intervals, full: Floats) -> tuple[float, float, float]:

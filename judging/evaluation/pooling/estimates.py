@@ -1,37 +1,39 @@
-"""MAP with the whole pool judged, estimated from the part that is.
+"""A measure with the whole pool judged, estimated from the part that is.
 
 The classifier gives a first answer. Its errors on the drawn images, weighted by their chances of being
 drawn, measure how far off that answer is, so the interval does not rest on the classifier being right.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from .classifier import Guesses, guess
-from .pool import UNJUDGED, Floats
+from .batches import batches_of
+from .bounds import bounds
+from .errors import Evidence, Sampled, differences, weigh
+from .pool import UNJUDGED, Flags, Floats, Integers
 from .sample import Progress
-from .stopping import Lead, lead
+from .stopping import Gaps, Lead, lead
+from .targets import MAP, Target
 
 Z_95 = 1.96
-SIMULATIONS = 200
 FEWEST_DRAWS = 4
-# The estimate goes this far from the classifier's answer to the corrected one, which is noisier.
-TRUST_IN_CORRECTION = 0.5
-# However wrong the classifier is, an interval's centre is within this many standard errors of that.
-MOST_WITHHELD = 0.5
-# And an estimate is within this many of its interval's centre.
+FEWEST_LENDERS = 10
+"""So many topics with draws speak for those that have few or none."""
+# An estimate is within this many standard errors of its interval's centre.
 MOST_OFF = 1.5
 MOST_DOUBT = 1000
+TOPICS_AT_ONCE = 500
 
 Kind = Literal["exact", "interval", "bounds"]
+Places = Sequence[int] | Integers
 
 
 @dataclass(frozen=True)
 class Intervals:
-    """MAP per run: exact, with a 95% interval, or within bounds where no draws stand for the unjudged."""
+    """A score per run: exact, with a 95% interval, or within bounds where no draws stand for the unjudged."""
 
     kind: Kind
     estimate: Floats
@@ -42,142 +44,155 @@ class Intervals:
 
 
 @dataclass(frozen=True)
-class Estimates:
-    topics: list[Intervals]
-    queries: list[Floats]
-    """For each topic, (runs, queries) AP, whose means are the topic's estimates."""
-    mean: Intervals
-    lead: Lead | None
+class _Part:
+    """One set of topics, or with a first axis each topic alone."""
+
+    value: Floats
+    sampled: Sampled
+    slack: Floats
+    """(2, runs): the width that sampling does not explain: bounds, or the say of undecided images."""
+    limits: Floats
+
+    def ends(self) -> Floats:
+        centre, error = self.sampled.of_runs()
+        low, high = np.array([centre - Z_95 * error, centre + Z_95 * error]) + self.slack
+        return np.clip([np.minimum(low, self.value), np.maximum(high, self.value)], *self.limits)
+
+    def gaps(self) -> Gaps:
+        centre, error = self.sampled.of_pairs()
+        slack, limits = (
+            np.array([differences(*one), differences(*one[::-1])]) for one in (self.slack, self.limits)
+        )
+        return Gaps(centre + slack, error, limits)
+
+    def doubt(self) -> Floats:
+        gaps, place = self.gaps(), np.argsort(np.argsort(-self.value, kind="stable"))
+        gap, error = gaps.centre[0], gaps.error
+        ratio = np.where(gap > error / MOST_DOUBT, error / np.maximum(gap, 1e-30), MOST_DOUBT)
+        doubt = np.where((differences(place) < 0) & (gaps.limits[0] <= 0), ratio.round(4), 0)
+        return doubt + doubt.mT
 
 
 @dataclass(frozen=True)
-class _Sampled:
-    simulated: Floats
-    """(simulations, runs) MAP under labels drawn from the classifier."""
-    correction: Floats
-    covariance: Floats
-    """(2, runs, runs) of the corrected answer: from the errors seen, and from those to be expected."""
+class _Topics:
+    kinds: np.ndarray
+    sizes: Floats
+    lends: Flags
+    borrows: Flags
+    values: Floats
+    evidence: Evidence
+    slack: Floats
+    limits: Floats
+    """(2, topics, runs)"""
 
-    def plus(self, other: "_Sampled", share: float) -> "_Sampled":
-        return _Sampled(
-            self.simulated + share * other.simulated,
-            self.correction + share * other.correction,
-            self.covariance + share**2 * other.covariance,
-        )
+    def shares(self, places: Places | None = None) -> Floats:
+        shares = self.sizes * (1 if places is None else np.isin(np.arange(len(self.sizes)), places))
+        return shares / shares.sum()
 
-    def along(self, contrasts: Floats) -> tuple[Floats, Floats]:
-        """The corrected value and standard error of each row's combination of the runs."""
-        simulated = self.simulated @ contrasts.T
-        variance = ((contrasts @ self.covariance) * contrasts).sum(axis=-1).max(axis=0)
-        # A small sample may miss the rare large errors, so the classifier's own doubt is a floor.
-        error = np.sqrt(np.maximum(variance, simulated.var(axis=0)))
-        correction = contrasts @ self.correction
-        withheld = np.clip(
-            (1 - TRUST_IN_CORRECTION) * correction, -MOST_WITHHELD * error, MOST_WITHHELD * error
-        )
-        return simulated.mean(axis=0) + correction - withheld, error
+    def part(self, places: Places | None = None) -> _Part:
+        shares = self.shares(places)
+        sampled = self.evidence.together(shares, self.sizes * self.lends, self.borrows)
+        return _Part(shares @ self.values, sampled, shares @ self.slack, shares @ self.limits)
+
+    def over(self, places: Places | None = None) -> Intervals:
+        kinds, part = self.kinds[self.shares(places) > 0], self.part(places)
+        kind: Kind = "interval" if "interval" in kinds else "bounds" if "bounds" in kinds else "exact"
+        return Intervals(kind, part.value, *part.ends(), part.doubt() if kind == "interval" else np.empty(0))
+
+    def each(self) -> list[Intervals]:
+        found = []
+        for start in range(0, len(self.kinds), TOPICS_AT_ONCE):
+            at = slice(start, start + TOPICS_AT_ONCE)
+            part = _Part(self.values[at], self.evidence.by_topic(at), self.slack[:, at], self.limits[:, at])
+            rows = zip(self.kinds[at].tolist(), part.value, *part.ends(), part.doubt(), strict=True)
+            found += [Intervals(*row[:4], row[4] if row[0] == "interval" else np.empty(0)) for row in rows]
+        return found
 
 
-def estimate(topics: Sequence[Progress], bounds_only: bool = False) -> Estimates:
+@dataclass(frozen=True)
+class Estimates:
+    topics: list[Intervals]
+    queries: list[Floats]
+    """For each topic, (runs, queries) scores, whose means are the topic's estimates."""
+    mean: Intervals
+    lead: Lead | None
+    _whole: _Topics | None = field(default=None, repr=False)
+
+    def over(self, places: Places) -> Intervals:
+        """For the queries of some of the topics, such as those with a tag."""
+        assert self._whole
+        return self._whole.over(places)
+
+    def difference(self, run: int | Integers, other: int | Integers, places: Places | None = None) -> Floats:
+        """(3, ...): `run` minus `other`, and the ends of its 95% interval or its bounds."""
+        assert self._whole
+        part = self._whole.part(places)
+        gaps, value = part.gaps(), part.value[run] - part.value[other]
+        low, high = gaps.within(Z_95 * gaps.error)[:, run, other]
+        return np.array([value, np.minimum(low, value), np.maximum(high, value)])
+
+
+def estimate(topics: Sequence[Progress], bounds_only: bool = False, target: Target = MAP) -> Estimates:
     """For topics with the same runs. The mean is over all their queries."""
-    kinds = [_kind(topic, bounds_only) for topic in topics]
-    shares = np.array([topic.pool.rankings.shape[1] for topic in topics], float)
-    shares /= shares.sum()
-    queries = [topic.pool.query_scores(topic.labels == 1) for topic in topics]
-    values = np.array([scores.mean(axis=1) for scores in queries])
-    runs = np.eye(values.shape[1])
-    limits = np.array([topic.bounds() for topic in topics])
-    # The width that sampling does not explain: a topic's bounds, or the say of its undecided images.
-    slack = limits.copy()
-    total = _Sampled(np.zeros((1, len(runs))), np.zeros(len(runs)), np.zeros((2, *runs.shape)))
-    sampled = [total] * len(topics)
-    doubt = np.zeros(len(topics))
-    for number, guessed in enumerate(guess(topics) if "interval" in kinds else []):
-        topic = topics[number]
-        if guessed and (topic.labels == UNJUDGED).any():
-            part, queries[number] = _weigh(topic, guessed, number)
-            values[number] = part.simulated.mean(axis=0)
-            if kinds[number] == "interval":
-                total, doubt[number] = (
-                    total.plus(part, shares[number]),
-                    part.simulated.std(axis=0).mean() + 1e-9,
-                )
-                say = guessed.influence * topic.undecided
-                slack[number] = np.minimum(say, 0).sum(axis=1), np.maximum(say, 0).sum(axis=1)
-                sampled[number] = part
+    batches, runs = batches_of(topics, target), len(topics[0].pool.rankings)
+    queries, limits = [np.empty(0)] * len(topics), np.zeros((2, len(topics), runs))
+    for batch in batches:
+        limits[:, batch.places] = bounds(batch)
+        for at, scores in zip(batch.places.tolist(), batch.known_scores(), strict=True):
+            queries[at] = scores
+    judged = np.array([np.count_nonzero(topic.labels != UNJUDGED) for topic in topics])
+    unjudged = np.array([topic.pool.size for topic in topics]) - judged
+    draws, borrows, lends = (
+        np.zeros((3, len(topics)), bool) if bounds_only else _roles(topics, judged, unjudged)
+    )
+    sampled = draws | borrows
+    unknown = (unjudged > 0) | np.array(
+        [topic.undecided is not False and np.any(topic.undecided) for topic in topics]
+    )
+    kinds = np.where(sampled, "interval", np.where(unknown, "bounds", "exact"))
+
+    evidence = (
+        weigh(batches, draws, borrows, lends, queries) if sampled.any() else Evidence.none(len(topics), runs)
+    )
+    sizes = np.array([scores.shape[1] for scores in queries])
+    every, starts = np.hstack(queries), sizes.cumsum() - sizes
+    answers = np.add.reduceat(every, starts, axis=1).T / sizes[:, None]
+    slack = np.where(sampled[:, None], evidence.undecided.swapaxes(0, 1), limits)
+    whole = _Topics(kinds, sizes, lends, borrows, answers.copy(), evidence, slack, limits)
+    whole.values[:] = np.clip(_corrected(whole, sampled), *limits)
+
+    # Each run's queries move towards 0 or towards 1, all by the same share of the way.
+    end = (whole.values > answers).astype(float)
+    share = np.divide(whole.values - answers, end - answers, out=np.zeros_like(end), where=end != answers)
+    every += share.repeat(sizes, axis=0).T * (end.repeat(sizes, axis=0).T - every)
+    mean, counts = whole.over(), (int(judged.sum()), int(unjudged.sum())) if sampled.any() else None
+    leading = lead(int(mean.estimate.argmax()), whole.part().gaps(), counts)
+    return Estimates(whole.each(), np.split(every, starts[1:], axis=1), mean, leading, whole)
+
+
+def _roles(topics: Sequence[Progress], judged: Integers, unjudged: Integers) -> Flags:
+    """Which topics have draws of their own, which borrow from others', and which lend."""
+    count, strays = np.zeros(len(topics), int), np.zeros(len(topics), bool)
+    for at in np.flatnonzero(judged).tolist():
+        sample, labels = topics[at].sample, topics[at].labels
+        count[at] = sample.draws_from_whole_pool(labels) if unjudged[at] else sample.drawn(labels).sum()
+        strays[at] = count[at] < FEWEST_DRAWS and sample.has_strays(labels)
+    # Among imported labels, some are by chance the first of a topic's draw. They are no sample.
+    lends = (count > 0) & ~strays
+    if lends.sum() < max(FEWEST_LENDERS, strays.sum()):
+        return np.array([(count >= FEWEST_DRAWS) & (unjudged > 0), lends & False, lends & False])
+    return np.array([lends & (unjudged > 0), ~lends & (unjudged > 0) & (judged < FEWEST_DRAWS), lends])
+
+
+def _corrected(whole: _Topics, sampled: Flags) -> Floats:
+    """(topics, runs). The study's correction is shared among its topics by their doubt."""
+    shares, total = whole.shares(), whole.part().sampled
+    doubt = (whole.evidence.simulated.std(axis=-1).mean(axis=-1) + 1e-9) * sampled
     # Only the level is corrected, by one factor for all runs, so that noise does not reorder them.
-    level = total.correction.mean() / max((shares * doubt) @ values.mean(axis=1), 1e-30)
-    values *= 1 + TRUST_IN_CORRECTION * level * doubt[:, None]
+    level = total.correction.mean() / max((shares * doubt) @ whole.values.mean(axis=1), 1e-30)
+    values = whole.values * (1 + total.trust() * level * doubt[:, None])
     # A run that the sample shows to be misjudged is pulled back.
-    centre, error = total.along(runs)
-    off = (shares * (doubt > 0)) @ values - centre
+    centre, error = total.of_runs()
+    off = (shares * sampled) @ values - centre
     excess = off - np.clip(off, -MOST_OFF * error, MOST_OFF * error)
-    values -= np.outer(doubt / max(shares @ doubt, 1e-30), excess)
-
-    per_topic = [_within(*row) for row in zip(kinds, values, sampled, slack, limits, strict=True)]
-    queries = [_with_means(scores, one.estimate) for scores, one in zip(queries, per_topic, strict=True)]
-    slack, limits = np.tensordot(shares, slack, 1), np.tensordot(shares, limits, 1)
-    kind: Kind = "interval" if "interval" in kinds else "bounds" if "bounds" in kinds else "exact"
-    mean = _within(kind, shares @ [one.estimate for one in per_topic], total, slack, limits)
-    leader = int(mean.estimate.argmax())
-    gap, error = total.along(runs[leader] - runs)
-    return Estimates(per_topic, queries, mean, lead(leader, gap, error, slack, limits))
-
-
-def _kind(topic: Progress, bounds_only: bool) -> Kind:
-    if (topic.labels != UNJUDGED).all():
-        return "bounds" if np.any(topic.undecided) else "exact"
-    sampled = not bounds_only and topic.sample.draws_from_whole_pool(topic.labels) >= FEWEST_DRAWS
-    return "interval" if sampled else "bounds"
-
-
-def _weigh(topic: Progress, guessed: Guesses, seed: int) -> tuple[_Sampled, Floats]:
-    """Also gives the classifier's answer for each run and query."""
-    # Fixed seeds: the same labels always show the same figures. Mirrored noise halves the simulation's error.
-    half, own = SIMULATIONS // 2, np.random.default_rng([1, seed])
-    noise = (
-        np.random.default_rng(0).standard_normal((half, guessed.shared_spread.shape[1]))
-        @ guessed.shared_spread.T
-    )
-    noise += own.standard_normal((half, guessed.own_spread.shape[1])) @ guessed.own_spread.T
-    noise += own.standard_normal(noise.shape)
-    relevant = np.where(
-        topic.labels == UNJUDGED, guessed.latent + np.vstack([noise, -noise]) > 0, topic.labels == 1
-    )
-    weights = topic.sample.weights(topic.labels)
-    errors = guessed.influence * (topic.labels - guessed.chance)
-    # Σ w(1 + w)e² over the draws estimates the variance; the weights out of turn lie in [-1, 0] and add none.
-    variances = np.maximum(weights * (1 + weights), 0)
-    doubts = guessed.chance * (1 - guessed.chance) * topic.sample.odds_against(topic.labels)
-    covariances = (errors * variances) @ errors.T, (guessed.influence * doubts) @ guessed.influence.T
-    simulated = topic.pool.query_scores(relevant)
-    return _Sampled(simulated.mean(axis=-1), errors @ weights, np.array(covariances)), simulated.mean(axis=0)
-
-
-def _within(kind: Kind, value: Floats, part: _Sampled, slack: Floats, limits: Floats) -> Intervals:
-    value = np.clip(value, *limits)
-    centre, error = part.along(np.eye(len(value)))
-    low, high = np.array([centre - Z_95 * error, centre + Z_95 * error]) + slack
-    low, high = np.clip([np.minimum(low, value), np.maximum(high, value)], *limits)
-    doubt = _doubt(value, part, slack, limits) if kind == "interval" else np.empty(0)
-    return Intervals(kind, value, low, high, doubt)
-
-
-def _doubt(value: Floats, part: _Sampled, slack: Floats, limits: Floats) -> Floats:
-    runs, order = np.eye(len(value)), np.argsort(-value, kind="stable")
-    ahead, behind = order[np.array(np.triu_indices(len(value), 1))]
-    gap, error = part.along(runs[ahead] - runs[behind])
-    gap += slack[0, ahead] - slack[1, behind]
-    ratio = np.where(gap > error / MOST_DOUBT, error / np.maximum(gap, 1e-30), MOST_DOUBT)
-    doubt = np.zeros_like(runs)
-    doubt[ahead, behind] = np.where(limits[0, ahead] > limits[1, behind], 0, ratio.round(4))
-    return doubt + doubt.T
-
-
-def _with_means(queries: Floats, means: Floats) -> Floats:
-    """Moves each run's values towards 0 or towards 1, all by the same share of the way."""
-    queries = queries.astype(float)
-    now = queries.mean(axis=1)
-    end = (means > now).astype(float)
-    share = np.divide(means - now, end - now, out=np.zeros(len(now)), where=end != now)
-    return queries + share[:, None] * (end[:, None] - queries)
+    return values - np.outer(doubt / max(shares @ doubt, 1e-30), excess)

@@ -8,18 +8,21 @@ import polars as pl
 
 from judging.evaluation.trec import Qrels, Run
 
-from .pool import Flags, Pool
+from .pool import Integers, Pool
 
 
 @dataclass(frozen=True)
 class Topic:
     pool: Pool
-    truth: Flags
+    truth: Integers
+    """Grades."""
     names: list[str]
     """The id in the files of each image of the pool."""
 
 
-def topics_of(qrels: Qrels, runs: Sequence[Run], depth: int, by_folder: bool = False) -> list[Topic]:
+def topics_of(
+    qrels: Qrels, runs: Sequence[Run], depth: int, by_folder: bool = False, guesses: Qrels | None = None
+) -> list[Topic]:
     """A topic for each query of the qrels, or with `by_folder` for each folder that their ids name."""
     for run in runs:
         qrels.rankings(run)  # refuses a run that answers none of the topics
@@ -40,8 +43,11 @@ def topics_of(qrels: Qrels, runs: Sequence[Run], depth: int, by_folder: bool = F
         for number, run in enumerate(runs)
     )
     results = placed(pl.concat(cut))
-    relevant = placed(qrels.labels.filter(pl.col("label") > 0)).select("topic", "id", relevant=True).unique()
-    results = results.join(relevant, on=["topic", "id"], how="left")
+    for name, given in (("grade", qrels), ("guess", guesses)):
+        if given:
+            labels = placed(given.labels.filter(pl.col("label") >= 0))
+            highest = labels.group_by("topic", "id").agg(pl.col("label").max().alias(name))
+            results = results.join(highest, on=["topic", "id"], how="left")
     by_topic = results.partition_by("topic", as_dict=True)
     return [
         _topic(by_topic.get((topic,), results.clear()), len(runs), len(group))
@@ -54,6 +60,6 @@ def _topic(results: pl.DataFrame, runs: int, queries: int) -> Topic:
     run, place, rank = (results[column].to_numpy() for column in ("run", "place", "rank"))
     rankings = np.full((runs, queries, rank.max(initial=1)), -1)
     rankings[run, place, rank - 1] = positions
-    return Topic(
-        Pool(rankings, len(names)), results["relevant"].is_not_null().to_numpy()[first], names.tolist()
-    )
+    guesses = results["guess"].cast(pl.Float64).to_numpy()[first] if "guess" in results.columns else None
+    truth = results["grade"].fill_null(0).to_numpy()[first]
+    return Topic(Pool(rankings, len(names), guesses=guesses), truth, names.tolist())

@@ -12,7 +12,9 @@ from .sample import Progress, Sample
 from .strategies.base import Strategy
 
 SHORTEST_ROUND = 6
+SHORTEST_STEP = 30
 URGENCY = 1e9
+TOPICS_BEGUN_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -47,28 +49,41 @@ def round_length(judged: int) -> int:
     return max(SHORTEST_ROUND, judged // 3)
 
 
+def step_length(judged: int, topics: int) -> int:
+    """Labels in a whole study between plans. The first steps are short, to learn what all topics share."""
+    return max(SHORTEST_STEP, topics, min(judged, topics * round_length(judged // topics)))
+
+
 def draws_missing(topic: Progress) -> int:
-    """How many more draws the topic needs before it has an interval."""
-    if not len(topic.sample.starts):
-        return 0
+    """How many more draws the topic needs before it has an interval of its own."""
+    return _missing(topic) if len(topic.sample.starts) else 0
+
+
+def _missing(topic: Progress) -> int:
     missing = FEWEST_DRAWS - topic.sample.draws_from_whole_pool(topic.labels)
-    return int(np.clip(missing, 0, np.count_nonzero(topic.labels == UNJUDGED)))
+    return max(min(missing, int(np.count_nonzero(topic.labels == UNJUDGED))), 0)
 
 
-def turns_of(topics: Sequence[Progress], guesses: Sequence[Guesses | None], page: int = 1) -> Integers:
-    """The topic of each further label, in pages. Topics that still lack an interval come first.
+def turns_of(
+    topics: Sequence[Progress], guesses: Sequence[Guesses | None], page: int = 1, shuffled: bool = True
+) -> Integers:
+    """The topic of each further label, in pages. Unless `shuffled`, topics are begun in the order given.
 
-    With guesses, topics share all labels, those so far included, by what is at stake in them (Neyman's
-    allocation). Without, each has the same share of its pool judged.
+    Where images are drawn at random, first draws come first, in some topics at a time, so that those begun
+    are a fair sample of all. Then, with guesses, topics share all labels, those so far included, by what is
+    at stake in them (Neyman's allocation). Without, each has the same share of its pool judged.
     """
+    count, random = len(topics), any(len(topic.sample.starts) for topic in topics)
+    places = np.random.default_rng(0).permutation(count) if shuffled else np.arange(count)
     dues = []
-    for topic, guessed in zip(topics, guesses, strict=True):
-        unjudged = topic.labels == UNJUDGED
-        step = np.arange(unjudged.sum()) // page * page
+    for place, topic, guessed in zip(places.tolist(), topics, guesses, strict=True):
+        unjudged = np.count_nonzero(topic.labels == UNJUDGED)
+        step = np.arange(unjudged) // page * page
         claim = guessed.stakes.sum() * topic.pool.rankings.shape[1] if guessed else topic.pool.size
-        due = (np.count_nonzero(~unjudged) + step + page / 2) / max(claim, 1e-12)
-        missing = draws_missing(topic)
-        due[:missing] = np.arange(-missing, 0)
+        due = (topic.pool.size - unjudged + step + page / 2) / max(claim, 1e-12)
+        missing = _missing(topic) if random or guessed else 0
+        wave = place // TOPICS_BEGUN_AT_ONCE - count
+        due[:missing] = FEWEST_DRAWS * wave + step[:missing] - missing + place / count
         dues.append(due)
-    numbers = np.repeat(np.arange(len(dues)), [len(due) for due in dues])
+    numbers = np.repeat(np.arange(count), [len(due) for due in dues])
     return numbers[np.argsort(np.concatenate(dues), kind="stable")]

@@ -5,12 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .batches import batches_of
 from .classifier import guess
 from .estimates import Estimates, estimate
-from .planning import plan, round_length, turns_of
-from .pool import UNJUDGED, Flags, Floats, Pool
+from .planning import plan, step_length, turns_of
+from .pool import UNJUDGED, Flags, Floats, Integers, Pool
 from .sample import Progress, Sample
 from .strategies.base import Strategy
+from .targets import MAP, Target
+
+Truth = Sequence[Integers | Flags]
+"""Each pool's grades."""
 
 
 @dataclass(frozen=True)
@@ -19,9 +24,13 @@ class Look:
     estimates: Estimates
 
 
-def full_scores(pools: Sequence[Pool], truth: Sequence[Flags]) -> tuple[Floats, Floats]:
-    """MAP with every pool judged: (topics, runs), and (runs,) over all queries."""
-    scores = np.array([pool.scores(relevant) for pool, relevant in zip(pools, truth, strict=True)])
+def full_scores(pools: Sequence[Pool], truth: Truth, target: Target = MAP) -> tuple[Floats, Floats]:
+    """With every pool judged: (topics, runs), and (runs,) over all queries."""
+    blank = Sample.empty(0)
+    topics = [Progress(pool, grades.astype(int), blank) for pool, grades in zip(pools, truth, strict=True)]
+    scores = np.zeros((len(pools), len(pools[0].rankings)))
+    for batch in batches_of(topics, target):
+        scores[batch.places] = batch.known_scores().mean(axis=2)
     return scores, np.average(scores, axis=0, weights=[pool.rankings.shape[1] for pool in pools])
 
 
@@ -36,15 +45,16 @@ def kendall_tau(first: Floats, second: Floats) -> float:
 def replay(
     strategy: Strategy,
     pools: Sequence[Pool],
-    truth: Sequence[Flags],
+    truth: Truth,
     shares: Sequence[float],
     seed: int = 0,
     page: int = 1,
+    target: Target = MAP,
 ) -> Iterator[Look]:
     """The estimates at each of the rising `shares` of all pools. `page` images are served at a time."""
     rng = np.random.default_rng(seed)
     topics = [
-        Progress(pool, np.full(pool.size, UNJUDGED, np.int8), Sample.empty(pool.size)) for pool in pools
+        Progress(pool, np.full(pool.size, UNJUDGED, np.int16), Sample.empty(pool.size)) for pool in pools
     ]
     size, judged = sum(pool.size for pool in pools), 0
     turns = np.zeros(0, int)
@@ -52,16 +62,16 @@ def replay(
     for share in shares:
         while (wanted := round(share * size) - judged) > 0:
             if not len(turns):
-                guesses = guess(topics) if strategy.guided else [None] * len(topics)
+                guesses = guess(topics, target) if strategy.guided else [None] * len(topics)
                 plans = [plan(strategy, *pair, rng) for pair in zip(topics, guesses, strict=True)]
                 topics = [replace(topic, sample=new.sample) for topic, new in zip(topics, plans, strict=True)]
                 orders = [iter(new.order.tolist()) for new in plans]
                 turns = turns_of(topics, guesses, page)
                 if strategy.adaptive:
-                    turns = turns[: len(topics) * max(round_length(judged // len(topics)), page)]
+                    turns = turns[: max(step_length(judged, len(topics)), len(topics) * page)]
             for number in turns[:wanted]:
                 image = next(orders[number])
                 topics[number].labels[image] = truth[number][image]
                 judged += 1
             turns = turns[wanted:]
-        yield Look(judged, estimate(topics))
+        yield Look(judged, estimate(topics, target=target))

@@ -1,8 +1,8 @@
 """The record of a random judging order, from which each image's chance of having been drawn follows.
 
-Every image waits for an exponential clock to ring, and is judged in order of ringing. A plan sets the
-clocks' rates from some moment on. The clocks have no memory, so a new plan may restart those that have not
-rung. By time t an image has been drawn with probability 1 − exp(−∫ rate).
+Each unjudged image is given a random waiting time, exponential at its rate, and images are judged as their
+times ring. That is the same as drawing them one by one in proportion to their rates. A new plan may give
+new rates and times to those that are still waiting.
 """
 
 from dataclasses import dataclass
@@ -75,6 +75,8 @@ class Sample:
     def draws_from_whole_pool(self, labels: Integers) -> int:
         """How many draws were made while every image that is still unjudged could have come up."""
         unjudged = labels == UNJUDGED
+        if unjudged.all():
+            return 0
         complete = (self.rates[:, unjudged] > 0).all(axis=1)
         if not (unjudged.any() and complete.any()) or np.isinf(self.rings[unjudged]).any():
             return 0
@@ -88,39 +90,35 @@ class Sample:
         ends = np.append(self.starts[1:], np.inf)[: len(self.starts), None]
         return (self.rates * np.maximum(np.minimum(until, ends) - self.starts[:, None], 0)).sum(axis=0)
 
-    def odds_against(self, labels: Integers) -> Floats:
-        """(1 − π) / π for every image that is drawn or unjudged, and 0 for those judged out of turn."""
-        hazard = np.clip(self.hazard(self.reached(labels)), 1e-12, 50)
-        return (self.drawn(labels) | (labels == UNJUDGED)) / np.expm1(hazard)
+    def has_strays(self, labels: Integers) -> bool:
+        """Whether an image was judged out of turn while it waited to be drawn."""
+        waited = np.isfinite(self.rings) | (self.left > 0)
+        return bool((waited & (labels != UNJUDGED) & ~self.drawn(labels)).any())
 
-    def _own_place(self, now: float) -> Floats:
-        """What to add to a drawn image's hazard, since its ring made its plan end one draw early.
+    def _durations(self, draws: int) -> Floats:
+        """(plans,) how long each was expected to take over its draws.
 
-        Without it, that plan would have lasted one more gap between rings, and the present plan one fewer.
+        The times that the draws happened to take would give noisier chances, by far where there are few.
         """
-        drawn, extra = np.flatnonzero(self.rings < now), np.zeros(len(self.rings))
-        if len(drawn):
-            plan, present = (
-                np.searchsorted(self.starts, self.rings[drawn]) - 1,
-                np.searchsorted(self.starts, now) - 1,
-            )
-            gaps = np.diff(self.starts, append=now) / np.maximum(
-                np.bincount(plan, minlength=len(self.starts)), 1
-            )
-            gaps[present] = now - self.rings[drawn].max()
-            extra[drawn] = self.rates[plan, drawn] * gaps[plan] - self.rates[present, drawn] * gaps[present]
-        return extra
+        order = np.argsort(self.rings)
+        rates = (self.rates * (self.left > self.starts[:, None]))[:, order].astype(float)
+        waiting = rates[:, ::-1].cumsum(axis=1)[:, ::-1]
+        plan = np.searchsorted(self.starts, self.rings[order[:draws]]) - 1
+        pace = (waiting - rates / 2)[plan, np.arange(draws)]
+        return np.bincount(plan, 1 / np.maximum(pace, 1e-30), len(self.starts))
 
-    def weights(self, labels: Integers) -> Floats:
+    def weights(self, labels: Integers) -> tuple[Floats, Floats]:
         """How many unjudged images each judged one stands for: (1 − π) / π if drawn with probability π.
+        Then the same odds for every image that is drawn or unjudged.
 
         An image judged out of turn was chosen by somebody, perhaps for being relevant. It gets the negative
         weight that makes its expected weight zero, so earlier draws no longer stand for it.
         """
-        now = self.reached(labels)
-        odds = np.expm1(np.clip(self.hazard(now) + self._own_place(now), 1e-12, 50))
-        odds_on_leaving = np.expm1(np.minimum(self.hazard(np.minimum(self.left, now)), 50))
-        return np.where(self.rings < now, 1, -odds_on_leaving) / odds * (labels != UNJUDGED)
+        drawn, judged = self.drawn(labels), labels != UNJUDGED
+        hazards = self.rates * self._durations(int(drawn.sum()))[:, None]
+        odds = np.expm1(np.clip(hazards.sum(axis=0), 1e-12, 50))
+        odds_on_leaving = np.expm1(np.minimum((hazards * (self.starts[:, None] < self.left)).sum(axis=0), 50))
+        return np.where(drawn, 1, -odds_on_leaving) / odds * judged, (drawn | ~judged) / odds
 
 
 @dataclass(frozen=True)
@@ -129,9 +127,7 @@ class Progress:
 
     pool: Pool
     labels: Integers
+    """Grades, or UNJUDGED."""
     sample: Sample
     undecided: Flags | bool = False
     """Images that had their turn and got no label. `labels` has them as not relevant, as scoring does."""
-
-    def bounds(self) -> tuple[Floats, Floats]:
-        return self.pool.bounds(np.where(self.undecided, UNJUDGED, self.labels))

@@ -26,14 +26,14 @@ def weigh(topic: Progress, guesses: Guesses | None) -> Floats:
 
 def _telling(topic: Progress, guesses: Guesses) -> Floats:
     """An image's share in the doubt about each pair of runs, summed over the pairs that might still swap."""
-    unjudged, influence = topic.labels == UNJUDGED, guesses.influence
-    doubt = guesses.chance * (1 - guesses.chance)
-    covariance = (influence * (doubt * unjudged)) @ influence.T
+    deviations = guesses.deviations
+    still_open = deviations[..., topic.labels == UNJUDGED].reshape(len(deviations), -1)
+    covariance = still_open @ still_open.T
     variances = np.maximum(np.add.outer(*[covariance.diagonal()] * 2) - 2 * covariance, 1e-12)
     pairs = np.exp(-(np.subtract.outer(guesses.scores, guesses.scores) ** 2) / (4 * variances)) / variances
     pairs[variances <= 1e-12] = 0
     laplacian = np.diag(pairs.sum(axis=1)) - pairs
-    return np.maximum((influence * (laplacian @ influence)).sum(axis=0), 0) * doubt
+    return np.maximum((deviations * np.tensordot(laplacian, deviations, 1)).sum(axis=(0, 1)), 0)
 
 
 STRATEGY = Strategy(

@@ -59,7 +59,8 @@ def test_an_image_that_nobody_could_judge_keeps_the_limits_apart():
     topic = replace(unjudged(pool), labels=(truth & ~top).astype(np.int8), undecided=top)
     mean = estimate([topic]).mean
     assert mean.kind == "bounds"
-    assert mean.low[0] <= pool.scores(truth & ~top)[0] < pool.scores(truth | top)[0] <= mean.high[0] + 1e-9
+    low, high = (full_scores([pool], [labels])[1][0] for labels in (truth & ~top, truth | top))
+    assert mean.low[0] <= low + 1e-9 < high <= mean.high[0] + 1e-9
 
 
 def test_a_guess_does_not_rest_on_the_images_own_label():
@@ -126,5 +127,7 @@ def test_the_share_needed_is_where_tau_stays_good():
 def test_a_topic_that_is_far_ahead_waits_for_the_others():
     pools, truth = made_up_study(6, topics=3)
     topics = [unjudged(pool) for pool in pools]
-    topics[0].labels[:30] = truth[0][:30]
+    first = plan(STRATEGIES["full"], topics[0], None, np.random.default_rng(0))
+    topics[0] = replace(topics[0], sample=first.sample)
+    topics[0].labels[first.order[:30]] = truth[0][first.order[:30]]
     assert 0 not in turns_of(topics, guess(topics))[:20]

@@ -53,6 +53,7 @@ def test_queries_of_a_folder_can_share_their_labels(replayed, files):
         (["--budget", "nan"], "above 0"),
         (["--budget", "1", "--depth", "0"], "--depth"),
         (["--budget", "1", "--seed", "-1"], "--seed"),
+        (["--budget", "1", "-m", "bpref"], "no estimate"),
         (["--budget", "1", "--strategy", "best"], "Choose from full"),
     ],
 )
@@ -90,3 +91,14 @@ def test_robust03_is_ranked_from_15_percent_and_full_equals_pytrec_evals(replaye
     for name, run in runs.items():
         expected = sum(one["map"] for one in evaluator.evaluate(run).values()) / len(qrels)
         assert found["runs"][name]["full"] == pytest.approx(expected)
+
+
+def test_a_graded_measure_is_replayed_with_a_models_guesses(replayed, files, tmp_path):
+    (tmp_path / "guesses").write_text("a/1 0 x 3\na/1 0 z 0\na/1 0 deep 1\n")
+    found = replayed(*files, "--budget", 1, "--depth", 2, "-m", "nDCG@2", "--guesses", tmp_path / "guesses")
+    assert (found["measure"], found["guessed"]) == ("nDCG@2", 2)
+    assert found["runs"]["run"]["full"] == pytest.approx((1 / np.log2(3) + 1 + 0 + 0) / 4)
+
+    (tmp_path / "guesses").write_text("other 0 x 1\n")
+    with pytest.raises(InputError, match="guesses grades no pooled result"):
+        replayed(*files, "--budget", 1, "--guesses", tmp_path / "guesses")

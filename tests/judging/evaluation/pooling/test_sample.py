@@ -20,7 +20,7 @@ def mean_error(scenario, repeats=600):
     errors = []
     for seed in range(repeats):
         sample, labels = scenario(np.random.default_rng(seed), np.full(SIZE, UNJUDGED))
-        errors.append((sample.weights(labels) - (labels == UNJUDGED)).reshape(4, -1).mean(axis=1))
+        errors.append((sample.weights(labels)[0] - (labels == UNJUDGED)).reshape(4, -1).mean(axis=1))
     return np.abs(np.mean(errors, axis=0)).max()
 
 
