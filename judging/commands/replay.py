@@ -39,9 +39,7 @@ def main(argv: list[str]) -> None:
     for name, run in zip(file_names(paths), runs, strict=True):
         sys.stderr.writelines(f"{name}: {notice}\n" for notice in run.notices(options.order))
     if not (target := target_of(asked, int(qrels.labels["label"].to_numpy().max(initial=1)))):
-        raise InputError(
-            f"“{asked.name}” has no estimate to replay. These have: {ESTIMATED}."
-        )
+        raise InputError(f"“{asked.name}” has no estimate to replay. These have: {ESTIMATED}.")
     guesses = read_qrels(options.guesses) if options.guesses else None
     topics = topics_of(qrels, runs, options.depth, options.by_folder, guesses)
     pools, truth = [topic.pool for topic in topics], [topic.truth for topic in topics]

@@ -39,7 +39,7 @@ def topics_of(
         return lines.with_columns(pl.col("query").cast(pl.String)).join(places, on="query")
 
     cut = (
-        run.results.filter(pl.col("rank") <= depth).with_columns(run=number)
+        qrels.results_of(run).filter(pl.col("rank") <= depth).with_columns(run=number)
         for number, run in enumerate(runs)
     )
     results = placed(pl.concat(cut))
