@@ -69,9 +69,8 @@ def main(argv: list[str]) -> None:
         return
     best_first = sorted(rows, key=lambda name: -rows[name]["estimate"])
     print(Table(["run", *columns], [[name, *rows[name].values()] for name in best_first]).markdown())
-    print(
-        f"{asked.name}, {strategy.name}: {look.judged:,} of {size:,} judged. Low and high: {LIMITS[mean.kind]}."
-    )
+    judged = f"{look.judged:,} of {size:,} judged"
+    print(f"{strategy.name}: {judged}. Low and high of {asked.name}: {LIMITS[mean.kind]}.")
     if lead:
         print(f"Kendall's tau {tau:.3f}. {_verdict(lead, names)}")
 
