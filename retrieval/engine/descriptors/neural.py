@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib.util import find_spec
 from logging import LogRecord
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +45,7 @@ class Network:
     default: str
     head: str = "AutoModel"
     bfloat16: bool = False  # whether its vectors survive that rounding
+    quiet: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         self._compiled: Compiled | None = None
@@ -93,6 +94,8 @@ class Network:
         import transformers
 
         transformers.logging.disable_progress_bar()
+        if self.quiet:
+            transformers.logging.set_verbosity_error()
         # It warns of default token numbers that SigLIP never uses, and of a loss that nothing here computes.
         transformers.logging.get_logger("transformers.configuration_utils").setLevel("ERROR")
         transformers.logging.get_logger("transformers.modeling_utils").addFilter(_not_of_loss)

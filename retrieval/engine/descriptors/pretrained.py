@@ -42,6 +42,9 @@ class Copy(neural.Network):
     def advice(self) -> str:
         return "An administrator can add it again under Models."
 
+    # Its report of unused and lacking weights would alarm, and `examine` has judged those.
+    quiet = True
+
 
 def _embed(network: neural.Network, pooling: str, pictures: list[Image.Image]) -> NDArray[np.float32]:
     forward = network.model.get_image_features if _reads_text(network.model) else network.model
