@@ -14,7 +14,8 @@ from cbir_common.jobs.work import Work
 from judging.learning import profiles
 from judging.learning.models import Experiment
 from judging.learning.rounds import mean_of, plain, score_rounds, summarise
-from judging.runs.services import active_queries, input_of
+from judging.runs.query_vectors import input_of
+from judging.runs.services import active_queries
 from judging.setup.topic_lists import taught
 from judging.studies.models import Study, Topic
 from retrieval.engine.feedback.marks import Marks

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cbir_common.jobs.work import Work
 from judging.learning.models import Profile
-from judging.runs.services import input_of
+from judging.runs.query_vectors import input_of
 from judging.scoring.tables import table_of
 from judging.studies.locks import lock
 from judging.studies.models import Query, Study, Topic

@@ -18,7 +18,6 @@ from cbir_common.jobs import services as jobs
 from cbir_common.jobs.work import Work
 from judging.runs import pools, query_vectors, updates
 from judging.runs.models import RUN_LENGTH, Ranking, Run
-from judging.runs.query_vectors import input_of as input_of
 from judging.runs.residuals import training_images
 from judging.studies.locks import lock
 from judging.studies.models import Query, Study
