@@ -20,7 +20,7 @@ from judging.results.significance import Question, questions
 from judging.results.snapshot_views import NewSnapshot
 from judging.scoring import snapshots
 from judging.scoring.models import Snapshot
-from judging.scoring.scorecards import NOBODY, leading_measure
+from judging.scoring.scorecards import MAP, NOBODY, leading_measure
 from judging.studies import access
 from judging.studies.models import Role
 
@@ -30,7 +30,7 @@ MOST_AT_ONCE = 2000
 
 
 class Asked(Schema):
-    measure: Line | None = Field(None, description="By default MAP, or nDCG@10 in a graded study.")
+    measure: Line | None = Field(None, description="By default the study's own.")
     snapshot: Id | None = None
 
 
@@ -65,8 +65,8 @@ class RunScores(Schema):
     id: int
     name: str
     score: float | None = Field(
-        description="As on the Results page: over the queries of topics that have labels, or else null. "
-        "MAP is an estimate while `limits` is `interval`."
+        description="As on the Results page: over the topics that have labels or estimates, or else null. "
+        "It is an estimate while `limits` is `interval`, and a model's verdict while `unchecked`."
     )
     low: float | None = Field(description="With `high`, where `score` will end once the pool is judged.")
     high: float | None
@@ -76,15 +76,40 @@ class RunScores(Schema):
     judged: float | None = Field(description="The mean share of its rankings that has labels.")
 
 
-class ScoresOut(Schema):
+class Stopping(Schema):
+    verdict: Literal["settled", "level", "open"] = Field(
+        description="`level`: the best two runs differ by less than 0.01."
+    )
+    sentence: str
+    judgments: int | None = Field(description="About how many more a verdict needs, where that is known.")
+    minutes: int | None
+
+
+class Agreement(Schema):
+    model: str
+    compared: int = Field(description="Images with both a label and a guess. Of many topics, a sample.")
+    same: int
+    higher: int = Field(description="Those that the model grades above their label.")
+    lower: int
+    kappa: float | None
+
+
+UNCHECKED = "True while the scores rest on a model's guesses that people's labels cannot correct yet."
+
+
+class Scores(Schema):
     measure: str
     threshold: int = Field(description="The lowest grade that measures of yes or no count as relevant.")
     pool: int
     judged: int
     provisional: bool = Field(description="True while some of the pool is unjudged.")
     limits: Literal["interval", "bounds"] | None = Field(
-        description="Whether `low` and `high` are a 95% interval or certain bounds. Only MAP has them."
+        description="Whether `low` and `high` are a 95% interval or certain bounds."
     )
+    unchecked: bool = Field(description=UNCHECKED)
+    models: list[str] = Field(description="Those whose guesses the estimates use.")
+    agreement: list[Agreement]
+    stopping: Stopping | None = Field(description="Whether judging could stop. Null without estimates.")
     best: int | None = Field(
         description="The run that the Results page names. Null for a tie, and where the unjudged images "
         "could change the order and there is no estimate."
@@ -97,7 +122,7 @@ class ScoresOut(Schema):
     left_out: list[str] = Field(description="Runs that cannot be compared, each with the reason.")
 
 
-@router.get("/studies/{int:study_id}/scores", response=ScoresOut)
+@router.get("/studies/{int:study_id}/scores", response=Scores)
 def get_scores(request: Request, study_id: int, asked: Query[AskedPart]) -> dict[str, Any]:
     """Each run's score is over all topics. Up to 2,000 topics are listed too; `limit=0` lists none."""
     scope = _scope(request, study_id, asked)
@@ -124,12 +149,16 @@ def get_scores(request: Request, study_id: int, asked: Query[AskedPart]) -> dict
     ]
     winners = zip(run_set.topic_ids[topics].tolist(), scorecard.topic_winners[topics].tolist(), strict=True)
     return {
-        "measure": scope.measure.name if asked.measure or scope.study_state.is_graded else "map",
+        "measure": scope.measure.name if asked.measure or scope.measure != MAP else "map",
         "threshold": scope.study_state.threshold,
         "pool": run_set.pool_size,
         "judged": run_set.pool_judged,
         "provisional": run_set.provisional,
         "limits": limits and limits.kind,
+        "unchecked": scope.is_unchecked,
+        "models": scope.study_state.models,
+        "agreement": scope.study_state.checks,
+        "stopping": scope.advice,
         "best": _best(scope, scope.comparison),
         "best_by_topic": {pk: None if at == NOBODY else run_set.runs[at].pk for pk, at in winners},
         "topic_count": len(run_set.tables),
@@ -145,10 +174,13 @@ class TagScores(Schema):
     queries: int = Field(description="Those that have a score.")
     best: int | None
     scores: dict[int, float | None] = Field(description="By run.")
+    low: dict[int, float | None] | None = Field(description="With `high`, the 95% intervals of estimates.")
+    high: dict[int, float | None] | None
 
 
 class TagsOut(Schema):
     measure: str
+    unchecked: bool = Field(description=UNCHECKED)
     caveats: list[str]
     tag_count: int
     tags: list[TagScores] = Field(description="The most used first.")
@@ -160,7 +192,7 @@ def get_scores_by_tag(request: Request, study_id: int, asked: Query[AskedPart]) 
     run_ids, every = np.array([run.pk for run in scope.run_set.runs]), scope.study_state.tags
     tags = []
     for tag in list(every)[asked.offset :][: asked.limit]:
-        one = scope.scorecard.among(every[tag])
+        one, limits = scope.scorecard.among(every[tag]), scope.scorecard.limits_among(every[tag])
         scores = _by_id(run_ids, one.values if one else run_ids * np.nan)
         tags.append(
             {
@@ -168,11 +200,14 @@ def get_scores_by_tag(request: Request, study_id: int, asked: Query[AskedPart]) 
                 "queries": one.sizes.sum() if one else 0,
                 "best": _best(scope, one),
                 "scores": scores,
+                "low": limits and _by_id(run_ids, limits.low),
+                "high": limits and _by_id(run_ids, limits.high),
             }
         )
     return {
         "measure": scope.measure.name,
         "caveats": caveats.of(scope),
+        "unchecked": scope.is_unchecked,
         "tag_count": len(every),
         "tags": tags,
     }
@@ -205,7 +240,9 @@ class SignificanceOut(Schema):
     measure: str
     baseline: int
     caveats: list[str]
-    tests: list[Tests] = Field(description="One for each question. Empty while every order is open.")
+    tests: list[Tests] = Field(
+        description="One for each question. Empty while every order is open or unchecked."
+    )
 
 
 @router.get("/studies/{int:study_id}/significance", response=SignificanceOut)

@@ -1,5 +1,6 @@
 """Handing out work in leased pages, so that each image meets exactly as many assessors as it needs."""
 
+import math
 import uuid
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from django.utils import timezone
 from cbir_common.errors import Deleted
 from judging.judgments import statements, tiles, work
 from judging.judgments.models import Assignment, Judgment, PoolItem, Source
+from judging.judgments.turns import take_turn
 from judging.judgments.work import Progress
 from judging.studies.locks import lock
 from judging.studies.models import Study, Topic
@@ -55,8 +57,9 @@ def _next_page_id(user: User, topic: Topic, showing: Sequence[uuid.UUID]) -> uui
         return unfinished[0]
     if not (wanted := work.next_items(user.pk, topic.pk, PAGE_SIZE)):
         return None
-    tests = work.gold_items(user.pk, topic.pk, GOLD_PER_PAGE)
-    return lease(user, topic, wanted[: PAGE_SIZE - len(tests)] + tests)
+    size = min(take_turn(topic.pk) or PAGE_SIZE, PAGE_SIZE)
+    tests = work.gold_items(user.pk, topic.pk, math.ceil(GOLD_PER_PAGE * size / PAGE_SIZE))
+    return lease(user, topic, wanted[: min(size, PAGE_SIZE - len(tests))] + tests)
 
 
 def _tiles(page: uuid.UUID | None) -> QuerySet[Assignment]:
@@ -82,18 +85,29 @@ def page_for(user: User, topic: Topic, showing: Sequence[uuid.UUID] = ()) -> dic
     }
 
 
-def page_after(
-    user: User, topic: Topic, showing: Sequence[uuid.UUID]
-) -> tuple[Topic, dict[str, Any], int] | None:
-    """The study's next topic with a page to give, that page, and how many topics are left with it."""
+def page_onward(user: User, topic: Topic, showing: Sequence[uuid.UUID]) -> tuple[Topic, dict[str, Any], int]:
+    """The page that follows those `showing`, its topic, and how many topics are left if that is counted.
+
+    A sampling study moves on after each page, and any other when a topic has run dry.
+    """
+    if showing and (found := _first_page(user, topic, work.next_in_turn(user.pk, topic.study_id), showing)):
+        return found[0], found[1], 0
+    if (page := page_for(user, topic, showing))["page"]:
+        return topic, page, 0
     ids = work.open_topics(user.pk, [topic.study_id])[topic.study_id]
     at = bisect_right(ids, topic.pk)
     others = [pk for pk in ids[at:] + ids[:at] if pk != topic.pk]
-    for passed, pk in enumerate(others):
+    return _first_page(user, topic, others, showing) or (topic, page, 0)
+
+
+def _first_page(
+    user: User, topic: Topic, topic_ids: Sequence[int], showing: Sequence[uuid.UUID]
+) -> tuple[Topic, dict[str, Any], int] | None:
+    for passed, pk in enumerate(topic_ids):
         # A colleague may have been quicker, or the browser holds all that is left of it.
         with suppress(Topic.DoesNotExist, Deleted):
             if (page := page_for(user, one := topic.study.topics.get(pk=pk), showing))["page"]:
-                return one, page, len(others) - passed
+                return one, page, len(topic_ids) - passed
     return None
 
 

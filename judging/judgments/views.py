@@ -90,7 +90,9 @@ def _judging(request: Request, topic: Topic) -> dict[str, Any]:
 
 @ensure_csrf_cookie
 def judge(request: Request, study_id: int, topic_id: int) -> HttpResponse:
-    return render(request, "judgments/judge.html", _judging(request, _topic(request, study_id, topic_id)))
+    context = _judging(request, topic := _topic(request, study_id, topic_id))
+    onward = bool(context["query"]) or topic.study.turns.exists()
+    return render(request, "judgments/judge.html", context | {"onward": onward})
 
 
 def _shown_pages(request: Request) -> list[uuid.UUID]:
@@ -102,12 +104,12 @@ def _shown_pages(request: Request) -> list[uuid.UUID]:
 
 @require_POST
 def page(request: Request, study_id: int, topic_id: int) -> HttpResponse:
-    """With `onward`, a topic that has run dry gives way to the next, which comes with its briefing."""
+    """With `onward`, the page may be of another topic, which then comes with its briefing."""
     topic, showing = _topic(request, study_id, topic_id), _shown_pages(request)
-    answer = queue.page_for(request.user, topic, showing)
-    onward = not answer["page"] and json_body(request).get("onward")
-    if onward and (found := queue.page_after(request.user, topic, showing)):
-        topic, answer, topics_left = found
+    if not json_body(request).get("onward"):
+        return JsonResponse(queue.page_for(request.user, topic, showing))
+    topic, answer, topics_left = queue.page_onward(request.user, topic, showing)
+    if topic.pk != topic_id:
         context = _judging(request, topic) | {"topics_left": topics_left}
         parts = {part: render_to_string(f"judgments/{part}.html", context) for part in BRIEFING_PARTS}
         answer["topic"] = context["addresses"] | {"parts": parts}

@@ -13,6 +13,8 @@ from django.utils import timezone
 
 from cbir_common.database.statements import execute
 
+TURNS_TRIED = 5
+
 # The parts speak of a topic `t`, an item `i` and an assignment `a`.
 _OPEN = "a.verdict = '' AND a.lease_ends > %(now)s"
 _MINE = "FROM judging_assignment a WHERE a.topic_id = t.id AND a.assessor_id = %(user)s"
@@ -71,7 +73,20 @@ def open_topics(user_id: int, study_ids: Sequence[int]) -> dict[int, list[int]]:
     return _topics(_HAS_WORK, user_id, study_ids)
 
 
+def _in_turn(condition: str, order: str, user_id: int, study_id: int) -> list[int]:
+    sql = f"""SELECT t.id FROM judging_turn n JOIN judging_topic t ON t.id = n.topic_id
+        WHERE n.study_id = IDS AND {condition} ORDER BY {order} LIMIT {TURNS_TRIED}"""
+    return [pk for (pk,) in _rows(sql, user_id, [study_id])]
+
+
+def next_in_turn(user_id: int, study_id: int) -> list[int]:
+    """In a sampling study, the next few topics that have a new page for the person."""
+    return _in_turn(f"(SELECT 1 {_FREE} LIMIT 1) = 1", "n.place", user_id, study_id)
+
+
 def first_open_topic(user_id: int, study_id: int) -> int | None:
+    if turns := _in_turn(_HAS_WORK, f"EXISTS (SELECT 1 {_LEASED}) DESC, n.place", user_id, study_id):
+        return turns[0]
     sql = f"SELECT t.id FROM judging_topic t WHERE t.study_id = IDS AND {_HAS_WORK} ORDER BY t.id LIMIT 1"
     return next((pk for (pk,) in _rows(sql, user_id, [study_id])), None)
 

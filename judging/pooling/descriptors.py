@@ -1,6 +1,7 @@
 """Handing the classifier what a collection's indexes know about its images."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from cbir_common.jobs.local import run_here
 from cbir_common.trec_ids import decode_id
 from judging.evaluation.pooling.looks import describe
 from judging.evaluation.pooling.pool import Floats, Integers
+from judging.guesses.vectors import known_vectors
 from retrieval.collections.services import collection_named
 from retrieval.indexes import store
 from retrieval.indexes.models import Index
@@ -24,15 +26,17 @@ def usable_indexes(collection_id: int) -> list[Index]:
     ]
 
 
-def looks_of(indexes: Sequence[Index], image_ids: Integers) -> Floats | None:
-    """From each index that has all of the images. None if there is none."""
+def looks_of(collection_id: int, indexes: Sequence[Index], image_ids: Integers) -> Floats | None:
+    """From each index, and each network behind the built-in guesses, that has all of the images."""
     vectors = []
     for index in indexes:
         ids, space = store.mapped_vectors(index.vectors_folder)
         rows = np.searchsorted(ids, image_ids).clip(max=len(ids) - 1)
         if len(rows) and (ids[rows] == image_ids).all():
             vectors.append((space, rows))
-    return describe((space.floats(rows) for space, rows in vectors), len(image_ids)) if vectors else None
+    guessed = known_vectors(collection_id, image_ids, skip=[index.descriptor for index in indexes])
+    indexed = (space.floats(rows) for space, rows in vectors)
+    return describe(chain(indexed, guessed), len(image_ids)) if vectors or guessed else None
 
 
 def describer(collection_name: str) -> Callable[[Sequence[str]], Floats | None]:
@@ -51,6 +55,6 @@ def describer(collection_name: str) -> Callable[[Sequence[str]], Floats | None]:
             raise InputError(
                 f"A run names “{unknown[0]}”, which is no image of the collection “{collection}”."
             )
-        return looks_of(indexes, np.array([ids[name] for name in names], np.int64))
+        return looks_of(collection.pk, indexes, np.array([ids[name] for name in names], np.int64))
 
     return looks

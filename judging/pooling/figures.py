@@ -33,7 +33,7 @@ def falls(rows: Sequence[Reuse]) -> Figure:
 
 def of_replay(result: dict[str, Any]) -> dict[str, Any]:
     """The context of pooling/replay.html."""
-    shares = result["shares"]
+    shares, measure = result["shares"], result.get("measure", "MAP")
     curves = {STRATEGIES[name].title: curve for name, curve in result["curves"].items() if name in STRATEGIES}
 
     def chart(field: str, axis: str, rule: float) -> Figure:
@@ -65,9 +65,10 @@ def of_replay(result: dict[str, Any]) -> dict[str, Any]:
     ]
     rows.sort(key=lambda row: row["needed"] or 1)
     return {
+        "measure": measure,
         "rows": rows,
         "quoted": QUOTED_SHARE,
         "topic_chart": chart("topic_tau", "Kendall's tau", GOOD_TAU),
         "tau_chart": chart("tau", "Kendall's tau", GOOD_TAU),
-        "bias_chart": chart("bias", "Shown minus full MAP", 0),
+        "bias_chart": chart("bias", f"Shown minus full {measure}", 0),
     }

@@ -1,12 +1,26 @@
+from typing import Any
+
 from django import forms
 from django.utils.html import format_html
 
+from cbir_common.errors import InputError
+from judging.evaluation.measures import measure
 from judging.evaluation.pooling.strategies import STRATEGIES
+from judging.evaluation.pooling.targets import ESTIMATED, target_of
+from judging.scoring.outlooks import usual_measure
+from judging.studies.models import Study
 
 MOST_REPEATS = 50
+AT_CUTOFFS = ("nDCG", "P", "R", "Success")
 
 
 class StrategyForm(forms.Form):
+    measure = forms.CharField(
+        required=False,
+        max_length=100,
+        widget=forms.Select,
+        help_text="Results shows it first, and Assisted picks the images that matter most for it.",
+    )
     strategy = forms.ChoiceField(
         choices=[
             (
@@ -23,6 +37,23 @@ class StrategyForm(forms.Form):
         max_value=100,
         help_text="The queue ends here. Raise it at any time to narrow the intervals.",
     )
+
+    def __init__(self, study: Study, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.study, usual = study, usual_measure(study.is_graded).name
+        cutoffs = sorted({min(cutoff, study.depth) for cutoff in (5, 10, 20)})
+        names = ["MAP", *(f"{name}@{k}" for name in AT_CUTOFFS for k in cutoffs), "MRR", study.measure]
+        others = [(name, name) for name in dict.fromkeys(names) if name and name != usual]
+        self.fields["measure"].widget.choices = [("", usual), *others]
+
+    def clean_measure(self) -> str:
+        name = self.cleaned_data["measure"]
+        try:
+            if name and not target_of(measure(name), len(self.study.scale) - 1, self.study.threshold):
+                raise InputError(f"{name} has no estimate. Choose from {ESTIMATED}.")
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from None
+        return name
 
 
 class ReplayForm(forms.Form):

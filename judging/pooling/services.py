@@ -13,11 +13,13 @@ from cbir_common.jobs.models import Job
 from cbir_common.jobs.work import Work
 from judging.evaluation.pooling import curves
 from judging.evaluation.pooling.strategies import STRATEGIES
+from judging.guesses.reading import counting
 from judging.pooling import descriptors
 from judging.pooling.models import Replay, TopUp
 from judging.pooling.planning import queue_planning
 from judging.runs.models import Run
-from judging.scoring.pool_state import pool_of
+from judging.scoring.outlooks import measure_of, target_of_study
+from judging.scoring.pool_state import guesses_in, pool_of
 from judging.scoring.run_sets import RunSet, run_set_of
 from judging.scoring.topic_tables import TopicTable
 from judging.setup.services import change_settings
@@ -28,8 +30,11 @@ MOST_REPLAYED = 200
 
 
 @transaction.atomic
-def choose_strategy(study: Study, strategy: str, budget_percent: int = 100) -> None:
-    change_settings(study, strategy=strategy, budget_percent=budget_percent)
+def choose_strategy(
+    study: Study, strategy: str, budget_percent: int = 100, measure: str | None = None
+) -> None:
+    measure = study.measure if measure is None else measure
+    change_settings(study, strategy=strategy, budget_percent=budget_percent, measure=measure)
     queue_planning(study, listed=True)
 
 
@@ -76,25 +81,29 @@ def replay_study(work: Work, study_id: int, repeats: int) -> None:
     study = Study.objects.get(pk=study_id)
     run_set, indexes = run_set_of(study), descriptors.usable_indexes(study.collection_id)
     tables = _require_replayable(run_set)
-    blind = [pool_of(run_set, table) for table in tables]
+    guesses, target = guesses_in(tables, counting(study.pk)), target_of_study(study)
+    blind = [pool_of(run_set, table, guesses=one) for table, one in zip(tables, guesses, strict=True)]
     seeing = [
-        replace(pool, looks=descriptors.looks_of(indexes, table.pool))
+        replace(pool, looks=descriptors.looks_of(study.collection_id, indexes, table.pool))
         for pool, table in zip(blind, tables, strict=True)
     ]
-    truth = [table.codes(table.pool) == 1 for table in tables]
+    truth = [table.grades_of(table.pool).clip(0) for table in tables]
     found = {}
     for number, strategy in enumerate(STRATEGIES.values()):
         traces = []
         for seed in range(repeats):
             work.progress(number * repeats + seed, len(STRATEGIES) * repeats)
-            traces.append(
-                curves.trace(strategy, seeing if strategy.guided else blind, truth, REPLAY_SHARES, seed)
-            )
+            pools = seeing if strategy.guided else blind
+            traces.append(curves.trace(strategy, pools, truth, REPLAY_SHARES, seed, target=target))
         found[strategy.name] = {
             name: values.tolist() for name, values in vars(curves.Curves.mean(traces)).items()
         }
     sizes = {"topics": len(tables), "runs": len(run_set.runs), "pool": sum(pool.size for pool in blind)}
+    results = {
+        "shares": REPLAY_SHARES,
+        "curves": found,
+        "repeats": repeats,
+        "measure": measure_of(study).name,
+    }
     with work.transaction():
-        Replay(
-            study=study, results={"shares": REPLAY_SHARES, "curves": found, "repeats": repeats, **sizes}
-        ).save()
+        Replay(study=study, results=results | sizes).save()

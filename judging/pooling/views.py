@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from cbir_common.web import Request, cleaned, page_of
+from cbir_common.wording import some
 from judging.evaluation.pooling import strategies
 from judging.judgments import queue
 from judging.judgments.models import PoolItem
@@ -16,10 +17,11 @@ from judging.pooling import descriptors, figures, services
 from judging.pooling.forms import ReplayForm, StrategyForm
 from judging.pooling.models import Replay
 from judging.pooling.reuse import reuse_of
-from judging.scoring import stopping_advice
 from judging.scoring.run_sets import RunSet, run_set_of
-from judging.scoring.scorecards import MAP, Scorecard
+from judging.scoring.scorecards import Scorecard
 from judging.scoring.snapshots import study_state_of
+from judging.scoring.stopping_advice import advice_of
+from judging.scoring.topic_order import is_sampled
 from judging.scoring.topic_tables import Ids
 from judging.studies import access
 from judging.studies.models import Role
@@ -32,13 +34,13 @@ def strategy(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(
         request.user, study_id, Role.OWNER if request.method == "POST" else Role.RESEARCHER
     )
-    form = StrategyForm(request.POST or None, initial=model_to_dict(study, StrategyForm.base_fields))
+    form = StrategyForm(study, request.POST or None, initial=model_to_dict(study, StrategyForm.base_fields))
     if form.is_valid():
         services.choose_strategy(study, **form.cleaned_data)
         messages.success(request, "Saved. Pages that are already handed out stay as they are.")
         return redirect("pooling", study.pk)
     revision, study_state = study_revision(study), study_state_of(study)
-    run_set, outlook = study_state.run_set, study_state.outlook
+    run_set, scorecard = study_state.run_set, Scorecard.of(study_state)
     find, order = request.GET.get("find", "").strip(), request.GET.get("order", "")
     page = page_of(request, _listed(run_set, find, order), TOPICS_A_PAGE)
     wanting = queue.wanting().filter(topic__study=study)
@@ -50,14 +52,18 @@ def strategy(request: Request, study_id: int) -> HttpResponse:
         "form": form,
         "strategy": chosen,
         "indexes": descriptors.usable_indexes(study.collection_id) if chosen.guided else [],
-        "rows": _rows(Scorecard.of(study_state, MAP), page.object_list, wanting),
+        "rows": _rows(scorecard, page.object_list, wanting),
         "page": page,
         "searchable": len(run_set.tables) > TOPICS_A_PAGE,
         "find": find,
         "order": order,
         "waiting": wanting.count(),
-        "outlook": outlook,
-        "verdict": outlook and stopping_advice.verdict(outlook, study.topic_word),
+        "measure": scorecard.measure.name,
+        "advice": advice_of(scorecard, scorecard.measure.name),
+        "models": some(study_state.models),
+        "is_sampled": is_sampled(study),
+        "unchecked": scorecard.kind == "unchecked",
+        "best": strategies.BEST,
     }
     return render(request, "pooling/strategy.html", context)
 

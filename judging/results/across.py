@@ -72,6 +72,8 @@ class Across:
         label, count = self.scopes[0].label, len(self.scopes)
         if any(scope.run_set.provisional for scope in self.scopes):
             label += " so far"
+        if any(scope.is_unchecked for scope in self.scopes):
+            label += " (going by a model that is unchecked)"
         among = f"Of the {len(self.runs)} methods that these studies share, " if self.unshared else ""
         if everywhere := [method for method, studies in wins.items() if len(studies) == count]:
             every = "both" if count == 2 else f"all {count}"
@@ -159,7 +161,8 @@ class Across:
     def figure(self) -> Figure:
         # An interval around a value that is neither exact nor an estimate would miss the truth.
         ends = [
-            [one.values, *(one.interval if one.decided else [one.values] * 2)] for one in self.comparisons
+            [one.values, *(one.interval if one.decided and not scope.is_unchecked else [one.values] * 2)]
+            for scope, one in zip(self.scopes, self.comparisons, strict=True)
         ]
         values, low, high = np.transpose(ends, (1, 2, 0))
         traces = [

@@ -18,7 +18,7 @@ from judging.scoring.topic_tables import Ids
 def _lead(scope: Scope, one: Scorecard) -> str:
     if not (within := one.comparison):
         return ""
-    key = "lead", scope.measure.name, within.additive.tobytes(), within.doubt.tobytes()
+    key = "lead", scope.measure.name, scope.is_unchecked, within.additive.tobytes(), within.doubt.tobytes()
     return one.run_set.tables[0].remember(key, partial(sentences.lead_in_short, scope, within))
 
 

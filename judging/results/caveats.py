@@ -7,6 +7,7 @@ import numpy as np
 from cbir_common.template_tags import percent
 from cbir_common.wording import counted, some
 from judging.evaluation.measures.base import CUTOFF
+from judging.evaluation.measures.recall_names import recall_notice
 from judging.results.scope import Scope
 from judging.runs.models import Run
 from judging.scoring import protocols
@@ -16,7 +17,7 @@ from judging.scoring.run_sets import RunSet
 def of(scope: Scope) -> list[str]:
     """For what leaves the site. Leaving out a query's very own picture is routine, and no caveat."""
     unjudged, (_, near) = provisional(scope), scope.scorecard.copies
-    said = [unjudged and f"Provisional. {unjudged}", *notices(scope), copies(scope) if near else ""]
+    said = [unjudged and f"{warning(scope)} {unjudged}", *notices(scope), copies(scope) if near else ""]
     said.append(threshold(scope))
     return list(filter(None, said))
 
@@ -25,11 +26,29 @@ def threshold(scope: Scope) -> str:
     return scope.grades_used if scope.study_state.is_graded and not scope.measure.family.graded else ""
 
 
+def warning(scope: Scope) -> str:
+    return "Unchecked." if scope.is_unchecked else "Provisional."
+
+
+def _unchecked(scope: Scope) -> str:
+    judged, models = scope.study_state.run_set.pool_judged, some(scope.study_state.models)
+    if not judged:
+        return f"Nobody has judged yet. These scores are model-labelled, by {models}, and may be far off."
+    return (
+        f"Apart from {counted(judged, 'label')}, these scores are model-labelled, by {models}, and may be "
+        "far off. Too little has been drawn at random and judged to correct them."
+    )
+
+
 def provisional(scope: Scope) -> str:
     if not scope.run_set.provisional:
         return ""
+    if scope.is_unchecked:
+        return _unchecked(scope)
     share = f"{percent(scope.run_set.pool_share)} of the pool is judged."
-    if scope.scorecard.kind == "interval":
+    if scope.scorecard.kind == "interval" and (models := scope.study_state.models):
+        rest = f"For the rest, estimates use the guesses of {some(models)}, corrected by people's labels."
+    elif scope.scorecard.kind == "interval":
         rest = "Estimates allow for the rest. In every other score an unjudged image counts as not relevant."
     elif scope.study_state.as_labelled:
         rest = "An unjudged image counts as not relevant. Without estimates, the order may be wrong."
@@ -66,9 +85,9 @@ def _left_out(scope: Scope) -> Iterator[str]:
             )
     if scope.study_state.left_out:
         yield f"Not comparable, so left out: {some(scope.study_state.left_out, 8)}."
-    if (started := run_set.counts.started).any() and not started.all():
-        waiting = run_set.titles(np.flatnonzero(~started))
-        yield f"Without labels yet, so left out of the scores: {some(waiting)}."
+    scored = scope.scorecard.scored_topics
+    if scored.any() and len(waiting := np.flatnonzero(~(scored | run_set.counts.started))):
+        yield f"Without labels yet, so left out of the scores: {some(run_set.titles(waiting))}."
     counts = zip(run_set.runs, run_set.unanswered(), strict=True)
     if empty := [f"{run} for {counted(count, 'query')}" for run, count in counts if count]:
         yield f"Without results, so scored as having found nothing: {some(empty, 8)}."
@@ -86,6 +105,11 @@ def _of_estimates(scope: Scope) -> Iterator[str]:
         return
     if scope.scorecard.kind == "interval" and not scope.topic and (bounded := outlook.bounded):
         yield f"Too few random draws so far, so bounds stand in for an interval: {some(bounded)}."
+    if scope.is_unchecked and (favoured := scope.study_state.favoured):
+        yield f"The model shares a network with {some(favoured)}, so its verdict may be too kind there."
+    borrowing = int(np.sum(scope.scorecard.scored_topics & ~scope.run_set.counts.started))
+    if scope.scorecard.kind == "interval" and borrowing:
+        yield f"Without labels yet, so estimated from what the others show: {counted(borrowing, scope.word)}."
     if outlook.behind:
         yield f"These figures will shortly catch up with {counted(outlook.behind, 'label')} added or removed."
 
@@ -105,3 +129,5 @@ def of_measure(scope: Scope) -> Iterator[str]:
     cutoff = measure.value if parameter and parameter.name == CUTOFF.name else measure.depth
     if cutoff and cutoff > depth:
         yield f"{scope.label} looks at {cutoff:,.0f} results, but the study cuts every run at {depth}."
+    if notice := recall_notice(measure):
+        yield notice

@@ -28,9 +28,8 @@ def _needs_more(request: Request, scope: Scope) -> HttpResponse:
 
 def precision_recall(request: Request, study_id: int) -> HttpResponse:
     scope = scope_for(request, study_id)
-    if not scope.comparison:
+    if not (scope.comparison and (drawn := curves(scope))):
         return _needs_more(request, scope)
-    drawn = curves(scope)
     file = table_file(request, scope, {curve.key: curve.listing for curve in drawn})
     return file or render(request, "results/curves.html", sentences.told(scope) | {"curves": drawn})
 

@@ -31,7 +31,7 @@ class Curve:
         at_points = (
             replace(self.scope.scorecard, measure=measure(f"{self.measure}@{x}")) for x in self.points
         )
-        return np.array([scorecard.values for scorecard in at_points]).T
+        return np.array([scorecard.on_labels for scorecard in at_points]).T
 
     def figure(self) -> Figure:
         return figures.lines(self.scope, self.points, self.values, *self.axes)
@@ -44,6 +44,9 @@ class Curve:
 
 
 def curves(scope: Scope) -> list[Curve]:
+    """On the labels so far, so there are none without labels."""
+    if not scope.run_set.counts.started.any():
+        return []
     depth = scope.study_state.depth
     ranks: list[float] = [*(rank for rank in CUTOFFS if rank < depth), depth]
     note = f"Runs are cut at {depth}, so precision counts as 0 beyond the recall that they reach by then."

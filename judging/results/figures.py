@@ -52,7 +52,7 @@ def leaderboard(scope: Scope, comparison: Comparison) -> Figure:
         "orientation": "h",
         "x": values[order],
         "y": list(range(len(runs))),
-        "error_x": error_bars(values[order], low[order], high[order]),
+        "error_x": {} if scope.is_unchecked else error_bars(values[order], low[order], high[order]),
         "marker": {"color": [run.colour for run in runs]},
         "hovertext": [plain(run.name) for run in runs],
         "hovertemplate": f"%{{hovertext}}: %{{x:{_format(scope)}}}<extra></extra>",

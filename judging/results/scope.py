@@ -18,7 +18,9 @@ from judging.scoring.models import Snapshot
 from judging.scoring.run_sets import RunSet
 from judging.scoring.scorecards import Scorecard, leading_measure
 from judging.scoring.snapshots import snapshots_of, study_state_of
+from judging.scoring.stopping_advice import Advice, advice_of
 from judging.scoring.study_state import StudyState
+from judging.scoring.topic_order import is_sampled
 from judging.studies import access
 from judging.studies.models import Study, Topic
 from judging.studies.revisions import study_revision
@@ -37,11 +39,17 @@ PAGES = {
     "results-curves": "Precision and recall",
     "results-compare": "Two runs",
     "results-significance": "Significance",
+    "results-paper": "Table for a paper",
     "results-across": "Across studies",
 }
 FEW_TOPICS = 60
 """Up to this many, a chart has a place for each topic, and a list or a chooser holds them all."""
-QUALIFIERS = {"interval": "Estimated ", "bounds": "Provisional ", "provisional": "Provisional "}
+QUALIFIERS = {
+    "interval": "Estimated ",
+    "bounds": "Provisional ",
+    "provisional": "Provisional ",
+    "unchecked": "Unchecked ",
+}
 LARGEST_ID = 2**63 - 1
 
 
@@ -107,6 +115,21 @@ class Scope:
     @property
     def qualifier(self) -> str:
         return "" if self.study_state.as_labelled else QUALIFIERS.get(self.scorecard.kind, "")
+
+    @property
+    def is_unchecked(self) -> bool:
+        return self.scorecard.kind == "unchecked"
+
+    @property
+    def wants_sampling(self) -> bool:
+        """Whether it has guesses that its present strategy would be slow to correct."""
+        return bool(self.study_state.models) and not is_sampled(self.study)
+
+    @cached_property
+    def advice(self) -> Advice | None:
+        """Whether judging could stop."""
+        decided = self.comparison and self.comparison.decided
+        return advice_of(self.scorecard, self.label) if decided and not self.topic else None
 
     @property
     def heading(self) -> str:

@@ -33,20 +33,25 @@ def headline(scope: Scope, comparison: Comparison) -> str:
         return f"{opening}{some([runs[at] for at in comparison.leaders])} are level, with {best}."
     verb = "leads so far" if scope.run_set.provisional else "is best"
     ahead = f"ahead of {runs[lead.runner_up]} at {number(scope.shown(comparison.values[lead.runner_up]))}"
+    if scope.is_unchecked:
+        return f"{opening}{runs[lead.best]} is best if the model is right, with {best}, {ahead}."
     return f"{opening}{runs[lead.best]} {verb}, with {best}, {ahead}. {_certainty(scope, comparison, runs)}"
 
 
 def _score(scope: Scope, at: int) -> str:
     value, limits = number(scope.shown(scope.scorecard.values[at])), scope.scorecard.limits
     if limits and limits.kind == "interval":
-        return f"an estimated MAP of {value} (95% interval {limits.low[at]:.3f} to {limits.high[at]:.3f})"
+        span = f"{limits.low[at]:.3f} to {limits.high[at]:.3f}"
+        return f"an estimated {scope.label} of {value} (95% interval {span})"
     direction = "" if scope.measure.family.higher_is_better else " (lower is better)"
     return f"{scope.qualifier.lower()}{scope.label} {value}{direction}"
 
 
 def _why_open(scope: Scope) -> str:
-    lacking = "too few of the labels were drawn at random" if scope.scorecard.limits else "only MAP has one"
-    if scope.scorecard.is_map and not scope.scorecard.limits:
+    lacking = "too few of the labels were drawn at random"
+    if not scope.scorecard.is_estimable:
+        lacking = f"{scope.label} has only bounds"
+    elif not scope.scorecard.outlook:
         lacking = "it had not been worked out" if scope.snapshot else "it is still being worked out"
     return f"The unjudged images could change the order, and there is no estimate: {lacking}."
 
@@ -57,6 +62,8 @@ def unit_of(scope: Scope, comparison: Comparison) -> str:
 
 def _certainty(scope: Scope, comparison: Comparison, runs: Sequence[object]) -> str:
     """A lead that holds on other topics holds on these, so only a weaker one needs both answers."""
+    if scope.is_unchecked:
+        return "That is the model's word alone."
     lead, within = comparison.lead, comparison.on_these_topics
     if comparison.unit == "query" and not scope.one_query_each:
         return _tested(comparison, runs, "this topic", "query")
@@ -94,6 +101,9 @@ def pair(scope: Scope, comparison: Comparison, first: int, second: int, gains: n
     sentence = (
         f"{opening}{runs[ahead]} {verb} {runs[behind]}, with {scope.qualifier.lower()}{scope.label} {values}."
     )
+    if ends := scope.scorecard.difference(*((second, first) if ahead else (first, second))):
+        span = f"{ends[0]:+z.3f} to {ends[1]:+z.3f}"
+        sentence += f" With the whole pool judged, the difference will be {span} (95% interval)."
     return f"{sentence} It is better {tally}. {'' if pair.lead.tied else _certainty(scope, pair, runs)}"
 
 
@@ -103,6 +113,8 @@ def lead_in_short(scope: Scope, comparison: Comparison) -> str:
     lead = comparison.lead
     if lead.runner_up is None:
         return "only run"
+    if scope.is_unchecked:
+        return "unchecked"
     if lead.tied or lead.too_few:
         return "level" if lead.tied else f"too few {plural(unit_of(scope, comparison))}"
     return "not significant" if lead.rivals else "significant"
@@ -133,6 +145,7 @@ def told(scope: Scope) -> dict[str, Any]:
     """The context of results/summary.html."""
     return scope.context() | {
         "sentence": headline(scope, scope.comparison) if scope.comparison else "",
+        "warning": caveats.warning(scope),
         "provisional": caveats.provisional(scope),
         "notices": list(filter(None, [*caveats.notices(scope), caveats.threshold(scope)])),
         "copies": caveats.copies(scope),

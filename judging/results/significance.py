@@ -82,8 +82,8 @@ class Question:
 
 
 def questions(scope: Scope, comparison: Comparison, baseline: int) -> list[Question]:
-    """None while the order of every two runs is open."""
-    if np.isnan(comparison.doubt[np.triu_indices(len(comparison.doubt), 1)]).all():
+    """None while the order of every two runs is open, or is only a model's."""
+    if scope.is_unchecked or np.isnan(comparison.doubt[np.triu_indices(len(comparison.doubt), 1)]).all():
         return []
     within = comparison.on_these_topics
     narrower = [Question(scope, within, baseline, "these-topics-")] if within else []

@@ -65,9 +65,10 @@ def _ranked(scope: Scope, comparison: Comparison, *columns: Sequence[Cell | Show
 def leaderboard(scope: Scope, comparison: Comparison) -> Listing:
     """Without a decided order there is nothing to test, and an interval would be around a biased value."""
     judged = [share_cell(share) for share in scope.scorecard.judged]
-    if not comparison.decided:
+    if not comparison.decided or scope.is_unchecked:
         rows = _ranked(scope, comparison, judged)
-        return Listing("leaderboard", "Scores so far", ["Run", scope.heading, "Judged"], rows)
+        title = "The model's verdict" if scope.is_unchecked else "Scores so far"
+        return Listing("leaderboard", title, ["Run", scope.heading, "Judged"], rows)
     tests, note = {"p against the best": comparison}, sentences.unit_note(scope, comparison)
     if within := comparison.on_these_topics:
         tests = {"p, these topics": within, "p, other topics": comparison}
@@ -92,7 +93,8 @@ def estimates(scope: Scope) -> Listing:
     """For a scope whose scorecard has limits."""
     limits, judged = scope.scorecard.limits, [share_cell(share) for share in scope.scorecard.judged]
     assert limits and scope.comparison
-    rows = _ranked(scope, scope.comparison, limits.low.tolist(), limits.high.tolist(), judged)
-    note = f"Where MAP will end once the whole pool is judged, for these {scope.words}."
+    ends = [[scope.shown(end) for end in side] for side in (limits.low, limits.high)]
+    rows = _ranked(scope, scope.comparison, *ends, judged)
+    note = f"Where {scope.label} will end once the whole pool is judged, for these {scope.words}."
     header = ["Run", scope.heading, *LIMITS[limits.kind], "Judged"]
     return Listing("estimates", "Uncertainty from unjudged images", header, rows, note)

@@ -8,12 +8,17 @@ import numpy as np
 from cbir_common import charts
 from cbir_common.charts import Figure, plain
 from judging.evaluation.comparison import Comparison
+from judging.evaluation.pooling.estimates import Intervals
 from judging.results import figures, sentences
 from judging.results.listings import Listing, Shown, named
 from judging.results.scope import Scope
 from judging.results.summaries import Header, Row
 
 TAGS_A_PAGE = 15
+
+
+def _span(limits: Intervals | None, at: int) -> str:
+    return f"95%: {limits.low[at]:.3f} to {limits.high[at]:.3f}" if limits else ""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class ByTag:
         scope, runs, rows = self.scope, self.scope.run_set.runs, list[Row]()
         for tag, one, values in zip(self.tags, self.comparisons, self.values.tolist(), strict=True):
             url = scope.url("results-compare" if len(runs) > 1 else "results", tag=tag)
+            limits = scope.scorecard.limits_among(scope.study_state.tags[tag])
             bold = one.leaders if one and len(one.leaders) < len(runs) else []
             rows.append(
                 [
@@ -42,7 +48,10 @@ class ByTag:
                     int(one.sizes.sum()) if one else 0,
                     named(runs[one.winner]) if one and one.winner is not None else "",
                     sentences.lead_in_short(scope, one) if one else "",
-                    *(Shown(scope.shown(value), strong=at in bold) for at, value in enumerate(values)),
+                    *(
+                        Shown(scope.shown(value), strong=at in bold, note=_span(limits, at))
+                        for at, value in enumerate(values)
+                    ),
                 ]
             )
         header: Header = ["Tag", "Scored queries", "Best", "Its lead", *map(named, runs)]

@@ -48,7 +48,7 @@ class Trend:
                     columns[shared[run_set.topic_of_query]],
                 )
                 study_state = replace(scope.study_state, run_set=run_set)
-                study_state.outlook = None
+                study_state.is_live = False
                 scorecard = Scorecard(study_state, scope.measure, run_set)
                 note = (
                     f"These scores are on the {counted(len(columns), 'query')} that all of the runs answer."
@@ -71,6 +71,8 @@ class Trend:
             return "too little judged to tell"
         if pair.lead.tied:
             return "level"
+        if self.scope.is_unchecked:
+            return f"{'better' if pair.winner == 0 else 'worse'}, if the model is right"
         sure = "" if pair.lead.too_few or pair.lead.rivals else "significantly "
         return f"{sure}{'better' if pair.winner == 0 else 'worse'}{'' if sure else ', which could be chance'}"
 
@@ -95,7 +97,7 @@ class Trend:
                 run, change = self.runs[now], Shown(None)
                 if before is not None:
                     gain = float(values[now] - values[before])
-                    change = Shown(gain, self._url(now, before), f"{gain:+.3f}")
+                    change = Shown(gain, self._url(now, before), f"{gain:+z.3f}")
                 made = timezone.localtime(run.created)
                 when = Shown(made.isoformat(timespec="seconds"), text=dated(made, "j M Y, H:i"))
                 rows.append(

@@ -14,12 +14,11 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from cbir_common.web import Request, page_of
 from judging.judgments import labels
 from judging.judgments.models import Judgment, verdict_of
-from judging.results import breakdowns, caveats, figures, sentences, summaries
+from judging.results import breakdowns, caveats, figures, model_checks, sentences, summaries
 from judging.results.filters import Filter
 from judging.results.listings import Listing, download, number
 from judging.results.render_cache import shared_when_live
 from judging.results.scope import FEW_TOPICS, Scope, scope_for
-from judging.scoring.stopping_advice import verdict
 from judging.scoring.topic_tables import Ids
 from judging.studies.models import Query, Topic
 from retrieval.collections.models import Image
@@ -40,12 +39,9 @@ def scorecard(scope: Scope) -> dict[str, Any]:
     if comparison := scope.comparison:
         context["leaderboard"] = summaries.leaderboard(scope, comparison)
         context["leaderboard_chart"] = figures.leaderboard(scope, comparison)
-    if outlook := scope.scorecard.outlook:
-        context["estimates"] = summaries.estimates(scope)
-        context["verdict"] = (
-            verdict(outlook, scope.word) if comparison and comparison.decided and not scope.topic else ""
-        )
-    return context
+        if scope.scorecard.limits:
+            context["estimates"] = summaries.estimates(scope)
+    return context | model_checks.context(scope)
 
 
 def by_topic(scope: Scope, places: Sequence[int] | Ids) -> dict[str, Any]:
@@ -85,8 +81,10 @@ def overview(request: Request, study_id: int, topic_id: int | None = None) -> Ht
     }
     if scope.comparison:
         files["leaderboard"] = partial(summaries.leaderboard, scope, scope.comparison)
-    if scope.scorecard.limits:
-        files["estimates"] = partial(summaries.estimates, scope)
+        if scope.scorecard.limits:
+            files["estimates"] = partial(summaries.estimates, scope)
+    if scope.study_state.checks:
+        files["agreement"] = partial(model_checks.listing, scope)
     if file := table_file(request, scope, files if scope.run_set.runs else {}):
         return file
     context = scorecard(scope)

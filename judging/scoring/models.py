@@ -44,10 +44,15 @@ class Plan(models.Model):
 
 
 class KeptEstimates(models.Model):
-    """The latest estimates of a study that is too large to estimate while a page waits."""
+    """The latest estimates of one measure, in a study that is too large to estimate while a page waits."""
 
-    study = models.OneToOneField(Study, models.CASCADE, primary_key=True)
+    study = models.ForeignKey(Study, models.CASCADE, related_name="+", db_index=False)
+    measure = models.CharField(max_length=500)
     shape = models.CharField(max_length=12, help_text="A digest of the runs and pools they are about.")
-    labels = models.CharField(max_length=12, help_text="A digest of the labels they were made from.")
+    labels = models.CharField(max_length=12, help_text="A digest of the labels and guesses.")
+    facts = models.CharField(max_length=12, help_text="A digest of all that they were made from.")
     judged = models.PositiveIntegerField()
     values = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="estimates_once", fields=["study", "measure"])]

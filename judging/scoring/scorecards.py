@@ -9,21 +9,20 @@ import numpy as np
 from judging.evaluation.comparison import Comparison, merit_of
 from judging.evaluation.measures import Measure, measure
 from judging.evaluation.pooling import estimates
-from judging.scoring.estimating import Outlook
+from judging.scoring.outlooks import Outlook, target_in, usual_measure
 from judging.scoring.run_sets import RunSet, Scores
 from judging.scoring.study_state import StudyState
 from judging.scoring.topic_tables import Ids
 from judging.studies.models import Topic
 
 MAP = measure("MAP")
-NDCG = measure("nDCG@10")
 NOBODY = -1
 
-Kind = Literal["exact", "interval", "bounds", "provisional"]
+Kind = Literal["exact", "interval", "bounds", "provisional", "unchecked"]
 
 
 def leading_measure(study_state: StudyState) -> Measure:
-    return NDCG if study_state.is_graded else MAP
+    return measure(name) if (name := study_state.measure_name) else usual_measure(study_state.is_graded)
 
 
 def _order_is_known(ends: Scores, others: Scores) -> np.ndarray:
@@ -56,45 +55,81 @@ class Scorecard:
         return replace(self, run_set=self.run_set.part([place]))
 
     @property
-    def is_map(self) -> bool:
-        """Only MAP is estimated."""
-        measure, usual = self.measure, (None, self.study_state.threshold)
-        plain = replace(measure, options=replace(measure.options, level=None)).plain
-        return measure.family is MAP.family and plain and measure.options.level in usual
+    def is_estimable(self) -> bool:
+        return bool(self.run_set.tables and target_in(self.run_set, self.measure))
 
-    @cached_property
-    def _incomplete(self) -> bool:
-        return bool(self.run_set.counts.incomplete.any())
+    def _here(self, of_all_topics: np.ndarray) -> np.ndarray:
+        return of_all_topics if self.run_set.places is None else of_all_topics[self.run_set.places]
 
     @cached_property
     def outlook(self) -> Outlook | None:
-        outlook = self.study_state.outlook if self.is_map and self._incomplete else None
+        counts = self.run_set.counts
+        if not (self.run_set.provisional and (outlook := self.study_state.outlook_of(self.measure))):
+            return None
+        if not (self._here(outlook.covered) & (counts.judged < counts.pool)).any():
+            return None
         # A large study's kept estimates may be from when a label that is now gone made it complete.
-        return outlook if outlook and self._part_of(outlook).kind != "exact" else None
+        return outlook if outlook.estimates.is_unchecked or self._part_of(outlook).kind != "exact" else None
 
     def _part_of(self, outlook: Outlook) -> estimates.Intervals:
         if self.run_set.places is None:
             return outlook.estimates.mean
-        return outlook.estimates.of_topic(int(outlook.rows[self.run_set.places[0]]))
+        return outlook.estimates.of_topic(int(self._here(outlook.rows)[0]))
+
+    @cached_property
+    def scored_topics(self) -> np.ndarray:
+        """(topics,) whether each has scores. Without labels, it has them only as an estimate."""
+        return self._here(self.outlook.covered) if self.outlook else self.run_set.counts.started
+
+    @cached_property
+    def _open(self) -> np.ndarray:
+        """(topics,) those that have scores, and images still to judge."""
+        return self.scored_topics & (self.run_set.counts.judged < self.run_set.counts.pool)
+
+    @cached_property
+    def kind(self) -> Kind:
+        """With an interval the values are estimates, and unchecked ones are a model's.
+
+        With bounds, and where provisional, unjudged images count as not relevant.
+        """
+        if not (outlook := self.outlook):
+            return "provisional" if self._open.any() else "exact"
+        return "unchecked" if outlook.estimates.is_unchecked else self._part_of(outlook).kind
+
+    @cached_property
+    def _extremes(self) -> Scores:
+        """(2, runs, queries). A topic without labels could end anywhere."""
+        ends = np.clip(self.run_set.extremes(self.measure), *self.measure.family.bounds)
+        unlabelled = (self.scored_topics & ~self.run_set.counts.started)[self.run_set.topic_of_query]
+        return np.where(unlabelled, np.reshape(self.measure.family.bounds, (2, 1, 1)), ends)
 
     @cached_property
     def limits(self) -> estimates.Intervals | None:
         """Where each value will end once the pool is judged."""
-        return self._part_of(self.outlook) if self.outlook else None
+        if self.kind in ("exact", "unchecked") or self.study_state.as_labelled:
+            return None
+        if self.outlook:
+            return self._part_of(self.outlook)
+        low, high = ends = self.measure.summarise_rows(self._extremes)
+        known = np.isfinite(ends).all() and np.isfinite(self.values).all()
+        return estimates.Intervals("bounds", self.values, low, high, np.empty(0)) if known else None
 
-    @property
-    def kind(self) -> Kind:
-        """With an interval the values are estimates. Provisional ones count unjudged as not relevant."""
-        return self.limits.kind if self.limits else "provisional" if self._incomplete else "exact"
+    def difference(self, first: int, second: int) -> tuple[float, float] | None:
+        """The 95% interval of where one run's value minus another's will end. For a whole study."""
+        whole = self.outlook and self.kind == "interval" and self.run_set.places is None
+        if not (self.outlook and whole) or (ends := self.outlook.estimates.differences) is None:
+            return None
+        return float(ends[0, first, second]), float(ends[1, first, second])
 
     @cached_property
     def scores(self) -> Scores:
-        """(runs, queries). NaN without labels, or where the measure is undefined."""
+        """(runs, queries). NaN in a topic without scores, or where the measure is undefined."""
         run_set, scores = self.run_set, self.run_set.scores(self.measure)
         if not self.outlook:
             return scores
         estimated = self.outlook.scores[:, run_set.columns] if run_set.whole else self.outlook.scores
-        return np.where(run_set.counts.incomplete[run_set.topic_of_query], estimated, scores)
+        scores = np.where(self._open[run_set.topic_of_query], estimated, scores)
+        return np.where(self.scored, scores, np.nan)
 
     @cached_property
     def per_topic(self) -> Scores:
@@ -104,20 +139,21 @@ class Scorecard:
     @cached_property
     def topic_kinds(self) -> np.ndarray:
         """(topics,) what `kind` is for each."""
-        incomplete = self.run_set.counts.incomplete
-        estimated = self.outlook.estimates.kinds[self._rows(self.outlook)] if self.outlook else "exact"
-        return np.where(incomplete, np.where(estimated == "exact", "provisional", estimated), "exact")
-
-    def _rows(self, outlook: Outlook) -> Ids:
-        return outlook.rows if self.run_set.places is None else outlook.rows[self.run_set.places]
+        estimated = self.outlook.estimates.kinds[self._here(self.outlook.rows)] if self.outlook else "exact"
+        return np.where(self._open, np.where(estimated == "exact", "provisional", estimated), "exact")
 
     @cached_property
     def topic_limits(self) -> Scores:
         """(2, runs, topics): each topic's `limits`, or its values where it has none."""
+        limits, kinds = np.array([self.per_topic] * 2), self.topic_kinds
+        if self.kind == "unchecked" or self.study_state.as_labelled:
+            return limits
+        if (provisional := kinds == "provisional").any():
+            limits = np.where(provisional, self.run_set.per_topic(self.measure, self._extremes), limits)
         if not self.outlook:
-            return np.array([self.per_topic] * 2)
-        limits = self.outlook.estimates.limits[:, :, self._rows(self.outlook)]
-        return np.where(np.isin(self.topic_kinds, ["interval", "bounds"]), limits, self.per_topic)
+            return limits
+        estimated = self.outlook.estimates.limits[:, :, self._here(self.outlook.rows)]
+        return np.where(np.isin(kinds, ["interval", "bounds"]), estimated, limits)
 
     @cached_property
     def topic_leaders(self) -> np.ndarray:
@@ -128,9 +164,6 @@ class Scorecard:
         if self.study_state.as_labelled or not (unsure.any() and first.size):
             return first
         ends = self.topic_limits
-        if (provisional := kinds == "provisional").any():
-            extremes = self.run_set.per_topic(self.measure, self.run_set.extremes(self.measure))
-            ends = np.where(provisional, extremes, ends)
         best, topics = first.argmax(axis=0), np.arange(len(kinds))
         known = _order_is_known(ends[:, None, best, topics], ends)
         known[best, topics] = True
@@ -144,7 +177,7 @@ class Scorecard:
 
     @cached_property
     def values(self) -> Scores:
-        """(runs,), over all queries of the topics that have labels, as trec_eval averages."""
+        """(runs,), over all queries of the topics that have scores, as trec_eval averages."""
         return self.measure.summarise_rows(self.scores)
 
     @property
@@ -154,8 +187,8 @@ class Scorecard:
 
     @cached_property
     def scored(self) -> np.ndarray:
-        """(queries,) whether its topic has labels."""
-        return self.run_set.counts.started[self.run_set.topic_of_query]
+        """(queries,) whether its topic has scores."""
+        return self.scored_topics[self.run_set.topic_of_query]
 
     @cached_property
     def judged(self) -> Scores:
@@ -176,12 +209,18 @@ class Scorecard:
         """Who is best, and the tests. None while there are no scores."""
         return self._compared(self.scores, self.run_set.topic_of_query, self._doubt())
 
+    def limits_among(self, columns: Ids) -> estimates.Intervals | None:
+        """The 95% intervals on a tag's queries. They are known if it splits no topic."""
+        found = self.outlook.among(columns) if self.outlook and self.run_set.places is None else None
+        return found if found and found.kind == "interval" else None
+
     def among(self, columns: Ids) -> Comparison | None:
-        """The same for some of the queries, such as a tag's. No estimate's error is known for those."""
-        run_set, doubt = self.run_set, None
-        topics = run_set.topic_of_query[columns]
-        if run_set.counts.incomplete[topics].any() and not self.study_state.as_labelled:
-            doubt = _doubt_within(self.measure.summarise_rows(run_set.extremes(self.measure)[..., columns]))
+        """The same for some of the queries, such as a tag's."""
+        topics, doubt = self.run_set.topic_of_query[columns], None
+        if limits := self.limits_among(columns):
+            doubt = limits.doubt
+        elif self._open[topics].any() and self.kind != "unchecked" and not self.study_state.as_labelled:
+            doubt = _doubt_within(self.measure.summarise_rows(self._extremes[..., columns]))
         return self._compared(self.scores.take(columns, axis=1), topics, doubt)
 
     def _compared(self, scores: Scores, topics: Ids, doubt: Scores | None) -> Comparison | None:
@@ -192,10 +231,10 @@ class Scorecard:
         return replace(comparison, values=values, all_sampled=self.study_state.all_sampled)
 
     def _doubt(self) -> Scores | None:
-        if self.kind == "exact" or self.study_state.as_labelled:
+        if self.kind in ("exact", "unchecked") or self.study_state.as_labelled:
             return None
         if not self.limits:
-            return _doubt_within(self.measure.summarise_rows(self.run_set.extremes(self.measure)))
+            return _doubt_within(self.measure.summarise_rows(self._extremes))
         if self.kind == "interval":
             return self.limits.doubt
         return _doubt_within(np.array([self.limits.low, self.limits.high]))

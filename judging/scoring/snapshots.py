@@ -12,10 +12,12 @@ from django.db import IntegrityError, transaction
 from django.db.models import Model, QuerySet
 
 from cbir_common.errors import InputError
+from judging.evaluation.measures import measure
 from judging.runs.models import Run
 from judging.scoring.blocks import Block, blocks_of
-from judging.scoring.estimating import Outlook, outlook_of
+from judging.scoring.estimating import to_freeze
 from judging.scoring.models import Snapshot
+from judging.scoring.outlooks import Outlook, measure_of, target_in
 from judging.scoring.run_sets import RunSet, run_set_of
 from judging.scoring.study_estimates import StudyEstimates
 from judging.scoring.study_state import StudyState
@@ -30,7 +32,9 @@ TOPIC_FIELDS = ("id", "study_id", "title", "criteria", "criteria_version")
 QUERY_FIELDS = ("id", "topic_id", "name", "blob_id", "text", "region", "tags")
 ARRAYS = ("images", "labelled", "grades")
 SAID = ("name", "left_out", "statement", "facts", "scale", "threshold", "topic_word")
-SAID_BEFORE_GRADES = {"scale": yes_or_no(), "threshold": 1, "topic_word": "topic"}
+UNSAID: dict[str, Any] = {"measure_name": "", "models": [], "favoured": [], "checks": [], "effort": [1, 0]}
+"""What older snapshots lack."""
+SAID_BEFORE_GRADES = {"scale": yes_or_no(), "threshold": 1, "topic_word": "topic"} | UNSAID
 BYTES_A_QUERY = 1500
 
 
@@ -46,9 +50,8 @@ def freeze(study: Study, name: str, user: User | None, note: str = "") -> Snapsh
     if study.snapshots.count() >= MAX_SNAPSHOTS:
         raise InputError(f"A study holds at most {MAX_SNAPSHOTS} snapshots.")
     asked = run_set.query_ids.tolist()
-    outlook = outlook_of(run_set, frozen=True)
     contents: dict[str, Any] = {
-        "estimates": outlook and outlook.estimates.packed(),
+        "estimates": {"measures": to_freeze(run_set, measure_of(study), study_state.guessers)},
         "runs": [_fields(run, RUN_FIELDS) for run in run_set.runs],
         "topics": [_fields(topic, TOPIC_FIELDS) for topic in run_set.topics],
         "queries": [_fields(study_state.queries[query_id], QUERY_FIELDS) for query_id in asked],
@@ -57,7 +60,7 @@ def freeze(study: Study, name: str, user: User | None, note: str = "") -> Snapsh
             [t.topic_id, t.run_ids, t.incomplete_run_ids, t.query_ids, t.own_images] for t in run_set.tables
         ],
         "truths": [[t.topic_id, *t.truth] for t in run_set.tables if t.truth != NO_TRUTH],
-        "said": {name: getattr(study_state, name) for name in SAID},
+        "said": {name: getattr(study_state, name) for name in (*SAID, *UNSAID)},
         "near_copies": list(study_state.near_copies.items()),
     }
     arrays = {kind: np.concatenate([getattr(t, kind).ravel() for t in run_set.tables]) for kind in ARRAYS}
@@ -87,7 +90,8 @@ class Thawed:
     topics: dict[int, dict[str, Any]]
     queries: dict[int, dict[str, Any]]
     blocks: list[Block]
-    estimates: StudyEstimates | None
+    estimates: dict[str, StudyEstimates]
+    """By the name of their measure."""
 
     def find_topics(self, ids: list[int]) -> Mapping[int, Topic]:
         return {pk: Topic(**self.topics[pk]) for pk in ids}
@@ -133,7 +137,9 @@ def study_state_of(study: Study, snapshot: Snapshot | None = None) -> StudyState
     ages = {"as_labelled": "estimates" not in contents, "all_sampled": "scale" not in contents["said"]}
     study_state = FrozenState(study, run_set, snapshot, **ages, thawed=thawed)
     frozen = SAID_BEFORE_GRADES | contents["said"]
-    frozen["outlook"] = thawed.estimates and Outlook(run_set, thawed.estimates)
+    frozen["outlooks"] = {
+        target_in(run_set, measure(name)): Outlook(run_set, one) for name, one in thawed.estimates.items()
+    }
     if "near_copies" in contents:
         frozen["near_copies"] = dict(contents["near_copies"])
     for name, value in frozen.items():
@@ -153,10 +159,10 @@ def _thaw(snapshot_id: int) -> Thawed:
         TopicTable(pk, *lists, *part, *scale, topics[pk]["title"], 0, truths.get(pk, NO_TRUTH))  # type: ignore[call-arg]
         for (pk, *lists), part in zip(listed, parts, strict=True)
     ]
-    estimates = contents.get("estimates")
-    return Thawed(
-        contents, topics, queries, blocks_of(tables), estimates and StudyEstimates.unpacked(estimates)
-    )
+    frozen = contents.get("estimates") or {"measures": {}}
+    by_measure = frozen.get("measures", {"MAP": frozen})
+    estimates = {name: StudyEstimates.unpacked(values) for name, values in by_measure.items()}
+    return Thawed(contents, topics, queries, blocks_of(tables), estimates)
 
 
 def _split(arrays: Any, listed: list[Any]) -> Sequence[tuple[np.ndarray, ...]]:

@@ -1,24 +1,32 @@
 """A study's estimates as whole arrays, and as the JSON in which they are stored."""
 
 import base64
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 
 from judging.evaluation.pooling.estimates import Estimates, Intervals
-from judging.evaluation.pooling.pool import Floats, Integers
+from judging.evaluation.pooling.pool import Flags, Floats, Integers
 from judging.evaluation.pooling.stopping import Lead
 
-ARRAYS = ("kinds", "limits", "doubts", "sizes", "queries")
+ARRAYS = ("kinds", "limits", "doubts", "sizes", "queries", "covered", "differences")
 DOUBT_STEPS = 10_000
 """A doubt has four decimals."""
 
 
+def _listed(one: Intervals) -> list[Any]:
+    return [one.kind, *(part.tolist() for part in (one.estimate, one.low, one.high, one.doubt))]
+
+
+def _intervals(listed: list[Any]) -> Intervals:
+    return Intervals(listed[0], *map(np.array, listed[1:]))
+
+
 @dataclass(frozen=True)
 class StudyEstimates:
-    """Of the topics that have labels."""
+    """Of one measure, in the topics that are covered."""
 
     mean: Intervals
     lead: Lead | None
@@ -32,6 +40,22 @@ class StudyEstimates:
     """(topics,) queries in each."""
     queries: Floats
     """(runs, queries)"""
+    covered: Flags | None = None
+    """For each of the study's topics. None stands for those that have labels."""
+    groups: dict[str, Intervals] = field(default_factory=dict)
+    """Of each tag's topics."""
+    differences: Floats | None = None
+    """(2, runs, runs) the 95% interval of one run minus another."""
+    is_unchecked: bool = False
+    """The scores are a model's own verdict, and only `queries` tells anything."""
+
+    @classmethod
+    def unchecked(cls, queries: Floats, sizes: Integers, covered: Flags) -> "StudyEstimates":
+        count, none = int(covered.sum()), np.zeros(0)
+        mean, kinds = Intervals("bounds", none, none, none, none), np.full(count, "unchecked")
+        return cls(
+            mean, None, kinds, none, np.zeros(0, int), sizes[covered], queries, covered, is_unchecked=True
+        )
 
     @classmethod
     def of(cls, estimates: Estimates) -> "StudyEstimates":
@@ -55,21 +79,22 @@ class StudyEstimates:
 
     def packed(self) -> dict[str, Any]:
         """Snapshots hold this too, so `unpacked` must always be able to read it."""
-        mean = self.mean
-        np.savez_compressed(archive := BytesIO(), **{name: getattr(self, name) for name in ARRAYS})
+        arrays = {name: array for name in ARRAYS if (array := getattr(self, name)) is not None}
+        np.savez_compressed(archive := BytesIO(), **arrays)
         return {
-            "scores": [
-                [mean.kind, *(part.tolist() for part in (mean.estimate, mean.low, mean.high, mean.doubt))]
-            ],
+            "scores": [_listed(self.mean)],
+            "groups": {key: _listed(one) for key, one in self.groups.items()},
+            "unchecked": self.is_unchecked,
             "lead": self.lead and asdict(self.lead),
             "arrays": base64.b64encode(archive.getvalue()).decode(),
         }
 
     @classmethod
     def unpacked(cls, values: dict[str, Any]) -> "StudyEstimates":
-        mean, *topics = (Intervals(kind, *map(np.array, parts)) for kind, *parts in values["scores"])
+        mean, *topics = map(_intervals, values["scores"])
         lead = values["lead"] and Lead(**values["lead"])
         if "arrays" not in values:
             return cls.of(Estimates(topics, list(map(np.array, values["queries"])), mean, lead))
         with np.load(BytesIO(base64.b64decode(values["arrays"]))) as arrays:
-            return cls(mean, lead, *(arrays[name] for name in ARRAYS))
+            groups = {key: _intervals(one) for key, one in values.get("groups", {}).items()}
+            return cls(mean, lead, **arrays, groups=groups, is_unchecked=values.get("unchecked", False))

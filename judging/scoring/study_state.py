@@ -1,28 +1,36 @@
 """Everything that results, exports and reports say about a study: as it is now, or as it was frozen."""
 
-import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, TextField
-from django.db.models.functions import Cast
+from django.db.models import Count
 from django.utils.text import slugify
 
 from cbir_common.batches import SQL_LIST_SIZE
 from cbir_common.wording import plural
+from judging.evaluation.measures import Measure
+from judging.evaluation.pooling.targets import Target
+from judging.guesses.models import Guesser
+from judging.guesses.reading import counting
 from judging.judgments.models import Judgment, Source
 from judging.runs.residuals import residual_statement
-from judging.scoring.estimating import Outlook, outlook_of
+from judging.scoring.estimating import outlook_of
+from judging.scoring.model_verdicts import Check, checks_of
 from judging.scoring.models import Snapshot
+from judging.scoring.outlooks import Outlook, target_in
 from judging.scoring.run_sets import RunSet
-from judging.scoring.tables import Joined
-from judging.scoring.topic_tables import Ids, look_up
+from judging.scoring.tag_columns import Tagged, columns_by_tag, tagged_in
+from judging.scoring.topic_tables import Ids
 from judging.setup.outside_ids import query_ids
 from judging.studies.models import Query, Study
+
+TOPICS_TIMED, JUDGMENTS_TIMED = 20, 500
+USUAL_SECONDS, LONGEST_SECONDS = 3.0, 60
+"""For one judgment. A longer one holds a break."""
 
 
 @dataclass
@@ -60,9 +68,55 @@ class StudyState:
         return self.study.name
 
     @cached_property
-    def outlook(self) -> Outlook | None:
+    def measure_name(self) -> str:
+        """Empty unless the study has chosen one."""
+        return self.study.measure
+
+    @cached_property
+    def guessers(self) -> list[Guesser]:
+        return counting(self.study.pk) if self.run_set.provisional else []
+
+    @cached_property
+    def outlooks(self) -> dict[Target | None, Outlook | None]:
+        return {}
+
+    def outlook_of(self, measure: Measure) -> Outlook | None:
         """The estimates of a partly judged pool. One page shows one outlook throughout."""
-        return outlook_of(self.run_set)
+        if not (self.run_set.tables and (target := target_in(self.run_set, measure))):
+            return None
+        if target not in self.outlooks and self.is_live:
+            self.outlooks[target] = outlook_of(self.run_set, measure, self.guessers)
+        return self.outlooks.get(target)
+
+    @cached_property
+    def is_live(self) -> bool:
+        """Otherwise it has only the estimates that it was given."""
+        return not self.snapshot
+
+    @cached_property
+    def models(self) -> list[str]:
+        """The names of those whose guesses count."""
+        return [guesser.name for guesser in self.guessers]
+
+    @cached_property
+    def favoured(self) -> list[str]:
+        """The runs that search with a network that also made guesses."""
+        networks = {network for guesser in self.guessers for network in guesser.networks}
+        return [run.name for run in self.run_set.runs if any(one in run.method for one in networks)]
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        return checks_of(self.run_set, counting(self.study.pk))
+
+    @cached_property
+    def effort(self) -> list[float]:
+        """Judgments for each label, and seconds for each judgment, going by the latest ones."""
+        study, run_set = self.study, self.run_set
+        topic_ids = run_set.topic_ids[run_set.counts.judged > 0][:TOPICS_TIMED].tolist()
+        timed = Judgment.objects.filter(item__topic__in=topic_ids, seconds__lt=LONGEST_SECONDS)
+        seconds = list(timed.order_by("-pk").values_list("seconds", flat=True)[:JUDGMENTS_TIMED])
+        each = 1 + (study.assessors_per_image - 1) * study.overlap_percent / 100
+        return [each, float(np.mean(seconds)) if seconds else USUAL_SECONDS]
 
     @cached_property
     def queries(self) -> dict[int, Query]:
@@ -77,26 +131,10 @@ class StudyState:
     @cached_property
     def tags(self) -> dict[str, Ids]:
         """Where each tag's queries are in the run set. The most used tag comes first."""
-        ids, found = self.run_set.query_ids, defaultdict(list)
-        order = ids.argsort()
-        groups = list(self._tagged())
-        tagged = np.concatenate([ids[:0], *(members for _, members in groups)])
-        places, start = look_up(ids[order], order, tagged), 0
-        for tags, members in groups:
-            for tag in set(tags):
-                found[tag].append(places[start : start + len(members)])
-            start += len(members)
-        columns = {tag: np.sort((all_ := np.concatenate(parts))[all_ >= 0]) for tag, parts in found.items()}
-        ranked = sorted(columns, key=lambda tag: (-len(columns[tag]), tag))
-        return {tag: columns[tag] for tag in ranked if len(columns[tag])}
+        return columns_by_tag(self.run_set, self._tagged())
 
-    def _tagged(self) -> Iterable[tuple[list[str], Ids]]:
-        """Each list of tags, with the ids of the queries that have it."""
-        queries = Query.objects.filter(topic__study=self.study).annotate(
-            text_of_tags=Cast("tags", TextField())
-        )
-        groups = queries.exclude(text_of_tags="[]").values_list("text_of_tags").annotate(ids=Joined("pk"))
-        return ((json.loads(tags), np.fromstring(ids, np.int64, sep=",")) for tags, ids in groups.order_by())
+    def _tagged(self) -> Tagged:
+        return tagged_in(self.study.pk)
 
     @cached_property
     def trec_ids(self) -> dict[int, str]:

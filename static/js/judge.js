@@ -115,7 +115,7 @@ function showProgress() {
   element("counts").textContent = `${judged} of ${whole} judged`;
   element("rest").classList.toggle("idle", !pages[at]?.id);
   const below = unseen().length;
-  const next = topicAt(at + 1) === topicAt(at) ? "Next page" : "Next query";
+  const next = topicAt(at + 1) === topicAt(at) ? "Next page" : `Next ${grid.dataset.onward}`;
   const confirmation = left ? `${element("rest-words").textContent} (${left})` : next;
   element("rest").textContent = below ? `↓ Show ${below} more` : confirmation;
   element("rest").classList.toggle("primary", !below);

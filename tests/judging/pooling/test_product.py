@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.urls import reverse
 
 from judging.evaluation.measures import measure
+from judging.evaluation.pooling.replay import full_scores
 from judging.evaluation.pooling.strategies import STRATEGIES
 from judging.judgments import queue
 from judging.judgments.models import Judgment, PoolItem
@@ -15,10 +16,10 @@ from judging.pooling import services
 from judging.pooling.reuse import reuse_of
 from judging.runs.services import queue_runs
 from judging.scoring import estimating
-from judging.scoring.estimating import outlook_of
 from judging.scoring.models import KeptEstimates
 from judging.scoring.pool_state import states_of
 from judging.scoring.run_sets import run_set_of
+from judging.scoring.scorecards import MAP
 from judging.setup.members import set_role
 from judging.setup.services import change_settings
 from tests.builders import label_by_folder, make_collection, make_study, picture_folder, run_jobs
@@ -53,6 +54,10 @@ def choose(study, strategy, budget=100):
     run_jobs()
 
 
+def outlook_of(run_set):
+    return estimating.outlook_of(run_set, MAP)
+
+
 def page_text(client, name, study, *args):
     response = client.get(reverse(name, args=[study.pk, *args]))
     assert response.status_code == 200
@@ -76,9 +81,9 @@ def test_results_show_limits_that_close_on_the_exact_map(study, owner, owner_cli
     run_set = run_set_of(study)
     exact = run_set.overall(measure("map"))
     assert outlook_of(run_set) is None and "unjudged images" not in page_text(owner_client, "results", study)
-    assert [
-        state.progress.pool.scores(state.progress.labels == 1) for state in states_of(run_set)
-    ] == pytest.approx(run_set.per_topic(measure("map")).T)
+    topics = [state.progress for state in states_of(run_set)]
+    by_topic, _ = full_scores([one.pool for one in topics], [one.labels for one in topics])
+    assert by_topic == pytest.approx(run_set.per_topic(measure("map")).T)
     if early.kind == "bounds":
         assert (early.low <= exact + 1e-9).all() and (exact <= early.high + 1e-9).all()
 
@@ -112,7 +117,7 @@ def test_cannot_judge_does_not_hold_up_the_draws(study, owner):
     record_blind(owner, [(first.token, Mark("cannot_judge"))])
     answer(owner, topic, rest)
     outlook = outlook_of(run_set_of(study))
-    assert outlook.estimates.mean.kind == "interval" and not outlook.settled and outlook.unstarted == 2
+    assert outlook.estimates.mean.kind == "interval" and outlook.unstarted == 2
 
 
 def test_labels_that_were_not_drawn_give_bounds(study, owner, owner_client):

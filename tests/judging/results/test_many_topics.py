@@ -134,11 +134,12 @@ def test_an_engines_older_runs_stay_on_its_chart_when_a_query_is_added(owner, ow
 def test_many_partly_judged_topics_get_their_limits_from_the_job(owner, owner_client):
     study, api = make(owner, judged=0.9), client_for(owner)
     address = f"/api/studies/{study.pk}/scores"
-    assert api.get(address).json()["limits"] is None
+    rough = api.get(address).json()["runs"]
     queue_planning(study)
     builders.run_jobs()
     assert Plan.objects.count() == run_set_of(study).counts.incomplete.sum() < 70
     live = api.get(address).json()
     assert all(run["low"] <= run["score"] <= run["high"] for run in live["runs"])
+    assert all(now["high"] - now["low"] < then["high"] - then["low"] for now, then in zip(live["runs"], rough, strict=True))
     assert api.get(address, {"snapshot": freeze(study, "now", owner).pk}).json() == live
     assert "to bounds" in page(owner_client, "pooling", study)

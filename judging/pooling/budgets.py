@@ -1,0 +1,69 @@
+"""Sharing a study's further labels among its topics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from judging.evaluation.pooling import planning
+from judging.evaluation.pooling.classifier import Guesses
+from judging.evaluation.pooling.estimates import FEWEST_DRAWS
+from judging.evaluation.pooling.pool import UNJUDGED, Flags
+from judging.scoring.pool_state import PoolState
+from judging.scoring.run_sets import RunSet
+from judging.scoring.topic_order import is_sampled, order_of
+from judging.scoring.topic_tables import Ids
+from judging.studies.models import NO_CUTOFF, Study
+
+UPCOMING = 200
+"""So many topics have a turn in the queue at a time."""
+FEW_TOPICS = 60
+"""Up to this many, each gets the draws that an interval of its own needs, whatever the budget."""
+CLOSED = 0.0
+"""The cutoff that lets no unjudged image through."""
+
+
+@dataclass(frozen=True)
+class Shares:
+    upcoming: Ids
+    """The places of the topics whose turns come next, in order."""
+    labels: Ids | None
+    """(topics,) what is left of the budget for each. None without a budget."""
+
+    @classmethod
+    def of(
+        cls, study: Study, run_set: RunSet, states: Sequence[PoolState], guesses: Sequence[Guesses | None]
+    ) -> "Shares":
+        order, sampled = order_of(run_set), is_sampled(study)
+        topics, told = [states[at].progress for at in order], [guesses[at] for at in order]
+        # Whoever has read a query may as well judge a few of its images.
+        turns = order[planning.turns_of(topics, told, FEWEST_DRAWS if sampled else 1, shuffled=False)]
+        labels = None
+        if study.budget_percent < 100:
+            budget = round(run_set.pool_size * study.budget_percent / 100)
+            turns = turns[: max(0, budget - sum(state.judged for state in states))]
+            labels = np.bincount(turns, minlength=len(states))
+        first = np.sort(np.unique(turns, return_index=True)[1])
+        return cls(turns[first[: UPCOMING * sampled]], labels)
+
+    def cutoffs(self, states: Sequence[PoolState], urgent: Sequence[Flags], planned: Flags) -> list[float]:
+        """For each topic, the priority at which its share of the budget ends."""
+        if self.labels is None:
+            return [NO_CUTOFF] * len(states)
+        rows = zip(states, self.labels.tolist(), urgent, planned.tolist(), strict=True)
+        few = len(states) <= FEW_TOPICS
+        return [
+            _cutoff(state, share, first, few) if is_planned else CLOSED
+            for state, share, first, is_planned in rows
+        ]
+
+
+def _cutoff(state: PoolState, share: int, urgent: Flags, few: bool) -> float:
+    assert state.record
+    order = state.record.order
+    places = np.flatnonzero(state.progress.labels[order] == UNJUDGED)
+    least = planning.draws_missing(state.progress) if few else 0
+    released = [*places[: max(share, least)], *places[urgent[order[places]]]]
+    # Images judged since the plan may still want a second assessor, so the cutoff stays beyond them.
+    held = places[places > max(released, default=-1)]
+    return float(held[0]) if len(held) else NO_CUTOFF

@@ -1,0 +1,71 @@
+"""How well each model agrees with people, and the pictures on which they differ most."""
+
+from typing import Any
+
+from cbir_common.template_tags import percent
+from cbir_common.wording import counted
+from judging.results.listings import Listing, Shown
+from judging.results.scope import Scope
+from judging.results.summaries import Row, share_cell
+from judging.scoring.model_verdicts import Check
+from retrieval.collections.models import Image
+
+
+def sentence(check: Check) -> str:
+    same, higher, lower = (percent(check[part] / check["compared"]) for part in ("same", "higher", "lower"))  # type: ignore[literal-required]
+    return (
+        f"{check['model']} agrees with people on {same} of {counted(check['compared'], 'image')}. "
+        f"It rates {higher} higher than they do, and {lower} lower."
+    )
+
+
+def listing(scope: Scope) -> Listing:
+    rows: list[Row] = [
+        [
+            Shown(check["model"]),
+            check["compared"],
+            *(
+                share_cell(count / check["compared"])
+                for count in (check["same"], check["higher"], check["lower"])
+            ),
+            check["kappa"],
+        ]
+        for check in scope.study_state.checks
+    ]
+    note = (
+        "Kappa is 1 for full agreement and 0 for chance. Assisted judging picks doubtful images, "
+        "so a model agrees more often on the others."
+    )
+    header = ["Model", "Compared", "Same", "Model higher", "Model lower", "Kappa"]
+    return Listing("agreement", "Agreement with people", header, rows, note)
+
+
+def differences(scope: Scope) -> list[tuple[str, list[dict[str, Any]]]]:
+    """For each model, what results/model_checks.html shows of each picture."""
+    study_state, run_set = scope.study_state, scope.study_state.run_set
+    images = Image.objects.in_bulk({row[1] for check in study_state.checks for row in check["differences"]})
+
+    def tile(topic_id: int, image_id: int, label: int, guess: int) -> dict[str, Any]:
+        return {
+            "image": images[image_id],
+            "topic": run_set.tables[run_set.topic_ids.searchsorted(topic_id)].title,
+            "url": scope.url("results-topic", topic_id),
+            "label": study_state.scale[label],
+            "guess": study_state.scale[guess],
+        }
+
+    return [
+        (check["model"], [tile(*row) for row in check["differences"] if row[1] in images])
+        for check in study_state.checks
+        if check["differences"]
+    ]
+
+
+def context(scope: Scope) -> dict[str, Any]:
+    if scope.topic or not (checks := scope.study_state.checks):
+        return {}
+    return {
+        "agreement": listing(scope),
+        "agreement_sentences": list(map(sentence, checks)),
+        "disagreements": differences(scope) if scope.linked else [],
+    }
