@@ -35,14 +35,20 @@ def add_guesses(study, full, too_high=0.3):
     with transaction.atomic():
         services.store(guesser, said)
     topic_ids = np.repeat(full.topic_ids, [len(one.images) for one in said])
-    return full.with_grades(topic_ids, *map(np.concatenate, zip(*((one.images, one.grades) for one in said), strict=True)))[0]
+    return full.with_grades(
+        topic_ids, *map(np.concatenate, zip(*((one.images, one.grades) for one in said), strict=True))
+    )[0]
 
 
 def answer(user, full, topic, page):
     table = full.only(topic).tables[0]
-    tokens, images = zip(*Assignment.objects.filter(page=page).values_list("token", "item__image"), strict=True)
+    tokens, images = zip(
+        *Assignment.objects.filter(page=page).values_list("token", "item__image"), strict=True
+    )
     grades = table.grades_of(np.array(images)).tolist()
-    record_blind(user, [(token, Mark(verdict_of(grade, 4))) for token, grade in zip(tokens, grades, strict=True)])
+    record_blind(
+        user, [(token, Mark(verdict_of(grade, 4))) for token, grade in zip(tokens, grades, strict=True)]
+    )
 
 
 def judge_in_turn(user, study, full, pages, jobs_every=8):

@@ -140,6 +140,9 @@ def test_many_partly_judged_topics_get_their_limits_from_the_job(owner, owner_cl
     assert Plan.objects.count() == run_set_of(study).counts.incomplete.sum() < 70
     live = api.get(address).json()
     assert all(run["low"] <= run["score"] <= run["high"] for run in live["runs"])
-    assert all(now["high"] - now["low"] < then["high"] - then["low"] for now, then in zip(live["runs"], rough, strict=True))
+    assert all(
+        now["high"] - now["low"] < then["high"] - then["low"]
+        for now, then in zip(live["runs"], rough, strict=True)
+    )
     assert api.get(address, {"snapshot": freeze(study, "now", owner).pk}).json() == live
     assert "to bounds" in page(owner_client, "pooling", study)

@@ -31,16 +31,26 @@ def test_before_anyone_has_judged_the_models_verdict_is_marked_everywhere(owner,
     run_jobs()
     scores = scores_of(owner, study)
     assert [run["score"] for run in scores["runs"]] == pytest.approx(guessed.overall(NDCG))
-    assert (scores["unchecked"], scores["judged"], scores["limits"], scores["stopping"]) == (True, 0, None, None)
+    assert (scores["unchecked"], scores["judged"], scores["limits"], scores["stopping"]) == (
+        True,
+        0,
+        None,
+        None,
+    )
     assert scores["caveats"][0].startswith("Unchecked.") and scores["runs"][0]["on_labels"] is None
     for name in ("results", "results-compare", "results-tags", "results-significance", "results-report"):
         text = page(owner_client, name, study)
-        assert "model-labelled, by Generous" in text and "is significant" not in text.partition("<script>")[0], name
+        assert (
+            "model-labelled, by Generous" in text and "is significant" not in text.partition("<script>")[0]
+        ), name
     for name in ("results-curves", "results-paper", "results-across", "pooling", "pooling-reusability"):
         page(owner_client, name, study)
     assert "Unchecked nDCG@10" in page(owner_client, "results-topic", study, study.topics.first().pk)
     for key in ("leaderboard", "topics", "queries"):
-        assert all("model-labelled" in row["Caveats"] for row in rows(fetch(owner_client, "results", study, download=f"{key}.csv")))
+        assert all(
+            "model-labelled" in row["Caveats"]
+            for row in rows(fetch(owner_client, "results", study, download=f"{key}.csv"))
+        )
     assert not Judgment.objects.exists() and not run_set_of(study).counts.labels.any()
 
     switch(study.guessers.get(), counts=False)
@@ -52,7 +62,11 @@ def test_imported_labels_do_not_check_a_model(owner):
     add_guesses(study, full)
     for topic, table in zip(full.topics, full.tables, strict=True):
         best = np.argsort(-table.grades)[:6]
-        import_labels(topic, dict(zip(table.labelled[best].tolist(), table.grades[best].tolist(), strict=True)), "a file")
+        import_labels(
+            topic,
+            dict(zip(table.labelled[best].tolist(), table.grades[best].tolist(), strict=True)),
+            "a file",
+        )
     run_jobs()
     scores = scores_of(owner, study)
     assert (scores["unchecked"], scores["limits"], scores["agreement"][0]["compared"]) == (True, None, 72)
@@ -75,7 +89,12 @@ def test_the_owner_is_led_to_a_sample_that_corrects_the_model(owner, owner_clien
         for table, model in zip(run_set.tables, guessed.tables, strict=True)
     )
     (agreement,) = scores["agreement"]
-    assert [agreement[part] for part in ("compared", "same", "higher", "lower")] == [48, 48 - higher, higher, 0]
+    assert [agreement[part] for part in ("compared", "same", "higher", "lower")] == [
+        48,
+        48 - higher,
+        higher,
+        0,
+    ]
     assert text.count("Model: ") == min(higher, 12)
 
     snapshot = freeze(study, "early", owner).pk
@@ -99,7 +118,9 @@ def test_results_say_when_to_stop(owner, owner_client, monkeypatch, ends, verdic
     run_jobs()
     judge_in_turn(owner, study, full, pages=4)
     of, lead = estimation.StudyEstimates.of, Lead(2, 1, *ends, more=40)
-    monkeypatch.setattr(estimation.StudyEstimates, "of", lambda found: estimation.replace(of(found), lead=lead))
+    monkeypatch.setattr(
+        estimation.StudyEstimates, "of", lambda found: estimation.replace(of(found), lead=lead)
+    )
     stopping = scores_of(owner, study)["stopping"]
     assert (stopping["verdict"], stopping["minutes"]) == (verdict, minutes)
     assert all(words in page(owner_client, name, study) for name in ("results", "pooling"))
