@@ -121,6 +121,11 @@ class Step:
 
     def _drawn(self, at: int, guesses: Guesses | None, served_ids: list[int]) -> PlanRecord:
         progress, ids = self.states[at].progress, self.states[at].image_ids
+        # A strategy sees grades only through the classifier. Its own labels are yes or no.
+        relevant = np.where(
+            progress.labels == UNJUDGED, UNJUDGED, progress.labels >= self.planner.study.threshold
+        )
+        progress = replace(progress, labels=relevant)
         unjudged = np.flatnonzero(progress.labels == UNJUDGED)
         waiting = ids[unjudged[np.argsort(progress.sample.rings[unjudged])]]
         served = int(np.cumprod(np.isin(waiting, served_ids)).sum()) if served_ids else 0

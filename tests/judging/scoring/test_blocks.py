@@ -7,6 +7,7 @@ import pytest
 from benchmarks import many_topics
 from cbir_common.memory import Cache
 from judging.evaluation.measures import measure
+from judging.evaluation.pooling.replay import full_scores
 from judging.judgments.recording import Mark, record
 from judging.pooling.reuse import reuse_of
 from judging.scoring import blocks, tables
@@ -36,8 +37,10 @@ def test_a_mark_has_only_its_own_block_scored_again(study, owner):
         True,
         True,
     ]
-    by_topic = [pool_of(after, one).query_scores(one.codes(one.pool) == 1) for one in after.tables]
-    assert after.scores(MAP) == pytest.approx(np.hstack(by_topic))
+    pools, labels = zip(
+        *((pool_of(after, one), one.codes(one.pool) == 1) for one in after.tables), strict=True
+    )
+    assert after.per_topic(MAP) == pytest.approx(full_scores(pools, labels)[0].T)
     assert np.flatnonzero((after.scores(MAP) != before.scores(MAP)).any(axis=0)).tolist() == [15]
 
 
@@ -60,7 +63,7 @@ def test_a_run_left_out_loses_the_labels_that_only_it_brought_in(collection, own
         for table in run_set.tables:
             relevant = table.codes(table.pool) == 1
             lost = relevant & ~np.isin(table.pool, table.images[1 - at])
-            scores.append(pool_of(run_set, table).scores(relevant & ~lost)[at])
+            scores.append(full_scores([pool_of(run_set, table)], [relevant & ~lost])[1][at])
             count += lost.sum()
         assert (row.left_out, row.unique_relevant) == (pytest.approx(np.mean(scores)), count)
         assert bool(count) == (at == 0)
