@@ -55,6 +55,14 @@ def race(count: int) -> list[str]:
     ]
 
 
+def kernel() -> str:
+    """Nearly all the time is in NumPy's matrix product, whose speed depends on this."""
+    command = [sys.executable, "-m", "threadpoolctl", "-i", "numpy"]
+    return ", ".join(
+        one.get("architecture", one["internal_api"]) for one in json.loads(whole_process(command).output)
+    )
+
+
 def import_seconds() -> float:
     script = "import time; start = time.perf_counter(); import relevue; print(time.perf_counter() - start)"
     return float(whole_process([sys.executable, "-c", script], {"PYTHONPATH": str(ROOT)}).output)
@@ -67,7 +75,7 @@ if __name__ == "__main__":
         __file__,
         __doc__,
         table(header, [race(30_000), race(60_000)]),
-        "The target is 2.5× as fast, in at most 1 GB.",
+        f"The target is 2.5× as fast, in at most 1 GB. NumPy's BLAS ran its {kernel()} kernel.",
         f"`import relevue` takes {import_seconds() * 1000:.0f} ms; the target is 100 ms. "
         "NumPy and Polars are loaded when a function is first used.",
     )

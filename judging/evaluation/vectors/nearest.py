@@ -26,21 +26,34 @@ class _Best:
     def __init__(self, count: int, depth: int) -> None:
         self.keys = np.full((count, depth), NO_KEY)
         self.floor = np.full(count, -np.inf, np.float32)
+        self.waiting: list[tuple[np.ndarray, np.ndarray]] = []
+        self.counts = np.zeros(count, int)
         self.lock = threading.Lock()
 
     def offer(self, queries: np.ndarray, rows: np.ndarray, scores: np.ndarray) -> None:
-        """`queries` is ascending."""
-        counts = np.bincount(queries, minlength=len(self.keys))
-        touched, width, depth = np.flatnonzero(counts), counts.max(), self.keys.shape[1]
-        merged = np.full((len(touched), width + depth), NO_KEY)
-        merged[np.arange(width + depth) < counts[touched, None]] = _keys(scores, rows)
+        """Offers wait until there are enough to be worth a sort."""
+        offered = queries.astype(np.int16), _keys(scores, rows)
         with self.lock:
-            merged[:, width:] = self.keys[touched]
+            self.waiting.append(offered)
+            self.counts += np.bincount(queries, minlength=len(self.keys))
+            if self.counts.max() >= self.keys.shape[1]:
+                self.merge()
+
+    def merge(self) -> np.ndarray:
+        """The keys, ascending."""
+        if self.waiting:
+            queries, keys = map(np.concatenate, zip(*self.waiting, strict=True))
+            width = self.counts.max()
+            merged = np.hstack([np.full((len(self.keys), width), NO_KEY), self.keys])
+            merged[np.arange(merged.shape[1]) < self.counts[:, None]] = keys[
+                np.argsort(queries, kind="stable")
+            ]
             merged.sort(axis=1)
-            self.keys[touched] = merged[:, width:]
-            worst = merged[:, width]
+            self.keys[:], worst = merged[:, width:], merged[:, width]
             floor = _flipped((worst >> 32).astype(np.int32)).view(np.float32)
-            self.floor[touched] = np.where(worst == NO_KEY, -np.inf, floor)
+            self.floor = np.where(worst == NO_KEY, -np.inf, floor)
+            self.waiting, self.counts[:] = [], 0
+        return self.keys
 
 
 def nearest(
@@ -60,12 +73,11 @@ def nearest(
         width, floor = scores.shape[1], best[down].floor
         if depth < width and np.isinf(floor).all():
             floor = np.partition(scores, -depth, axis=1)[:, -depth]
-        query, row = np.divmod(np.flatnonzero(scores >= floor[:, None]), width)
-        best[down].offer(query, row + across * TILE, scores[query, row])
+        query, row = np.divmod(above := np.flatnonzero(scores >= floor[:, None]), width)
+        best[down].offer(query, row + across * TILE, scores.take(above))
         if mirrored and down != across:
-            row, query = np.divmod(np.flatnonzero(scores >= best[across].floor), width)
-            order = np.argsort(query.astype(np.int16), kind="stable")
-            best[across].offer(query[order], row[order] + down * TILE, scores[row, query][order])
+            row, query = np.divmod(above := np.flatnonzero(scores >= best[across].floor), width)
+            best[across].offer(query, row + down * TILE, scores.take(above))
 
     # The diagonal comes first, so that every query has a floor before most of its tiles are made.
     for tiles in (
@@ -78,4 +90,4 @@ def nearest(
         ],
     ):
         list(each(visit, tiles))
-    return np.concatenate([(LAST_ROW - (one.keys[:, ::-1] & LAST_ROW)).astype(np.int32) for one in best])
+    return np.concatenate([(LAST_ROW - (one.merge()[:, ::-1] & LAST_ROW)).astype(np.int32) for one in best])
