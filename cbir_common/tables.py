@@ -5,43 +5,19 @@ import html
 import io
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import IO
 
 from cbir_common.errors import InputError
+from cbir_common.escapes import LATEX_ESCAPES, LATEX_MARKS, LATEX_RULES, MARKDOWN_ESCAPES
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
 HEADER_WITHIN_BYTES = 100_000
 NOT_UTF8 = "this is not UTF-8 text. Save it as UTF-8 (“CSV UTF-8”)."
 FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
-GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
-MATH = {"†": "dagger", "↓": "downarrow", "↑": "uparrow", "→": "to", "≈": "approx", "∞": "infty", "ℓ": "ell"}
-
-
-def _greek_name(letter: str) -> str:
-    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
-    return name.capitalize() if letter.isupper() else name.lower()
-
-
-LATEX_ESCAPES = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    # After a row's closing \\, a bare [ or * would be read as its argument.
-    | {character: "{" + character + "}" for character in "[]*"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"−": "$-$", "×": r"$\times$", "≤": r"$\leq$", "≥": r"$\geq$", "±": r"$\pm$", "–": "--"}
-    # pdfLaTeX has these in mathematics only.
-    | {sign: f"$\\{name}$" for sign, name in (MATH | {one: _greek_name(one) for one in GREEK}).items()}
-)
-LATEX_MARKS = {"*": r"\rlap{$^*$}", "†": r"\rlap{$^\dagger$}"}
-LATEX_RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
-MARKDOWN_ESCAPES = str.maketrans(
-    {character: "\\" + character for character in "\\`*_[]|~$#"} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-)
 
 Cell = str | int | float | None
 Columns = Mapping[str, Sequence[str]]

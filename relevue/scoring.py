@@ -110,7 +110,7 @@ def compare(
     named = {str(name): run for name, run in runs.items()}
     style = Style(None if baseline is None else str(baseline), percent, digits)
     style.check(list(named))
-    if len(kinds := {_is_vectors(run) for run in named.values()}) > 1:
+    if len(kinds := {_is_classes(qrels) or _is_vectors(run) for run in named.values()}) > 1:
         raise InputError("Some methods are runs and some are vectors. Give them all in one form.")
     if kinds == {False}:
         scored = _score_runs(qrels, named, measures, **options)
@@ -173,9 +173,9 @@ def _is_vectors(given: Any) -> bool:
 def _is_classes(truth: Any) -> bool:
     if is_path(truth):
         return is_npy(truth)
-    if isinstance(truth, Mapping) or hasattr(truth, "columns"):
-        return False
-    return hasattr(truth, "shape") or not isinstance(next(iter(truth), None), Mapping | tuple)
+    if isinstance(truth, Sequence):
+        return bool(truth) and not isinstance(truth[0], Mapping | tuple)
+    return hasattr(truth, "shape") and not hasattr(truth, "columns")
 
 
 def _names(measures: Measures) -> Sequence[str] | None:

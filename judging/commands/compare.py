@@ -9,7 +9,6 @@ from cbir_common.wording import some
 from judging.commands.verdicts import parser_for, report
 from judging.evaluation.conditions import Conditions
 from judging.evaluation.measures import measure
-from judging.evaluation.measures.recall_names import recall_notice
 from judging.evaluation.paired.files import pair_of
 from judging.evaluation.paired.verdict import decide
 from judging.evaluation.setups import SETUP_HELP, SETUPS
@@ -41,7 +40,6 @@ def main(argv: list[str]) -> None:
         for run in (baseline, candidate)
         for notice in (*run.notices(options.order), *_notices(qrels, run))
     ]
-    notices += filter(None, [recall_notice(chosen)])
     conditions = Conditions.of([qrels.lines.iterations.get(query, "") for query in qrels.queries])
     level = options.level or (conditions.threshold if conditions else 1)
     pair = pair_of(

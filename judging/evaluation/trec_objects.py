@@ -29,7 +29,10 @@ def read_object(data: Any, source: str, layout: Layout) -> Part:
 
 def _as_labels(inner: Any) -> Any:
     """A query's list of images names its positives."""
-    return dict.fromkeys(plain, 1) if _is_list(inner) and isinstance(plain := _plain(inner), list) else inner
+    if not _is_list(inner):
+        return inner
+    images = _plain(inner)
+    return dict.fromkeys(images, 1) if all(isinstance(image, str | int) for image in images) else images
 
 
 def _is_list(item: Any) -> bool:

@@ -34,9 +34,10 @@ class PaperListing(Listing):
         return replace(self.paper.table, caption=f"{caption} {self.note}".strip())
 
     def file(self, kind: Format, caption: str, caveats: Sequence[str]) -> str:
+        if kind is not FORMATS["csv"]:
+            return super().file(kind, caption, caveats)
         figures = self.paper.figures
-        listing = Listing(self.key, self.title, figures.header, figures.rows)
-        return (listing if kind is FORMATS["csv"] else super()).file(kind, caption, caveats)
+        return Listing(self.key, self.title, figures.header, figures.rows).file(kind, caption, caveats)
 
 
 def paper_table(request: Request, study_id: int) -> HttpResponse:

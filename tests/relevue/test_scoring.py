@@ -194,6 +194,14 @@ def test_runs_are_compared_as_they_are_scored():
     assert table.p["second"]["map"] == 2 / 2**8
 
 
+def test_data_frames_beside_classes_are_vectors():
+    vectors, classes = clusters()
+    table = relevue.compare(
+        classes, {"columns": pl.DataFrame(vectors), "one column": pd.Series(list(vectors))}
+    )
+    assert list(table.means.values()) == [relevue.evaluate_vectors(vectors, classes)] * 2
+
+
 def test_the_guide_goes_from_embeddings_to_latex_without_django(tmp_path):
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/notebook.md").read_text(), re.DOTALL)[1]
     assert len(example.splitlines()) <= 10

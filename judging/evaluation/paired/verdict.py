@@ -11,6 +11,7 @@ from cbir_common.wording import counted
 from judging.evaluation import significance
 from judging.evaluation.comparison import Comparison
 from judging.evaluation.measures import Measure
+from judging.evaluation.measures.recall_names import recall_notice
 from judging.evaluation.paired.bounds import narrowing
 from judging.evaluation.paired.pair import BASELINE, CANDIDATE, Pair
 
@@ -76,7 +77,7 @@ def decide(pair: Pair, measure: Measure, max_drop: float = 0) -> Outcome:
         could_be[0] if len(could_be) == 1 else "unjudged",
         could_be,
         unjudged,
-        _too_few(shown),
+        [*_too_few(shown), *filter(None, [recall_notice(measure)])],
     )
 
 

@@ -33,7 +33,11 @@ def array_of(given: Any, name: str) -> np.ndarray:
         given = given.detach().cpu()
         given = given.float() if given.is_floating_point() and given.element_size() < 4 else given
     try:
-        return np.asarray(given)
+        array = np.asarray(given)
+        # A data frame's column of vectors is an array of arrays.
+        return (
+            np.stack([*array]) if array.dtype == object and array.size and np.ndim(array.flat[0]) else array
+        )
     except ValueError:
         raise InputError(f"The rows of {name} differ in length.") from None
 
@@ -80,7 +84,8 @@ class Entries:
 def _listed(given: Any, name: str) -> np.ndarray:
     """As objects, so that None and NaN among text stay what they are."""
     if isinstance(given, dict) or not hasattr(given, "__iter__"):
-        raise InputError(f"{name} must be a list or the path of a file, not {type(given).__name__}.")
+        hint = " Labels by query are given as qrels." if name == "labels" and isinstance(given, dict) else ""
+        raise InputError(f"{name} must be a list or the path of a file, not {type(given).__name__}.{hint}")
     return np.array([item.tolist() if hasattr(item, "tolist") else item for item in given], object)
 
 
