@@ -13,6 +13,8 @@ NEIGHBOURS = 10
 MOST_LANDMARKS = 2000
 SMOOTHING = 0.5
 ROUNDS = 3
+FEW_IMAGES = 30
+SUREST_ODDS = 5
 
 
 def guess_chances(pool: Mapping[str, Floats], examples: Mapping[str, Floats], words: Floats | None) -> Floats:
@@ -56,4 +58,6 @@ def _chances(score: Floats) -> Floats:
         spread = max(np.mean(chances * (score - high) ** 2 + (1 - chances) * (score - low) ** 2), 0.15)
         odds = (high - low) / spread * (score - (high + low) / 2) + np.log(share / (1 - share))
         chances = 1 / (1 + np.exp(-odds.clip(-12, 12)))
-    return chances
+    # Two groups can be found in any few images, and likeness never makes anything certain.
+    odds = SUREST_ODDS * np.tanh(odds * len(score) / (len(score) + FEW_IMAGES) / SUREST_ODDS)
+    return 1 / (1 + np.exp(-odds))

@@ -98,6 +98,8 @@ def guess_pool(work: Work, guesser_id: int) -> None:
             said = _guess(guesser.study, some, shown)
             with work.transaction():
                 services.store(guesser, said)
+            if some[-1] is not tasks[-1] and work.keeps_others_waiting:
+                work.requeue()
 
 
 def _extract(work: Work, collection_id: int, image_ids: Ids, digests: dict[int, str]) -> None:

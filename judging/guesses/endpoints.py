@@ -26,6 +26,7 @@ from judging.runs.engines import secrets
 from judging.runs.engines.calling import MOST_FAILURES_IN_A_ROW, NOT_ASKED
 from judging.studies.locks import lock
 from judging.studies.models import MAX_DEPTH, Study
+from retrieval.collections import hosts, http
 
 FIELDS = ("name", "url", "model", "prompt", "temperature", "concurrency", "timeout")
 MAX_TIMEOUT = 600
@@ -140,7 +141,7 @@ def ask_pool(work: Work, guesser_id: int) -> dict[str, Any]:
     total = done + len(pairs)
     work.progress(done, total)
     for some in batched(pairs, PAIRS_A_THREAD * guesser.concurrency):
-        answers: list[Answer] = []
+        some, answers = _still_allowed(guesser, some), list[Answer]()
         with closing(grader.batches(some)) as batches:
             for batch in batches:
                 answers += batch
@@ -150,12 +151,23 @@ def ask_pool(work: Work, guesser_id: int) -> dict[str, Any]:
                     Guesser.objects.filter(pk=guesser.pk).update(requests_left=grader.requests_left)
                     work.progress(done := done + len(batch), total)
         failure = next((one.failure for one in answers if one.failure not in ("", NOT_ASKED)), failure)
-        if len(answers) < len(some) or all(one.failure for one in answers) or not grader.requests_left:
+        if len(answers) < len(some) or not grader.requests_left or _all_failed(answers):
             break
         _require_sense(guesser, answers)
         if done < total and not grader.paused and work.keeps_others_waiting:
             work.requeue()
     return _outcome(guesser, failure, capped=not grader.requests_left)
+
+
+def _still_allowed(guesser: Guesser, pairs: list[Pair]) -> list[Pair]:
+    """Asking can take hours, in which a host may be unlisted or a picture withdrawn."""
+    http.listed_target(guesser.url, hosts.listed(), f"{Grader.subject} is on")
+    withdrawn = set(guesser.study.withdrawn_images.values_list("pk", flat=True))
+    return [pair for pair in pairs if not withdrawn.issuperset(pair.image_ids)]
+
+
+def _all_failed(answers: Sequence[Answer]) -> bool:
+    return bool(answers) and all(answer.failure for answer in answers)
 
 
 def _store(guesser: Guesser, answers: Sequence[Answer]) -> None:

@@ -24,7 +24,7 @@ SIDE = 768
 MOST_EXAMPLES = 3
 MOST_TEXTS = 10
 SENT = (
-    f"Each pooled picture, at most {SIDE} pixels wide or high, without its name or metadata.",
+    f"Each pooled picture, at most {SIDE} pixels long, without its name or metadata.",
     f"Its topic's title, criteria and typed queries, and up to {MOST_EXAMPLES} example pictures.",
     "The instructions, and the names of the grades.",
 )

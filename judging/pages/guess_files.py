@@ -20,6 +20,8 @@ from judging.guesses.views import guesser_for
 from judging.studies import access
 from judging.studies.models import Study
 
+TYPED_PROMPT = "guesses_prompt"
+
 
 class GuessChoices(LabelChoices):
     prompt = forms.CharField(max_length=MAX_PROMPT_LENGTH, required=False)
@@ -45,8 +47,9 @@ def preview(request: Request, study_id: int, token: UUID) -> HttpResponse:
     given = cleaned(GuessChoices(request.POST or request.GET, file_grades))
     made = {name: value for name, value in given.items() if value not in (None, "")}
     if request.POST.get("step") == "look":
-        # A prompt can be too long for an address. The page keeps it as a draft.
-        return redirect(f"{request.path}?{urlencode({key: made[key] for key in made if key != 'prompt'})}")
+        # A prompt can be too long for an address.
+        request.session[TYPED_PROMPT] = {draft.token: made.pop("prompt", "")}
+        return redirect(f"{request.path}?{urlencode(made)}")
     grades = {grade: made[f"grade-{grade}"] for grade in file_grades if f"grade-{grade}" in made}
     chosen = LabelImport(study, draft, " ".join(given["origin"].split()), given["level"], None, grades)
     if request.method == "POST":
@@ -57,6 +60,7 @@ def preview(request: Request, study_id: int, token: UUID) -> HttpResponse:
         "chosen": chosen,
         "preview": chosen.preview,
         "grades": [row | {"becomes": chosen.grades.get(row["grade"])} for row in in_file],
+        "prompt": request.session.get(TYPED_PROMPT, {}).get(draft.token, ""),
         "covered": guess_files.covered(chosen),
         "earlier": study.guessers.filter(source=Guesser.Source.FILE),
     }

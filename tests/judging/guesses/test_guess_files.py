@@ -42,6 +42,10 @@ def test_the_exported_pairs_come_back_as_guesses_and_never_as_labels(owner_clien
     file = SimpleUploadedFile("filled.csv", filled.getvalue().encode())
     preview = owner_client.post(reverse("guesses-upload", args=[study.pk]), {"file": file}).url
     assert f"for {len(truth) - 1} of the pool's {len(truth)} pictures" in owner_client.get(preview).text
+    assert (
+        ">Look.</textarea>"
+        in owner_client.post(preview, {"step": "look", "prompt": "Look."}, follow=True).text
+    )
     as_labels = reverse("exchange-preview", args=[study.pk, preview.split("/")[-2]])
     assert owner_client.post(as_labels, {"step": "import"}).status_code == 400
     for _ in range(2):

@@ -21,6 +21,7 @@ from judging.runs.models import Pool
 from judging.runs.pools import images_of
 from judging.setup.services import change_settings
 from judging.setup.topics import revise
+from retrieval.collections import hosts
 from tests import builders
 from tests.judging.guesses.conftest import by_folder, guessed
 from tests.judging.runs.mock_engine import mock_engine
@@ -130,6 +131,13 @@ def test_after_a_crash_it_goes_on_within_the_same_cap(model, study, mock, monkey
     jobs.retry(job)
     builders.run_jobs()
     assert len(guessed(study)) == len(mock.asked) == len({one.body for one in mock.asked}) == 20
+
+
+def test_what_is_withdrawn_or_unlisted_while_it_asks_is_sent_no_more(model, study, mock, monkeypatch):
+    monkeypatch.setattr(endpoints, "PAIRS_A_THREAD", 1)
+    steps = [lambda: hosts.unlist_host(mock.url[7:]), lambda: study.withdrawn_images.set(study.all_images)]
+    monkeypatch.setattr(endpoints, "_require_sense", lambda *_: steps.pop()())
+    assert "has not listed" in ask(model).error and len(mock.asked) == 4
 
 
 def test_nonsense_is_no_guess_and_is_not_asked_again(model, study, mock):
