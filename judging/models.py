@@ -2,6 +2,7 @@
 
 import judging.guesses.models
 import judging.judgments.models
+import judging.judgments.turns
 import judging.learning.models
 import judging.pooling.models
 import judging.regions.models

@@ -1,7 +1,6 @@
 from django.db import models
 from django.utils import timezone
 
-import judging.judgments.turns  # noqa: F401
 from judging.runs.models import Run
 from judging.studies.models import Study
 
