@@ -84,11 +84,17 @@ def _others(text: str, first: Measure) -> list[Measure]:
     return others
 
 
+def _column(scope: Scope) -> Column:
+    """A model's word alone makes no run best, and no difference significant."""
+    comparison = None if scope.is_unchecked else scope.comparison
+    return Column(scope.heading, scope.measure, scope.scorecard.values, comparison)
+
+
 def _listing(scopes: list[Scope], baseline: int | None, style: Style) -> PaperListing:
     scope, runs = scopes[0], scopes[0].run_set.runs
     paper = PaperTable(
         [run.name for run in runs],
-        [Column(one.heading, one.measure, one.scorecard.values, one.comparison) for one in scopes],
+        [_column(one) for one in scopes],
         replace(style, baseline=None if baseline is None else runs[baseline].name),
         scope.words if scope.comparison and scope.comparison.unit == "topic" else "queries",
         "Run",

@@ -6,6 +6,7 @@ from judging.evaluation.measures import measure
 from judging.scoring.scorecards import Scorecard
 from judging.scoring.snapshots import study_state_of
 from tests import builders
+from tests.judging.pooling.sampled import add_guesses, unjudged_study
 from tests.judging.results.made_up import add_run, fetch, judged_study, page, rows
 from tests.tex import compile_latex
 
@@ -43,3 +44,12 @@ def test_significance_is_marked_over_enough_topics(owner, owner_client, tmp_path
     assert "| good | **1.0000** |\n| poor | 0.5000† |" in page(owner_client, "results-paper", study, **asked)
     against = page(owner_client, "results-paper", study, first=poor.pk, **asked)
     assert "| good | **1.0000**\\* |\n| poor | 0.5000 |" in against
+
+
+def test_a_models_word_alone_is_neither_bold_nor_significant(owner, owner_client):
+    study, full = unjudged_study(owner, 12)
+    add_guesses(study, full)
+    builders.run_jobs()
+    latex = page(owner_client, "results-paper", study, download="paper.tex")
+    assert "Unchecked nDCG@10" in latex and "model-labelled" in latex
+    assert r"\textbf" not in latex and "significant" not in latex
