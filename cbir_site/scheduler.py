@@ -15,6 +15,7 @@ from cbir_site import celery
 from cbir_site.submissions.middleware import forget_old_submissions
 from judging import upkeep
 from judging.exchange import leftovers
+from judging.pages import arrivals
 from retrieval.collections import uploads
 from retrieval.ingest import deletion
 
@@ -31,6 +32,7 @@ def start() -> None:
 def _tend_jobs() -> None:
     recovery.reconcile(celery.is_empty)
     leftovers.remove_leftovers()
+    arrivals.remove_stopped()
     upkeep.follow_changed_topics()
 
 

@@ -6,6 +6,7 @@ from django.db import connection, transaction
 from django.db.models import F
 
 from cbir_common.batches import batched
+from judging.guesses import built_in
 from judging.judgments.models import PoolItem
 from judging.pooling import planning
 from judging.setup import copies
@@ -21,7 +22,7 @@ def follow_changed_topics() -> None:
     by_study: defaultdict[int, dict[int, int]] = defaultdict(dict)
     for study_id, topic_id, revision in changed.values_list("study", "pk", "revision"):
         by_study[study_id][topic_id] = revision
-    for study in Study.objects.filter(pk__in=by_study, deleted=False, backlog=None):
+    for study in Study.objects.filter(pk__in=by_study, deleted=False, arrival="", backlog=None):
         if study.kind == Kind.RELEVANCE:
             _follow(study, list(by_study[study.pk]))
         # Only now: after a crash the topics are merely followed twice.
@@ -32,6 +33,7 @@ def follow_changed_topics() -> None:
 
 def _follow(study: Study, topic_ids: list[int]) -> None:
     copies.follow_changes(study, topic_ids)
+    built_in.follow_changes(study, topic_ids)
     planning.queue_planning(study, delay=planning.DEBOUNCE_SECONDS)
     if pictures.awaited(study.collection_id).exists():
         for part in batched(topic_ids):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from relevue.collection import Collection
-from relevue.connection import Connection, Json, SiteError
+from relevue.connection import Connection, File, Json, SiteError
 from relevue.study import Study
 
 
@@ -35,6 +35,10 @@ class Client(Connection):
         settings |= {"scale": list(scale)} if scale else {}
         number = collection if isinstance(collection, int) else collection.id
         return Study(self, self.send("POST", "/studies", name=name, collection_id=number, **settings))
+
+    def import_data_set(self, file: File, **options: Any) -> Study:
+        """Options: `name`, and the `collection_id` of a collection that has the images."""
+        return self.study(self.wait(self.upload("/data-sets", {"file": [file]}, **options))["study_id"])
 
     def _find(self, path: str, what: str, which: int | str) -> Json:
         every = self.every(path)

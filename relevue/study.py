@@ -100,7 +100,9 @@ class Study:
     # Labels
 
     def import_labels(self, file: File, replaces: int | str | None = None, **options: Any) -> Json:
-        """Options: `name`, `topic_id`, `level`, `grades`, `preview` and `allow_unmatched`."""
+        """Options: `name`, `topic_id`, `level`, `grades`, `complete`, `setup`, `preview` and
+        `allow_unmatched`.
+        """
         options["replaces"] = replaces and self._id("imports", replaces)
         options["grades"] = _grade_pairs(options)
         return self._site.finish(self._upload("labels", {"file": [file]}, **options))
@@ -200,6 +202,11 @@ class Study:
     def export(self, name: str, snapshot: int | None = None) -> bytes:
         """Such as `qrels.txt` or `trec.zip`."""
         return self._site.download(f"{self._path}/exports/{name}", snapshot=snapshot)
+
+    def data_set(self, licence: str, account: str = "", pictures: bool = False) -> bytes:
+        """The study as one archive, which `Client.import_data_set` takes."""
+        self._site.wait(self._send("POST", "data-set", licence=licence, account=account, pictures=pictures))
+        return self._site.download(f"{self._path}/data-set")
 
     def gate(
         self, baseline: str, file: File | None = None, timeout: float | None = None, **terms: Any

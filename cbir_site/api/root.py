@@ -16,6 +16,7 @@ from cbir_common.jobs.work import NotReady
 from cbir_site.accounts.people import user_of_token
 from cbir_site.api import (
     collections,
+    data_sets,
     engines,
     gate,
     guesses,
@@ -57,6 +58,7 @@ api = NinjaAPI(
 for part in (
     collections,
     studies,
+    data_sets,
     queries,
     engines,
     imports,

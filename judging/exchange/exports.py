@@ -88,9 +88,9 @@ class Exports:
             query = f"{as_id(self.study_state.trec_ids[query_id])} {stated}"
             yield "".join(query + ending for image, ending in endings.items() if image not in own)
 
-    def run(self, run: Run) -> Text:
+    def run(self, run: Run, name: str = "") -> Text:
         """As it is scored. The score falls by 1 with each rank, so no reader can order ties differently."""
-        tag, depth = encode_id(run.name), self.study_state.depth
+        tag, depth = encode_id(name or run.name), self.study_state.depth
         for table in self.run_set.tables:
             rankings = table.images[table.run_ids.index(run.pk)]
             for query_id, images in zip(table.query_ids, rankings.tolist(), strict=True):
@@ -179,7 +179,7 @@ class Exports:
         yield "queries.csv", self.queries()
         yield from self.residual()
         for run in self.run_set.runs:
-            yield f"runs/{run_file_name(run)}", self.run(run)
+            yield f"runs/{run_file_name(run.pk, run.name)}", self.run(run)
         scope = Scope(self.study_state, leading_measure(self.study_state), linked=False)
         if scope.scorecard.limits:
             yield "estimates.csv", [summaries.estimates(scope).table().csv()]
@@ -187,9 +187,9 @@ class Exports:
             yield "notes.txt", [f"{note}\n" for note in notes]
 
 
-def run_file_name(run: Run) -> str:
-    name = re.sub(r"[^\w.+-]+", "_", run.name)[:80]
-    return f"{run.pk}-{name}.txt"
+def run_file_name(number: int, name: str) -> str:
+    name = re.sub(r"[^\w.+-]+", "_", name)[:80]
+    return f"{number}-{name}.txt"
 
 
 def text_file(text: Text) -> IO[bytes]:
@@ -202,14 +202,18 @@ def text_file(text: Text) -> IO[bytes]:
 
 def zip_file(members: Iterable[tuple[str, Text | bytes]]) -> IO[bytes]:
     file = TemporaryFile()  # noqa: SIM115 (the response closes it)
+    write_zip(file, members)
+    file.seek(0)
+    return file
+
+
+def write_zip(file: IO[bytes], members: Iterable[tuple[str, Text | bytes]]) -> None:
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in members:
             with archive.open(name, "w", force_zip64=True) as member:
                 member.writelines(
                     [content] if isinstance(content, bytes) else (part.encode() for part in content)
                 )
-    file.seek(0)
-    return file
 
 
 FILES: dict[str, Callable[[Exports], IO[bytes]]] = {

@@ -65,7 +65,7 @@ def export_run(request: Request, study_id: int, run_id: int) -> HttpResponseBase
         raise Http404
     run = scope.run_set.runs[place]
     file = exports.text_file(exports.Exports(scope.study_state).run(run))
-    return FileResponse(file, as_attachment=True, filename=exports.run_file_name(run))
+    return FileResponse(file, as_attachment=True, filename=exports.run_file_name(run.pk, run.name))
 
 
 def _to_preview(draft: Draft) -> HttpResponse:

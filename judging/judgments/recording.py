@@ -70,7 +70,8 @@ def record_blind(user: User, marks: Sequence[tuple[uuid.UUID, Mark]]) -> Receipt
             groups[tile.topic_id, Source.AUDIT if tile.audit else Source.BLIND].append((tile.item_id, mark))
         else:
             receipt.refused[mark.key] = (
-                "This image is not in your queue. Its study may have been deleted, or you may have left it."
+                "This image is not in your queue. Its topic or study may have been deleted, "
+                "or you may have left the study."
             )
     for (topic_id, source), group in groups.items():
         try:

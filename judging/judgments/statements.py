@@ -170,12 +170,3 @@ def assign(
     rows = ((uuid.uuid4().hex, item_id) for item_id in item_ids)
     ending = f"ON CONFLICT (item_id, assessor_id) DO UPDATE SET {renewed}"
     _insert("judging_assignment", shared, ("token", "item_id"), rows, ending)
-
-
-def set_order(topic_id: int, image_ids: Sequence[int]) -> None:
-    """Each image's priority becomes its place in the list."""
-    for part in batched(list(enumerate(image_ids))):
-        sql = f"""UPDATE judging_poolitem SET priority = places.column1
-            FROM (VALUES {_places(len(part), "(%s, %s)")}) AS places
-            WHERE topic_id = %s AND image_id = places.column2"""
-        execute(sql, [*(number for pair in part for number in pair), topic_id])

@@ -31,11 +31,11 @@ def notes(run_set: RunSet, scored_by: Measure, label: str) -> Iterator[str]:
         yield " ".join(said)
     if run_set.runs and (short := _cut_short(run_set, scored_by, bool(complete))):
         depth = run_set.tables[0].images.shape[2]
-        advice = "Raise the depth, or use" if depth < MAX_DEPTH else "For whole rankings, use"
+        advice = "Raise the depth, or use" if depth < MAX_DEPTH else "Use"
         yield (
             f"{label} may be lower than a paper's figure: the study cuts every run at {depth:,}, and "
             f"{counted(short, 'ranking')} could gain from results below that. "
-            f"{advice} relevue evaluate on the run files."
+            f"{advice} relevue evaluate on the uncut run files."
         )
 
 

@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 
 from cbir_common.errors import InputError
 from judging.setup.scales import MOST_GRADES, NAME_LENGTH, check_scale, has_judgments
-from judging.studies.models import Kind, LabelRule, Role, Study, Topic, yes_or_no
+from judging.studies.models import GRADED_RULES, Kind, Role, Study, Topic, yes_or_no
 from retrieval.collections.access import owned_by
 
 USUAL_SCALES = {
@@ -15,11 +15,6 @@ USUAL_SCALES = {
     5: ["Bad", "Fair", "Good", "Excellent", "Perfect"],
 }
 SCALE_FIELDS = ("grades", "threshold", *(f"grade_{grade}" for grade in range(MOST_GRADES)))
-GRADED_RULES = [
-    (LabelRule.MAJORITY, "Median: a tie stays unjudged until it is adjudicated"),
-    (LabelRule.ANY, "Highest: the highest grade that any assessor gives"),
-    (LabelRule.ALL, "Lowest: the lowest grade that any assessor gives"),
-]
 
 
 def _grades_field(help_text: str) -> forms.TypedChoiceField:

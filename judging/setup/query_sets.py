@@ -112,7 +112,7 @@ class _Planner:
         draft = self._draft(row)
         if known := self._known(draft, " ".join(row.topic.split())):
             self.plan.known.append(known)
-            amended = known.outside_id or draft.outside_id, _tags([*known.tags, *draft.tags])
+            amended = known.outside_id or draft.outside_id, checked_tags([*known.tags, *draft.tags])
             if amended != (known.outside_id, known.tags):
                 known.outside_id, known.tags = amended
                 if known.outside_id:
@@ -132,9 +132,9 @@ class _Planner:
             raise InputError("a query is a text or a picture. This has " + ("both." if text else "neither."))
         _check_length("text", text, TEXT_LENGTH)
         _check_length("criteria", row.criteria, CRITERIA_LENGTH)
-        _check_id(outside_id)
+        check_id(outside_id)
         name, digest = self._picture(row.picture) if row.picture else (text, None)
-        return Query(name=name, text=text, blob_id=digest, outside_id=outside_id, tags=_tags(row.tags))
+        return Query(name=name, text=text, blob_id=digest, outside_id=outside_id, tags=checked_tags(row.tags))
 
     def _picture(self, name: str) -> tuple[str, str]:
         if not self.file_names.find(name):
@@ -186,7 +186,7 @@ def _check_length(what: str, text: str, most: int) -> None:
         raise InputError(f"its {what} may have at most {most:,} characters, not {len(text):,}.")
 
 
-def _check_id(outside_id: str) -> None:
+def check_id(outside_id: str) -> None:
     """In an export, a query's picture lies at its id."""
     _check_length("id", outside_id, ID_LENGTH)
     strays = {"", ".", ".."}.intersection(outside_id.replace("\\", "/").split("/"))
@@ -194,7 +194,7 @@ def _check_id(outside_id: str) -> None:
         raise InputError(f"{outside_id!r} cannot be an id, because it could not name a file.")
 
 
-def _tags(given: Sequence[str]) -> list[str]:
+def checked_tags(given: Sequence[str]) -> list[str]:
     tags = list(dict.fromkeys(filter(None, map(_tidy, given))))
     if len(tags) > MAX_TAGS:
         raise InputError(f"a query has at most {MAX_TAGS} tags.")

@@ -21,7 +21,7 @@ TITLE_LENGTH = 100
 CRITERIA_LENGTH = 5000
 
 
-def _tidy_title(title: str) -> str:
+def tidy_title(title: str) -> str:
     title = " ".join(title.split())
     if not 0 < len(title) <= TITLE_LENGTH:
         raise InputError(f"A topic's title needs 1 to {TITLE_LENGTH} characters.")
@@ -29,7 +29,7 @@ def _tidy_title(title: str) -> str:
 
 
 def _checked_title(study: Study, title: str, topic: Topic | None = None) -> str:
-    title = _tidy_title(title)
+    title = tidy_title(title)
     if study.topics.filter(title__iexact=title).exclude(pk=topic.pk if topic else 0).exists():
         raise InputError(f"The study already has a topic “{title}”.")
     return title
@@ -44,7 +44,7 @@ class Titles:
         self._namesakes: Counter[str] = Counter()
 
     def topic(self, title: str) -> Topic:
-        title = _tidy_title(title)
+        title = tidy_title(title)
         return self._topics.setdefault(title.casefold(), Topic(study=self.study, title=title))
 
     def own_topic(self, name: str, criteria: str, reserved: Container[str]) -> Topic:

@@ -38,7 +38,7 @@ def require(user: User, study_id: int, role: Role) -> None:
 def any_study_for(user: User, study_id: int, role: Role = Role.RESEARCHER) -> Study:
     """For what studies of every kind have: settings, members and the list of runs."""
     require(user, study_id, role)
-    return get_object_or_404(Study, pk=study_id, deleted=False)
+    return get_object_or_404(Study, pk=study_id, deleted=False, arrival="")
 
 
 def study_for(user: User, study_id: int, role: Role = Role.RESEARCHER, kind: Kind = Kind.RELEVANCE) -> Study:
@@ -60,7 +60,7 @@ def require_whole_history(study: Study) -> None:
 
 def studies_of(user: User, role: Role = Role.RESEARCHER) -> QuerySet[Study]:
     if user.is_superuser:
-        return Study.objects.filter(deleted=False)
+        return Study.objects.filter(deleted=False, arrival="")
     return Study.objects.filter(memberships__user=user, memberships__role__in=at_least(role))
 
 

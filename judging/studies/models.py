@@ -35,6 +35,13 @@ class LabelRule(models.TextChoices):
     ALL = "all", "All: relevant only if every assessor says so"
 
 
+GRADED_RULES = [
+    (LabelRule.MAJORITY, "Median: a tie stays unjudged until it is adjudicated"),
+    (LabelRule.ANY, "Highest: the highest grade that any assessor gives"),
+    (LabelRule.ALL, "Lowest: the lowest grade that any assessor gives"),
+]
+
+
 def yes_or_no() -> list[str]:
     return ["Not relevant", "Relevant"]
 
@@ -97,6 +104,9 @@ class Study(models.Model):
     @property
     def is_graded(self) -> bool:
         return len(self.scale) > 2
+
+    def get_label_rule_display(self) -> str:
+        return dict(GRADED_RULES if self.is_graded else LabelRule.choices)[self.label_rule]
 
     @cached_property
     def topic_word(self) -> str:

@@ -21,7 +21,7 @@ _NAMES = [
         """home admin-sign-in studies judge-queue collections sign-out account token-create
         api:list_collections api:list_studies api:list_jobs judge-marks api:mark_tiles""",
     ),
-    (FOUNDER, "study-new collections:post api:create_collection"),
+    (FOUNDER, "study-new collections:post api:create_collection data-set-import api:import_data_set"),
     (HOLDER, "judge-tile api:get_tile regions-sheet regions-drawings regions-box-to-mask regions-sheet-file"),
     ({"owner"}, "token-revoke"),
     (
@@ -35,6 +35,7 @@ _NAMES = [
         topic-upload topic-marks topic-rulings runs run-withdraw run-distances
         results results-topic results-side-by-side results-ranking results-curves results-compare
         results-copies results-significance results-across results-report results-snapshots
+        data-set data-set-download api:make_data_set api:get_data_set
         exchange exchange-runs exchange-labels exchange-folders exchange-preview exchange-export-run
         exchange-export team team-judges team-workload team-agreement team-adjudication team-gold
         team-gold-marks

@@ -14,7 +14,7 @@ from tests.cbir_site.rules import ANYONE, RULES, routes
 from tests.cbir_site.world import build_world
 
 UPLOADS = """add_images add_queries submit_runs search import_query_set import_labels gate regions_import
-import_catalogue preview_catalogue import_guesses import_vectors import_query_vectors"""
+import_catalogue preview_catalogue import_guesses import_vectors import_query_vectors import_data_set"""
 
 
 def api_methods():
@@ -36,7 +36,7 @@ def request(world, client, person, name, method, url):
         }
         return client.post(url, files | {"baseline": "color", "holds": "truth", "name": "new"})
     user = world.people.get(person)
-    body = {"user": user and user.pk, "name": "new", "title": "new", "methods": ["color"]}
+    body = {"user": user and user.pk, "name": "new", "title": "new", "methods": ["color"], "licence": "CC0"}
     body |= {"marks": [], "queries": [], "names": [], "shown_fields": [], "withdrawn": False, "counts": True}
     if name.startswith("api:") or "marks" in name or name in ("topic-rulings", "regions-drawings"):
         body["collection_id"] = world.arguments["collection_id"]

@@ -9,6 +9,7 @@ from django.contrib.auth.models import Permission, User
 from cbir_common.jobs.models import Job
 from cbir_site.accounts import invitations, people
 from judging.exchange import guess_files
+from judging.exchange.data_sets.exporting import Publication, queue_archive
 from judging.exchange.earlier_labels import stage_folders
 from judging.judgments import queue, recording
 from judging.learning import analysis
@@ -76,6 +77,7 @@ def build_world(folder):
     draft = stage_folders(study, {topic.pk: topic.title})
     guesses = guess_files.stage(study, MARKUP, BytesIO(b"red 0 red/3.jpg 1"))
     _rename_as_markup()
+    queue_archive(study, Publication(MARKUP, MARKUP), owner)
     builders.run_jobs()
     analysis.current(study, owner)
     builders.run_jobs()

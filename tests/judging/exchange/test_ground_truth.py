@@ -79,7 +79,7 @@ def test_complete_truth_is_exact_for_later_runs_until_it_is_set_aside(
     assert len(assessor.page(topic)["tiles"]) == 4
     preview = upload(owner_client, bare, POSITIVES)
     assert "Say first what the other images are" in preview.text
-    assert "2 more images in the pool will be not relevant" in choose(preview, complete="true").text
+    assert "2 more images now in the pool will be not relevant" in choose(preview, complete="true").text
     confirm(preview, complete="true")
     add_run(bare, owner, "green/1 red/2 green/2 green/3", "later")
     found = scores(api, bare)

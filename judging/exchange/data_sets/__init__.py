@@ -1,0 +1,1 @@
+"""A study as one archive, to publish and to import elsewhere. docs/data-sets.md has the format."""
