@@ -24,7 +24,8 @@ AT_ONCE = 8
 BATCH = 32
 TURN_SECONDS = 10
 """After this long the job lets others have its worker."""
-HAS_URL = Q(address__istartswith="http://") | Q(address__istartswith="https://")
+SCHEMES = ("http://", "https://")
+HAS_URL = Q(*(Q(address__istartswith=scheme) for scheme in SCHEMES), _connector=Q.OR)
 
 
 def want(images: QuerySet[Image], user: User | None = None) -> int:
@@ -35,6 +36,17 @@ def want(images: QuerySet[Image], user: User | None = None) -> int:
 def retry(images: QuerySet[Image], user: User | None = None) -> int:
     """Tries again for those of these images whose pictures could not be fetched, or whose job has stopped."""
     return _want(images.filter(HAS_URL, Q(problem__gt="") | Q(wanted=True), blob=None), user)
+
+
+def retry_host(address: str, user: User | None = None) -> int:
+    """For a host that has just been listed: the pictures that were refused for being there."""
+    return retry(Image.objects.filter(problem__gt="", problem__contains=f" {address}, "), user)
+
+
+def a_failure(collection_id: int) -> str:
+    """Why some picture could not be fetched, if any. Millions may have been given none, so it reads a few."""
+    problems = pictures.failed(collection_id).values_list("address", "problem")[:1000]
+    return next((why for address, why in problems if address.lower().startswith(SCHEMES)), "")
 
 
 def _want(images: QuerySet[Image], user: User | None) -> int:

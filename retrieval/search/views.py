@@ -1,13 +1,15 @@
 """What the Search page fetches and posts to. The page itself also shows categories, so it is in judging."""
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from cbir_common.errors import InputError
 from cbir_common.web import Request, cleaned
-from retrieval.collections import access, blobs, hosts
+from cbir_common.wording import counted
+from retrieval.collections import access, blobs, fetching, hosts
 from retrieval.collections.models import ImageHost
 from retrieval.collections.pictures import picture_of
 from retrieval.search.address import Address
@@ -29,7 +31,10 @@ def image_hosts(request: Request) -> HttpResponse:
     access.require_administrator(request.user)
     if request.method == "POST":
         change = cleaned(HostChange(request.POST))
-        (hosts.unlist_host if change["remove"] else hosts.list_host)(change["address"])
+        if change["remove"]:
+            hosts.unlist_host(change["address"])
+        elif count := fetching.retry_host(hosts.list_host(change["address"]).address, request.user):
+            messages.success(request, f"Relevue now fetches the {counted(count, 'picture')} that it refused.")
         return redirect("hosts")
     return render(request, "asking/hosts.html", {"hosts": ImageHost.objects.all()})
 

@@ -12,6 +12,7 @@ const note = document.querySelector("#note");
 const undoButton = document.querySelector("#undo");
 const ACTING_KEYS = ["u", "z", " ", "enter"];
 const PICTURE_POLL_MILLISECONDS = 2000;
+const FAILED_PICTURE_ROUNDS = 5;
 
 const steps = [];
 let current = null;
@@ -43,19 +44,20 @@ export function makeTile({ tile: token, verdict, fields = [], picture }, unsent)
   return tile;
 }
 
-/** A catalogue's pictures arrive some time after they are pooled. */
-async function askForPictures() {
-  for (const tile of document.hidden ? [] : grid.querySelectorAll("[data-picture=awaited]")) {
+/** A catalogue's pictures arrive some time after they are pooled, and one that failed may be tried again. */
+async function askForPictures(round = 1) {
+  const wanted = round % FAILED_PICTURE_ROUNDS ? "[data-picture=awaited]" : "[data-picture=awaited], [data-picture=failed]";
+  for (const tile of document.hidden ? [] : grid.querySelectorAll(wanted)) {
     const url = pictureUrl(tile.dataset.tile, "thumb");
     const answer = await ask(url, { method: "HEAD" }).catch(() => null);
     const state = answer?.headers.get("Relevue-Picture");
-    if (!answer || state === "awaited") continue;
+    if (!answer || state === tile.dataset.picture) continue;
     const picture = tile.querySelector("img");
-    picture.src = `${url}?again`;
+    picture.src = `${url}?again=${round}`;
     await picture.decode().catch(() => {});
     tile.dataset.picture = state ?? "";
   }
-  setTimeout(askForPictures, PICTURE_POLL_MILLISECONDS);
+  setTimeout(askForPictures, PICTURE_POLL_MILLISECONDS, round + 1);
 }
 
 export function showTiles(tiles, focus = grid.contains(document.activeElement)) {

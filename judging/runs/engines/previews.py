@@ -31,7 +31,7 @@ def with_pictures(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
     def shown(result: dict[str, Any], content: bytes | InputError) -> dict[str, str]:
         if isinstance(content, InputError):
-            return {"problem": str(content)}
+            return {"problem": f"A picture could not be fetched. {content}"}
         if not content:
             return {"source": result["image"].thumbnail_url} if result["image"] else {}
         try:

@@ -8,6 +8,8 @@ from django.urls import reverse
 from cbir_common.errors import InputError
 from cbir_common.jobs.models import Job
 from judging.judgments.models import PoolItem
+from judging.runs.models import Engine
+from judging.setup.services import create_study
 from judging.studies.models import Topic
 from retrieval.collections import catalogue, fetching, hosts, http, pictures, services
 from retrieval.collections.catalogue import Record
@@ -87,6 +89,20 @@ def test_many_pictures_share_a_few_connections(owner, host):
     assert not pictures.lacking(shop.pk).exists()
     assert len(host.asked) == 70
     assert 1 < len(host.connections) <= fetching.AT_ONCE
+
+
+def test_a_study_tells_of_refused_pictures_and_listing_their_host_fetches_them(owner, admin_client, host):
+    add(shop := services.create_collection("shop", owner), host, [1, 2])
+    runs = reverse("runs", args=[(study := create_study("shop", shop, owner)).pk])
+    hosts.unlist_host(host.url.removeprefix("http://"))
+    fetching.want(shop.images.filter(name="1"))
+    run_jobs()
+    Engine.objects.create(study=study, name="engine")
+    assert "has not listed" in admin_client.get(runs).text
+    admin_client.post(reverse("hosts"), {"address": host.url})
+    run_jobs()
+    assert host.asked == ["/1"]
+    assert "could not be fetched" not in admin_client.get(runs).text
 
 
 def test_a_failure_is_shown_with_its_reason_and_can_be_tried_again(owner, owner_client, host):
