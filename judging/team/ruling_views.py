@@ -21,6 +21,7 @@ from judging.studies import access
 from judging.studies.models import JudgeKey, Study, Topic
 from judging.team import quality
 from judging.team.votes import names_of
+from retrieval.collections.catalogue import TITLE, field_values
 
 TILES_SHOWN = 48
 
@@ -40,10 +41,12 @@ def _chosen_topic(request: Request, study: Study, counted: Q) -> dict[str, Any]:
         topics = list(dict.fromkeys(having + topics))[:MOST_CHOICES]
     wanted = every.filter(pk=cleaned(Choice(request.GET))["topic"] or 0).first()
     topic = wanted or max(topics, key=lambda one: bool(one.count), default=None) or every.first()
+    after = topics.index(topic) if topic in topics else 0
     return {
         "study": study,
         "topics": topics if topic in topics else [topic, *topics],
         "topic": topic,
+        "next_topic": next((one for one in topics[after:] + topics if one.count and one != topic), None),
         "narrows": is_long or words,
         "unmatched": words and not topics,
     }
@@ -66,10 +69,14 @@ def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem], *or
     }
     graded = topic.study.is_graded
     signs = {one.verdict: f"{one.badge} ·" if graded else one.sign for one in choices(topic.study)}
+    shown_fields = [name for name in topic.study.collection.shown_fields if name != TITLE]
     tiles = []
     for item in page:
         one, item.topic = tally[item.pk], topic
-        remarks = [
+        # Whoever overrules the assessors must see what they saw.
+        seen = field_values(shown_fields, item.image.title, item.image.fields)
+        remarks = [" · ".join(value for _, value in seen)] if seen else []
+        remarks += [
             f"{signs[said]} {names[judge]}{notes.get((item.pk, judge), '')}"
             for judge, said in one.verdicts.items()
         ]
