@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from cbir_common.errors import InputError
 from cbir_common.web import Request, back, cleaned, page_of
 from judging.judgments import queue
+from judging.judgments.models import Judgment
 from judging.judgments.views import briefing
 from judging.setup import copies, queries, topic_lists, topics
 from judging.setup.forms import NewQuery, TopicForm
@@ -78,6 +79,7 @@ def topic_page(request: Request, study_id: int, topic_id: int) -> HttpResponse:
         "form": TopicForm(instance=topic),
         "page": page_of(request, topic.queries.order_by("withdrawn", "pk")),
         "versions": topic.criteria_versions.select_related("author"),
+        "is_judged": Judgment.objects.filter(item__topic=topic).exists(),
         "previous": topic.study.topics.filter(pk__lt=topic.pk).last(),
         "next": topic.study.topics.filter(pk__gt=topic.pk).first(),
     }
