@@ -50,6 +50,7 @@ def _finite(value: Any) -> Any:
 MOST_IN_LEGEND = 16
 MOST_LABELLED_CELLS = 400
 LONGEST_TICK = 32
+LETTERS_ACROSS = 120
 DASHES = ("solid", "dash", "dot", "dashdot")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "cross")
 
@@ -73,5 +74,9 @@ def downwards(names: Sequence[object]) -> dict[str, Any]:
 
 
 def figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
-    common = {"showlegend": len(traces) <= MOST_IN_LEGEND, "hoverlabel": {"namelength": -1}}
+    common: dict[str, Any] = {"showlegend": len(traces) <= MOST_IN_LEGEND, "hoverlabel": {"namelength": -1}}
+    # Names that do not fit side by side are turned upright, and would take their room from the plot.
+    lengths = [len(text) for text in layout.get("xaxis", {}).get("ticktext", [])]
+    if sum(lengths) > LETTERS_ACROSS:
+        common["height"] = 300 + 6 * max(lengths)
     return {"data": traces, "layout": common | layout}
