@@ -127,7 +127,9 @@ def delete(request: Request, collection_id: int) -> HttpResponse:
         return redirect("collections")
     counts = [(collection.image_count, "image", "images"), (collection.indexes.count(), "index", "indexes")]
     losses = [(count, one if count == 1 else many) for count, one, many in counts if count]
-    return render(request, "collections/delete.html", {"collection": collection, "losses": losses})
+    studies = collection.studies.filter(deleted=False).count()
+    context = {"collection": collection, "losses": losses, "studies": studies}
+    return render(request, "collections/delete.html", context)
 
 
 def _readable_image(request: Request, image_id: int) -> Image:
