@@ -44,6 +44,8 @@ class Comparison:
     # 0 where they cannot turn it round, and NaN where they could and nothing tells how likely that is.
     doubt: np.ndarray
     all_sampled: bool = False  # however many units there are, as in snapshots from before the shortcut
+    # (2, runs) where the values are estimates: how far their own 95% intervals reach below and above them.
+    reach: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -139,8 +141,9 @@ class Comparison:
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         """The ends of each run's 95% interval, kept within what the measure can be."""
         mean, margin = self._linear.mean(axis=1), significance.margin_of_error(self._linear)
+        below, above = np.hypot(margin, np.zeros((2, 1)) if self.reach is None else self.reach)
         family = self.measure.family
-        ends = np.clip(self.measure.from_additive(np.array([mean - margin, mean + margin])), *family.bounds)
+        ends = np.clip(self.measure.from_additive(np.array([mean - below, mean + above])), *family.bounds)
         low, high = ends * (self.sizes.sum() if family.summary == "sum" else 1)
         return low, high
 
@@ -190,7 +193,8 @@ class Comparison:
 
     def among(self, rows: list[int]) -> "Comparison":
         doubt = self.doubt[np.ix_(rows, rows)]
-        return replace(self, values=self.values[rows], additive=self.additive[rows], doubt=doubt)
+        reach = None if self.reach is None else self.reach[:, rows]
+        return replace(self, values=self.values[rows], additive=self.additive[rows], doubt=doubt, reach=reach)
 
 
 def merit_of(measure: Measure, values: np.ndarray) -> np.ndarray:

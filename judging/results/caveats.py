@@ -85,10 +85,11 @@ def _left_out(scope: Scope) -> Iterator[str]:
             )
     if scope.study_state.left_out:
         yield f"Not comparable, so left out: {some(scope.study_state.left_out, 8)}."
-    scored = scope.scorecard.scored_topics
-    if scored.any() and len(waiting := np.flatnonzero(~(scored | run_set.counts.started))):
-        yield f"Without labels yet, so left out of the scores: {some(run_set.titles(waiting))}."
-    counts = zip(run_set.runs, run_set.unanswered(), strict=True)
+    scored, barren = scope.scorecard.scored_topics | run_set.counts.started, run_set.counts.pool == 0
+    for why, places in {"Without labels yet": ~barren, "No run found anything to judge": barren}.items():
+        if scored.any() and len(left_out := np.flatnonzero(places & ~scored)):
+            yield f"{why}, so left out of the scores: {some(run_set.titles(left_out))}."
+    counts = zip(run_set.runs, scope.scorecard.unanswered, strict=True)
     if empty := [f"{run} for {counted(count, 'query')}" for run, count in counts if count]:
         yield f"Without results, so scored as having found nothing: {some(empty, 8)}."
 

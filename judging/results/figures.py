@@ -86,7 +86,7 @@ def by_topic(scope: Scope, places: Ids) -> Figure:
         }
         for run, row in zip(run_set.runs, values, strict=True)
     ]
-    if scope.scorecard.limits:
+    if scope.measure.family.summary != "sum" and scope.scorecard.limits:
         _add_limits(scope.scorecard.topic_limits[:, :, places], traces)
     title = scope.measure.family.title if scope.measure.family.summary == "sum" else scope.heading
     return figure(traces, xaxis=axis_of(run_set.titles(places)), yaxis=titled(title))

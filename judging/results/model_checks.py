@@ -11,11 +11,15 @@ from judging.scoring.model_verdicts import Check
 from retrieval.collections.models import Image
 
 
+def _shares(check: Check) -> list[float]:
+    return [count / check["compared"] for count in (check["same"], check["higher"], check["lower"])]
+
+
 def sentence(check: Check) -> str:
-    same, higher, lower = (percent(check[part] / check["compared"]) for part in ("same", "higher", "lower"))  # type: ignore[literal-required]
+    same, higher, lower = map(percent, _shares(check))
     return (
         f"{check['model']} agrees with people on {same} of {counted(check['compared'], 'image')}. "
-        f"It rates {higher} higher than they do, and {lower} lower."
+        f"It is more generous than they are on {higher}, and stricter on {lower}."
     )
 
 
@@ -24,10 +28,7 @@ def listing(scope: Scope) -> Listing:
         [
             Shown(check["model"]),
             check["compared"],
-            *(
-                share_cell(count / check["compared"])
-                for count in (check["same"], check["higher"], check["lower"])
-            ),
+            *map(share_cell, _shares(check)),
             check["kappa"],
         ]
         for check in scope.study_state.checks

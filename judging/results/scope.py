@@ -36,12 +36,15 @@ OF_ONE_QUERY = {
 }
 PAGES = {
     "results": "Overview",
+    "results-over-time": "Over time",
+    "results-tags": "By tag",
     "results-curves": "Precision and recall",
     "results-compare": "Two runs",
     "results-significance": "Significance",
     "results-paper": "Table for a paper",
     "results-across": "Across studies",
 }
+OF_ALL_TOPICS = ("results-over-time", "results-tags")
 FEW_TOPICS = 60
 """Up to this many, a chart has a place for each topic, and a list or a chooser holds them all."""
 QUALIFIERS = {
@@ -51,6 +54,12 @@ QUALIFIERS = {
     "unchecked": "Unchecked ",
 }
 LARGEST_ID = 2**63 - 1
+
+
+def pages_of(tags: bool, engines: bool) -> dict[str, str]:
+    """Those of tags and of engines are there only for a study that has some."""
+    used = {"results-tags": tags, "results-over-time": engines}
+    return {name: label for name, label in PAGES.items() if used.get(name, True)}
 
 
 def id_field() -> forms.IntegerField:
@@ -205,13 +214,11 @@ class Scope:
         return self.url(name, topic=self.topic and self.topic.pk, **more)
 
     def pages(self) -> list[tuple[str, str, str]]:
-        """Those of tags and of engines are there only for a study that has some."""
-        pages = [(label, name, self.page_url(name)) for name, label in PAGES.items()]
-        if self.study_state.tags:
-            pages.insert(1, ("By tag", "results-tags", self.url("results-tags")))
-        if not self.snapshot and any(run.engine_id for run in self.run_set.runs + self.run_set.left_out):
-            pages.insert(1, ("Over time", "results-over-time", self.url("results-over-time")))
-        return pages
+        engines = not self.snapshot and any(run.engine_id for run in self.run_set.runs + self.run_set.left_out)
+        return [
+            (label, name, self.url(name) if name in OF_ALL_TOPICS else self.page_url(name))
+            for name, label in pages_of(bool(self.study_state.tags), engines).items()
+        ]
 
     @property
     def report_url(self) -> str:

@@ -5,8 +5,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from cbir_common.web import Request, cleaned
-from judging.results.scope import PAGES
+from judging.results.scope import pages_of
+from judging.runs.pools import current_runs
 from judging.scoring import snapshots
+from judging.scoring.tag_columns import tagged_in
 from judging.studies import access
 from judging.studies.models import Role
 
@@ -23,10 +25,12 @@ def snapshot_list(request: Request, study_id: int) -> HttpResponse:
         messages.success(request, f"The snapshot “{snapshot}” is frozen.")
         return redirect("results-snapshots", study.pk)
     listed = snapshots.snapshots_of(study).select_related("author")
+    engines = current_runs(study).exclude(engine=None).exists()
+    pages = pages_of(any(tagged_in(study.pk)), engines)
     return render(
         request,
         "snapshots/list.html",
-        {"study": study, "snapshots": listed, "form": NewSnapshot(), "pages": PAGES},
+        {"study": study, "snapshots": listed, "form": NewSnapshot(), "pages": pages},
     )
 
 

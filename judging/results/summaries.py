@@ -45,7 +45,7 @@ def picture(scope: Scope, query: Query) -> SafeString:
 
 def _ranked(scope: Scope, comparison: Comparison, *columns: Sequence[Cell | Shown]) -> list[Row]:
     """A row for each run: its name, its value, and its cell of each column."""
-    runs, unanswered, (first, *others) = scope.run_set.runs, scope.run_set.unanswered(), comparison.order
+    runs, unanswered, (first, *others) = scope.run_set.runs, scope.scorecard.unanswered, comparison.order
 
     def name(at: int, run: Run) -> Shown:
         other = runs[others[0] if at == first else first] if others else None

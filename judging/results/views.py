@@ -56,9 +56,10 @@ def by_topic(scope: Scope, places: Sequence[int] | Ids) -> dict[str, Any]:
         context["hardest_chart"] = figures.by_topic(scope, Filter(scope, order="worst").topics()[:EXTREMES])
         return context
     every = np.arange(len(scope.run_set.tables))
+    if scope.run_set.counts.started.any():
+        context["found_chart"] = figures.by_topic(replace(scope, measure=summaries.FOUND), every)
     return context | {
         "topic_chart": figures.by_topic(scope, every),
-        "found_chart": figures.by_topic(replace(scope, measure=summaries.FOUND), every),
         "heat_map": figures.heat_map(scope, comparison.order),
     }
 

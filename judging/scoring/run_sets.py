@@ -221,10 +221,6 @@ class RunSet(Remembering):
             "lengths", lambda block: self._rankings(block, 0).retrieved.reshape(len(block.run_ids), -1)
         )
 
-    def unanswered(self) -> list[int]:
-        """For each run, the number of queries for which it has no result."""
-        return np.count_nonzero(self.lengths() == 0, axis=1).tolist()
-
     @property
     def pool_size(self) -> int:
         return int(self.counts.pool.sum())

@@ -195,6 +195,12 @@ class Scorecard:
         """(runs,): the mean share of a ranking that has labels, in the topics that are scored."""
         return self.run_set.judged_share().compress(self.scored, axis=1).mean(axis=1)
 
+    @cached_property
+    def unanswered(self) -> list[int]:
+        """For each run, the queries without any result. Once some have scores, only those count."""
+        lacking = self.run_set.lengths() == 0
+        return np.count_nonzero(lacking & (self.scored | ~self.scored.any()), axis=1).tolist()
+
     @property
     def copies(self) -> tuple[int, int]:
         """How many images are left out of a query's results as its copies, and as its near copies."""
@@ -207,7 +213,11 @@ class Scorecard:
     @cached_property
     def comparison(self) -> Comparison | None:
         """Who is best, and the tests. None while there are no scores."""
-        return self._compared(self.scores, self.run_set.topic_of_query, self._doubt())
+        comparison = self._compared(self.scores, self.run_set.topic_of_query, self._doubt())
+        if not (comparison and self.kind == "interval" and self.limits):
+            return comparison
+        # Estimates vary less between topics than the scores will, most of all where topics lack labels.
+        return replace(comparison, reach=np.abs(np.array([self.limits.low, self.limits.high]) - self.values))
 
     def limits_among(self, columns: Ids) -> estimates.Intervals | None:
         """The 95% intervals on a tag's queries. They are known if it splits no topic."""

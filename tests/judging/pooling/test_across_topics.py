@@ -38,6 +38,8 @@ def test_a_small_budget_samples_some_topics_and_estimates_all(owner, owner_clien
     assert limits.kind == "interval" and not np.isnan(scorecard.per_topic).any()
     # Twice the interval, so that chance does not fail it.
     assert (np.abs(scorecard.values - truth) < limits.high - limits.low).all()
+    low, high = scorecard.comparison.interval
+    assert (low < limits.low).all() and (limits.high < high).all()
     text = page(owner_client, "results", study)
     assert f"estimated from what the others show: {90 - len(begun)} queries" in text
     assert "left out of the scores" not in text

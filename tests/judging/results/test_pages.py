@@ -31,7 +31,7 @@ def test_the_overview_leads_with_the_winner_and_says_that_three_topics_are_too_f
     assert (
         f"good is best, with MAP 1.000, ahead of poor at {POOR:.3f}. "
         "For these topics, its lead is significant (p &lt; 0.001, 18 queries). "
-        "3 topics are too few to tell whether its lead holds on other topics like these: it takes 6."
+        "The 3 topics are too few to tell whether its lead holds on other topics like these: it takes 6."
     ) in page(owner_client, "results", judged)
     assert "Too few topics to tell" in page(owner_client, "results-significance", judged)
 
