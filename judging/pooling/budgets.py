@@ -7,7 +7,7 @@ import numpy as np
 
 from judging.evaluation.pooling import planning
 from judging.evaluation.pooling.classifier import Guesses
-from judging.evaluation.pooling.estimates import FEWEST_DRAWS
+from judging.evaluation.pooling.estimates import FEWEST_DRAWS, FEWEST_LENDERS
 from judging.evaluation.pooling.pool import UNJUDGED, Flags
 from judging.scoring.pool_state import PoolState
 from judging.scoring.run_sets import RunSet
@@ -18,7 +18,7 @@ from judging.studies.models import NO_CUTOFF, Study
 UPCOMING = 200
 """So many topics have a turn in the queue at a time."""
 FEW_TOPICS = 60
-"""Up to this many, each gets the draws that an interval of its own needs, whatever the budget."""
+"""Up to this many, a budget is spread over all of them."""
 CLOSED = 0.0
 """The cutoff that lets no unjudged image through."""
 
@@ -36,8 +36,9 @@ class Shares:
     ) -> "Shares":
         order, sampled = order_of(run_set), is_sampled(study)
         topics, told = [states[at].progress for at in order], [guesses[at] for at in order]
-        # Whoever has read a query may as well judge a few of its images.
-        turns = order[planning.turns_of(topics, told, FEWEST_DRAWS if sampled else 1, shuffled=False)]
+        # Of many queries, whoever has read one may as well judge a few of its images.
+        page = FEWEST_DRAWS if sampled and len(topics) > FEW_TOPICS else 1
+        turns = order[planning.turns_of(topics, told, page, shuffled=False)]
         labels = None
         if study.budget_percent < 100:
             budget = round(run_set.pool_size * study.budget_percent / 100)
@@ -51,18 +52,19 @@ class Shares:
         if self.labels is None:
             return [NO_CUTOFF] * len(states)
         rows = zip(states, self.labels.tolist(), urgent, planned.tolist(), strict=True)
-        few = len(states) <= FEW_TOPICS
         return [
-            _cutoff(state, share, first, few) if is_planned else CLOSED
+            _cutoff(state, share, first, len(states)) if is_planned else CLOSED
             for state, share, first, is_planned in rows
         ]
 
 
-def _cutoff(state: PoolState, share: int, urgent: Flags, few: bool) -> float:
+def _cutoff(state: PoolState, share: int, urgent: Flags, topics: int) -> float:
     assert state.record
     order = state.record.order
     places = np.flatnonzero(state.progress.labels[order] == UNJUDGED)
-    least = planning.draws_missing(state.progress) if few else 0
+    # A topic that cannot borrow from others gets the draws for an interval of its own, whatever the budget.
+    alone = topics < FEWEST_LENDERS or (topics <= FEW_TOPICS and state.judged >= FEWEST_DRAWS)
+    least = planning.draws_missing(state.progress) if alone else 0
     released = [*places[: max(share, least)], *places[urgent[order[places]]]]
     # Images judged since the plan may still want a second assessor, so the cutoff stays beyond them.
     held = places[places > max(released, default=-1)]

@@ -214,7 +214,9 @@ class Scope:
         return self.url(name, topic=self.topic and self.topic.pk, **more)
 
     def pages(self) -> list[tuple[str, str, str]]:
-        engines = not self.snapshot and any(run.engine_id for run in self.run_set.runs + self.run_set.left_out)
+        engines = not self.snapshot and any(
+            run.engine_id for run in self.run_set.runs + self.run_set.left_out
+        )
         return [
             (label, name, self.url(name) if name in OF_ALL_TOPICS else self.page_url(name))
             for name, label in pages_of(bool(self.study_state.tags), engines).items()

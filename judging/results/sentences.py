@@ -77,7 +77,9 @@ def _tested(comparison: Comparison, runs: Sequence[object], where: str, unit: st
     lead, units = comparison.lead, counted(comparison.units, unit)
     if lead.too_few:
         verb = "is" if comparison.units == 1 else "are"
-        return f"The {units} {verb} too few to tell whether its lead holds on {where}: it takes {lead.needed}."
+        return (
+            f"The {units} {verb} too few to tell whether its lead holds on {where}: it takes {lead.needed}."
+        )
     if rivals := [place for place in comparison.order if place in lead.rivals]:
         names, p = some([runs[place] for place in rivals]), _p(lead.p[rivals].min())
         p = p.replace("=", "≥") if len(rivals) > 1 else p

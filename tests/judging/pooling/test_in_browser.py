@@ -17,7 +17,10 @@ def test_a_sample_leads_from_topic_to_topic_in_small_pages(
     choose_strategy(study, "assisted")
     builders.run_jobs()
     titles = (run_set := run_set_of(study)).titles(order_of(run_set))
-    with chromium() as browser, open_page(browser, live_server, owner_client.cookies["sessionid"].value) as page:
+    with (
+        chromium() as browser,
+        open_page(browser, live_server, owner_client.cookies["sessionid"].value) as page,
+    ):
         page.goto(f"/studies/{study.pk}/judge/")
         for title in (*titles, titles[0]):
             expect(page.locator("h1")).to_contain_text(title)
