@@ -20,7 +20,7 @@ import_catalogue preview_catalogue import_guesses import_vectors import_query_ve
 def api_methods():
     paths = api.get_openapi_schema()["paths"].values()
     return {
-        re.sub(r"^cbir_site_api_[a-z]+_", "api:", one["operationId"]): method
+        re.sub(r"^cbir_site_api_(data_sets|[a-z]+)_", "api:", one["operationId"]): method
         for path in paths
         for method, one in path.items()
     }

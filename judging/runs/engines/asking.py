@@ -8,9 +8,11 @@ from judging.runs.engines.reading import Reader
 from judging.runs.engines.request import Request, Template
 from judging.runs.models import Engine
 from judging.studies.models import Query
+from judging.studies.truths import truths_of
 from retrieval.collections.catalogue import Record
 
 USUAL_COUNT = 100
+MOST_FOR_IGNORED = 500
 
 
 @dataclass
@@ -25,7 +27,9 @@ class Reply:
 
 def count_for(engine: Engine) -> int:
     """More than the depth, so that results can move up and the depth can be raised."""
-    return max(USUAL_COUNT, engine.study.depth + 20)
+    truths = truths_of(engine.study.topics.all()).values()
+    ignored = max((len(truth.ignored) for truth in truths), default=0)
+    return max(USUAL_COUNT, engine.study.depth + 20) + min(ignored, MOST_FOR_IGNORED)
 
 
 class Asker(Caller[Query, Reply]):

@@ -41,8 +41,6 @@ def test_it_looks_only_at_pooled_pictures_and_follows_the_pool(owner_client, col
     for depth in (10, 20):
         change_settings(study, depth=depth)
         builders.run_jobs()
-        built_in.follow_changes(study, [study.topics.get().pk])
-        builders.run_jobs()
         truth = by_folder(study)
         assert {pair: round(grade) for pair, grade in guessed(study).items()} == truth
         assert len(seen) == 2 * (len(truth) + 1)
