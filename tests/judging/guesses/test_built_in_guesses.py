@@ -8,11 +8,13 @@ from judging.evaluation.likeness import guess_chances
 from judging.guesses import built_in, vectors
 from judging.guesses.reading import pools_of
 from judging.setup.services import change_settings
+from retrieval.collections.models import Image
 from retrieval.engine.descriptors import dinov2, siglip
 from retrieval.engine.descriptors.base import Extractor
 from retrieval.engine.descriptors.projection import unit
 from tests import builders
 from tests.judging.guesses.conftest import by_folder, guessed
+from tests.judging.runs.mock_engine import mock_engine
 
 
 @pytest.fixture
@@ -66,3 +68,16 @@ def test_words_or_pictures_find_the_relevant_images(given):
 def test_images_that_all_look_alike_get_an_even_chance(size):
     pool = dict.fromkeys(("siglip", "dinov2"), unit(np.ones((size, 4))))
     assert guess_chances(pool, {}, pool["siglip"][:1]) == pytest.approx(0.5, abs=0.1)
+
+
+def test_guessing_waits_for_pictures_and_passes_over_those_that_cannot_be_had(study, owner, seen):
+    with mock_engine() as host:
+        host.answer = lambda asked: (
+            (200, {}, builders.picture_bytes()) if "3" in asked.path else (404, {}, b"")
+        )
+        for name in ("red/3.jpg", "red/4.jpg"):
+            Image.objects.filter(name=name).update(blob=None, address=f"{host.url}/{name}")
+        built_in.start(study, owner)
+        builders.run_jobs()
+    assert guessed(study).keys() == {pair for pair in by_folder(study) if pair[1] != "red/4.jpg"}
+    assert ("red", "red/3.jpg") in guessed(study)
