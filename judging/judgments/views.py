@@ -110,7 +110,7 @@ def page(request: Request, study_id: int, topic_id: int) -> HttpResponse:
         return JsonResponse(queue.page_for(request.user, topic, showing))
     topic, answer, topics_left = queue.page_onward(request.user, topic, showing)
     if topic.pk != topic_id:
-        context = _judging(request, topic) | {"topics_left": topics_left}
+        context: dict[str, Any] = _judging(request, topic) | {"topics_left": topics_left}
         parts = {part: render_to_string(f"judgments/{part}.html", context) for part in BRIEFING_PARTS}
         answer["topic"] = context["addresses"] | {"parts": parts}
     return JsonResponse(answer)

@@ -34,7 +34,7 @@ def looks_of(collection_id: int, indexes: Sequence[Index], image_ids: Integers) 
         rows = np.searchsorted(ids, image_ids).clip(max=len(ids) - 1)
         if len(rows) and (ids[rows] == image_ids).all():
             vectors.append((space, rows))
-    guessed = known_vectors(collection_id, image_ids, skip=[index.descriptor for index in indexes])
+    guessed = known_vectors(collection_id, image_ids.astype(np.int64), [one.descriptor for one in indexes])
     indexed = (space.floats(rows) for space, rows in vectors)
     return describe(chain(indexed, guessed), len(image_ids)) if vectors or guessed else None
 

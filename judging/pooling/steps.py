@@ -84,7 +84,7 @@ class Step:
         if not (left := np.count_nonzero(unjudged)):
             return False, False, False
         return (
-            np.count_nonzero(unjudged[record.order]) < left,
+            bool(np.count_nonzero(unjudged[record.order]) < left),
             state.judged >= plan.judged + planning.round_length(plan.judged),
             self.known >= record.known + planning.round_length(record.known),
         )

@@ -116,7 +116,7 @@ class StudyState:
         timed = Judgment.objects.filter(item__topic__in=topic_ids, seconds__lt=LONGEST_SECONDS)
         seconds = list(timed.order_by("-pk").values_list("seconds", flat=True)[:JUDGMENTS_TIMED])
         each = 1 + (study.assessors_per_image - 1) * study.overlap_percent / 100
-        return [each, float(np.mean(seconds)) if seconds else USUAL_SECONDS]
+        return [each, float(np.array(seconds).mean()) if seconds else USUAL_SECONDS]
 
     @cached_property
     def queries(self) -> dict[int, Query]:
