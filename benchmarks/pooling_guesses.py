@@ -30,7 +30,6 @@ YEARS = {"dl19": "2019", "dl20": "2020"}
 FILES = {"Llama": "llama3.2-binary.txt", "GPT-4o": "gpt-4o-umbrela.txt"}
 GUESSES = ("none", "GPT-4o", "Llama", "shuffled", "flattering")
 SHARES = (0.01, 0.025, 0.05, 0.1, 0.2, 0.4)
-FIVE = SHARES.index(0.05)
 OTHER_MEASURES = ("P(rel=2)@10", "R(rel=2)@10", "Success(rel=2)@1", "RR(rel=2)", "AP(rel=2)")
 
 
@@ -71,25 +70,25 @@ def replays(
     return Curves.mean([one(seed) for seed in seeds])
 
 
-def targets(found: dict[str, Curves]) -> Iterator[tuple[str, str, str]]:
+def targets(found: dict[str, Curves], curves: dict[str, Curves]) -> Iterator[tuple[str, str, str]]:
     none, good = found["none"], found["GPT-4o"]
-    yield "GPT-4o, 5% judged: tau", "≥ 0.9", f"{good.tau[FIVE]:.3f}"
-    yield "GPT-4o, 5% judged: bias", "within ±0.015", f"{good.bias[FIVE]:+.3f}"
-    yield "GPT-4o, 5% judged: coverage", "≥ 90%", f"{good.coverage[FIVE]:.1%}"
-    yield "GPT-4o, 5% judged: width over that without", "≤ 0.8", f"{good.width[FIVE] / none.width[FIVE]:.2f}"
-    needed = [share_needed(SHARES, one.tau) for one in (good, none)]
+    yield "GPT-4o, 5% judged: tau", "≥ 0.9", f"{good.tau[0]:.3f}"
+    yield "GPT-4o, 5% judged: bias", "within ±0.015", f"{good.bias[0]:+.3f}"
+    yield "GPT-4o, 5% judged: coverage", "≥ 90%", f"{good.coverage[0]:.1%}"
+    yield "GPT-4o, 5% judged: width over that without", "≤ 0.8", f"{good.width[0] / none.width[0]:.2f}"
+    needed = [share_needed(SHARES, one.tau) for one in (curves["GPT-4o"], curves["none"])]
     shares = " against ".join(f"{share:.1%}" if share else f"over {SHARES[-1]:.0%}" for share in needed)
     ratio = (needed[0] or np.nan) / (needed[1] or SHARES[-1])
     yield "GPT-4o: judgments for a tau of 0.9, over those without", "≤ 0.2", f"{ratio:.2f} ({shares})"
     for name in GUESSES[2:]:
         one = found[name]
-        yield f"{name}, 5% judged: coverage", "≥ 90%", f"{one.coverage[FIVE]:.1%}"
+        yield f"{name}, 5% judged: coverage", "≥ 90%", f"{one.coverage[0]:.1%}"
         yield (
             f"{name}, 5% judged: tau minus that without",
             "≥ −0.02",
-            f"{one.tau[FIVE] - none.tau[FIVE]:+.3f}",
+            f"{one.tau[0] - none.tau[0]:+.3f}",
         )
-        yield f"{name}: wrong stops", "≤ 5%", f"{one.stopped_wrongly[-1]:.0%}"
+        yield f"{name}: wrong stops", "≤ 5%", f"{curves[name].stopped_wrongly[-1]:.0%}"
 
 
 def figures(one: Curves, at: int) -> list[str]:
@@ -99,29 +98,28 @@ def figures(one: Curves, at: int) -> list[str]:
 
 def main(count: int = 20) -> None:
     seeds = range(FIRST_SEED, FIRST_SEED + count)
-    found = {year: {name: replays(year, name, seeds) for name in GUESSES} for year in YEARS}
-    others = {
-        (title, name): replays(year, "GPT-4o", seeds, [0.05], name)
-        for year, title in YEARS.items()
-        for name in OTHER_MEASURES
-    }
-    both = zip(*(targets(one) for one in found.values()), strict=True)
+    few = seeds[: count // 4 or 1]
+    found = {year: {name: replays(year, name, seeds, [0.05]) for name in GUESSES} for year in YEARS}
+    curves = {year: {name: replays(year, name, few) for name in GUESSES} for year in YEARS}
+    others = {name: replays("dl20", "GPT-4o", few, [0.05], name) for name in OTHER_MEASURES}
+    both = zip(*(targets(found[year], curves[year]) for year in YEARS), strict=True)
     columns = ["Tau", "Bias", "Width", "Coverage", "Per-topic coverage", "Verdict"]
     rows = (
         [title, name, f"{share:.1%}", *figures(one, at)]
         for year, title in YEARS.items()
-        for name, one in found[year].items()
+        for name, one in curves[year].items()
         for at, share in enumerate(SHARES)
     )
     publish(
         __file__,
         __doc__,
-        f"Each figure is the mean of {count} replays. The first look is at {SHARES[0]:.0%}.",
+        f"Targets at 5% are means of {count} replays, and all other figures of {len(few)}. "
+        f"The first look is at {SHARES[0]:.0%}. For more replays, give their number as an argument.",
         table(["Measure", "Target", *YEARS.values()], ([*first, second[-1]] for first, second in both)),
         "## As judging goes on",
         table(["Year", "Guesses", "Judged", *columns], rows),
-        "## Other measures, with GPT-4o's guesses and 5% judged",
-        table(["Year", "Measure", *columns], ([*key, *figures(one, 0)] for key, one in others.items())),
+        "## Other measures on 2020, with GPT-4o's guesses and 5% judged",
+        table(["Measure", *columns], ([key, *figures(one, 0)] for key, one in others.items())),
     )
 
 

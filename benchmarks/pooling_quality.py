@@ -190,7 +190,7 @@ def main() -> None:
             (row for key, one in found.items() for row in details(key, one, SHARES)),
         ),
         f"## `assisted` under worse conditions\n\n{fewer} replays each. "
-        "The Judge page holds 48 images at a time, and their order cannot be planned again.",
+        "“48 at a time” shows what is lost if a topic’s images are handed out in large pages.",
         table(
             ["Data", "Condition", *columns],
             (row for key, one in hard.items() for row in details(key, one, FEW_SHARES)),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .classifier import Guesses
-from .estimates import FEWEST_DRAWS
+from .estimates import FEWEST_DRAWS, FEWEST_LENDERS
 from .pool import UNJUDGED, Flags, Integers
 from .sample import Progress, Sample
 from .strategies.base import Strategy
@@ -56,11 +56,11 @@ def step_length(judged: int, topics: int) -> int:
 
 def draws_missing(topic: Progress) -> int:
     """How many more draws the topic needs before it has an interval of its own."""
-    return _missing(topic) if len(topic.sample.starts) else 0
+    return _missing(topic, FEWEST_DRAWS) if len(topic.sample.starts) else 0
 
 
-def _missing(topic: Progress) -> int:
-    missing = FEWEST_DRAWS - topic.sample.draws_from_whole_pool(topic.labels)
+def _missing(topic: Progress, wanted: int) -> int:
+    missing = wanted - topic.sample.draws_from_whole_pool(topic.labels)
     return max(min(missing, int(np.count_nonzero(topic.labels == UNJUDGED))), 0)
 
 
@@ -75,13 +75,15 @@ def turns_of(
     """
     count, random = len(topics), any(len(topic.sample.starts) for topic in topics)
     places = np.random.default_rng(0).permutation(count) if shuffled else np.arange(count)
+    # One draw gives an interval where topics lend. Among very many, it takes more to learn how they differ.
+    first_draws = 1 if 2 * FEWEST_LENDERS <= count <= TOPICS_BEGUN_AT_ONCE else FEWEST_DRAWS
     dues = []
     for place, topic, guessed in zip(places.tolist(), topics, guesses, strict=True):
         unjudged = np.count_nonzero(topic.labels == UNJUDGED)
         step = np.arange(unjudged) // page * page
         claim = guessed.stakes.sum() * topic.pool.rankings.shape[1] if guessed else topic.pool.size
         due = (topic.pool.size - unjudged + step + page / 2) / max(claim, 1e-12)
-        missing = _missing(topic) if random or guessed else 0
+        missing = _missing(topic, first_draws) if random or guessed else 0
         wave = place // TOPICS_BEGUN_AT_ONCE - count
         due[:missing] = FEWEST_DRAWS * wave + step[:missing] - missing + place / count
         dues.append(due)

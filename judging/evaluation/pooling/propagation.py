@@ -16,7 +16,7 @@ from .pool import UNJUDGED, Floats, Integers
 PRIOR_STRENGTH = 10
 SWEEPS = 10
 DAMPING = 0.7
-TYPICAL_SPAN, GAP_SPREAD = 2.7, 0.5
+TYPICAL_SPAN, GAP_SPREAD = 4.5, 0.5
 """Of the cut points between classes, and the prior standard deviation of a gap's logarithm."""
 FAR = 1e3
 
@@ -118,7 +118,7 @@ def fit(batches: Sequence[Regressions], priors: Sequence[Prior], levels: int) ->
     deviations = np.array([prior.shared for prior in priors])[batches[0].group]
     shared_precision = np.diag(deviations[deviations > 0] ** -2.0)
     between = initial = np.array([prior.between for prior in priors]) ** 2
-    typical_gaps = np.full(levels - 1, min(1, TYPICAL_SPAN / levels))
+    typical_gaps = np.full(levels - 1, TYPICAL_SPAN / levels)
     gaps, placing = typical_gaps, np.tri(levels, levels - 1, -1)
     placing -= placing.mean(axis=0)
     for sweep in range(SWEEPS + 1):
