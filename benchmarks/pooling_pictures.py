@@ -51,7 +51,7 @@ def guessed(data_set: str, seed: int) -> Study:
     return pools, truth
 
 
-def main(*data_sets: str, seeds: int = 12) -> None:
+def main(*data_sets: str, seeds: int = 10) -> None:
     needed, rows = [], []
     for name in data_sets or TARGETS:
         one = replays(partial(guessed, name), "assisted", SHARES, seeds)

@@ -34,7 +34,7 @@ class Gaps:
 class Lead:
     leader: int
     rival: int
-    """The run that the leader is least sure to beat."""
+    """The closest run that might be `CLOSE` above the leader, or else the one it is least sure to beat."""
     low: float
     high: float
     """Limits on the leader's score minus the rival's that hold at all looks at once."""
@@ -70,11 +70,12 @@ def lead(leader: int, gaps: Gaps, counts: tuple[int, int] | None) -> Lead | None
     # A wrong stop needs one of the other runs to pass the truly best one, so they share the risk.
     risk = WRONG_STOPS / len(rivals)
     low, high = gaps.within(margin(gaps.error, risk))[:, leader, rivals]
-    at = low.argmin()
+    gap, error = gaps.centre[:, leader, rivals].mean(axis=0), gaps.error[leader, rivals]
+    # While limits are wide, the widest belong to runs that are merely unlike the leader.
+    at = np.where(low <= -CLOSE, gap, np.inf).argmin() if low.min() <= -CLOSE else low.argmin()
     found = leader, int(rivals[at]), float(low[at]), float(high[at])
     if Lead(*found).decided:
         return Lead(*found, 0)
-    gap, error = gaps.centre[:, leader, rivals].mean(axis=0), gaps.error[leader, rivals]
     return Lead(*found, _more(gap[low <= 0], error[low <= 0], risk, *counts) if counts else None)
 
 

@@ -9,6 +9,7 @@ from .base import Strategy
 
 TELLING, NARROWING, CHECKING = 0.55, 0.35, 0.1
 GREED = 3
+HEAVIEST = 1e6
 
 
 def weigh(topic: Progress, guesses: Guesses | None) -> Floats:
@@ -19,9 +20,9 @@ def weigh(topic: Progress, guesses: Guesses | None) -> Floats:
         (NARROWING, guesses.stakes),
         (CHECKING, np.sqrt(topic.pool.weight)),
     )
-    return np.sum(
-        [share * weights / max(weights[unjudged].sum(), 1e-200) for share, weights in mixture], axis=0
-    )
+    parts = [share * weights / max(weights[unjudged].sum(), 1e-200) for share, weights in mixture]
+    # Once nothing is at stake in the unjudged images, a judged one's weight beside theirs has no limit.
+    return np.minimum(np.sum(parts, axis=0), HEAVIEST)
 
 
 def _telling(topic: Progress, guesses: Guesses) -> Floats:

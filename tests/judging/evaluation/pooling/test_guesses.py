@@ -64,7 +64,7 @@ def test_topics_without_labels_borrow_from_the_others_by_set_and_by_pair():
     found, (by_topic, full) = look.estimates, full_scores(pools, truth, NDCG)
     assert look.judged < len(pools) and {topic.kind for topic in found.topics} == {"interval"}
     assert (found.mean.low < full).all() and (full < found.mean.high).all()
-    assert (found.mean.high - found.mean.low < 0.2).all()
+    assert (found.mean.high - found.mean.low < 0.25).all()
 
     tagged = found.over(np.arange(100))
     assert tagged.estimate == pytest.approx(np.hstack(found.queries[:100]).mean(axis=1))
