@@ -39,7 +39,7 @@ def stacked(arrays: Sequence[Floats], fill: float = 0, shape: Sequence[int] = ()
     shape = shape or np.max([array.shape for array in arrays], axis=0, initial=1).tolist()
     whole = np.full((len(arrays), *shape), fill, np.result_type(*{array.dtype for array in arrays}))
     for at, array in enumerate(arrays):
-        whole[(at, *map(slice, array.shape))] = array
+        whole[at][tuple(slice(length) for length in array.shape)] = array
     return whole
 
 

@@ -97,7 +97,8 @@ class _Topics:
     def over(self, places: Places | None = None) -> Intervals:
         kinds, part = self.kinds[self.shares(places) > 0], self.part(places)
         kind: Kind = "interval" if "interval" in kinds else "bounds" if "bounds" in kinds else "exact"
-        return Intervals(kind, part.value, *part.ends(), part.doubt() if kind == "interval" else np.empty(0))
+        low, high = part.ends()
+        return Intervals(kind, part.value, low, high, part.doubt() if kind == "interval" else np.empty(0))
 
     def each(self) -> list[Intervals]:
         found = []
@@ -105,7 +106,10 @@ class _Topics:
             at = slice(start, start + TOPICS_AT_ONCE)
             part = _Part(self.values[at], self.evidence.by_topic(at), self.slack[:, at], self.limits[:, at])
             rows = zip(self.kinds[at].tolist(), part.value, *part.ends(), part.doubt(), strict=True)
-            found += [Intervals(*row[:4], row[4] if row[0] == "interval" else np.empty(0)) for row in rows]
+            found += [
+                Intervals(kind, value, low, high, doubt if kind == "interval" else np.empty(0))
+                for kind, value, low, high, doubt in rows
+            ]
         return found
 
 
@@ -135,7 +139,8 @@ class Estimates:
 def estimate(topics: Sequence[Progress], bounds_only: bool = False, target: Target = MAP) -> Estimates:
     """For topics with the same runs. The mean is over all their queries."""
     batches, runs = batches_of(topics, target), len(topics[0].pool.rankings)
-    queries, limits = [np.empty(0)] * len(topics), np.zeros((2, len(topics), runs))
+    queries: list[Floats] = [np.empty(0)] * len(topics)
+    limits = np.zeros((2, len(topics), runs))
     for batch in batches:
         limits[:, batch.places] = bounds(batch)
         for at, scores in zip(batch.places.tolist(), batch.known_scores(), strict=True):
