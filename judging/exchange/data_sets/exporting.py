@@ -97,8 +97,8 @@ class DataSet:
         run_set = self.run_set
         for run in run_set.left_out if run_set.provisional else ():
             raise InputError(f"The run “{run}” does not answer every query. Complete or withdraw it first.")
-        for run, count in zip(run_set.runs, run_set.unanswered(), strict=True):
-            if count == len(run_set.query_ids):
+        for run, lengths in zip(run_set.runs, run_set.lengths(), strict=True):
+            if not lengths.any():
                 raise InputError(f"The run “{run}” has no results. Withdraw it first.")
 
     def members(self, work: Work) -> Iterator[tuple[str, Text | bytes]]:

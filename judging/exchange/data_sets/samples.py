@@ -23,7 +23,8 @@ def entry_of(title: str, state: PoolState, names: Mapping[int, str]) -> SampleEn
         images=[names[image] for image in ids.tolist()],
         order=[*order.tolist(), *np.setdiff1d(np.flatnonzero(progress.labels == UNJUDGED), order).tolist()],
         sample={
-            name: np.where(np.isinf(one), None, one).tolist() for name, one in vars(progress.sample).items()
+            name: np.where(np.isinf(one), np.array(None), one).tolist()
+            for name, one in vars(progress.sample).items()
         },
         looks=[] if looks is None else looks.tolist(),
     )
