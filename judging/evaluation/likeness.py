@@ -28,7 +28,7 @@ def guess_chances(pool: Mapping[str, Floats], examples: Mapping[str, Floats], wo
     if words is not None and len(words):
         worded = _standard(pool[READS_WORDS] @ words.mean(axis=0))
         # A title may be a mere code. Words count as far as the pictures bear them out.
-        score = score + worded * (max(np.mean(worded * score), 0) if votes else 1)
+        score = score + worded * (max(float(np.mean(worded * score)), 0) if votes else 1)
     return _chances(_standard(_smoothed(score, pool)))
 
 

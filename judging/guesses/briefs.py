@@ -42,7 +42,8 @@ def briefs_of(topic_ids: Collection[int]) -> dict[int, Brief]:
     """Of those that still exist."""
     briefs = {}
     for some in batched(list(topic_ids)):
-        queries, examples = defaultdict(list), defaultdict[int, list[Picture]](list)
+        queries = defaultdict(list)
+        examples: defaultdict[int, list[Picture]] = defaultdict(list)
         for query in Query.objects.filter(topic__in=some, withdrawn=False):
             queries[query.topic_id].append(query)
         current = Criteria.objects.filter(topic__in=some, version=F("topic__criteria_version"))
@@ -75,7 +76,7 @@ def digests_of(image_ids: Ids) -> dict[int, str]:
 def never_shown(study: Study, image_ids: Ids) -> Ids:
     """Those whose picture cannot be had."""
     failed = pictures.failed(study.collection_id)
-    parts = batched(image_ids.tolist()) if failed.exists() else ()
+    parts = batched(image_ids.tolist() if failed.exists() else [])
     return union(
         np.array(failed.filter(pk__in=some).values_list("pk", flat=True), np.int64) for some in parts
     )

@@ -139,7 +139,7 @@ def put_items(rows: Iterable[Row], set_pooled: bool = False) -> dict[tuple[int, 
 
 def items_at(places: Sequence[tuple[int, int]], column: str) -> dict[tuple[int, int], Any]:
     """One column of the items that exist, by (topic, image)."""
-    found = {}
+    found: dict[tuple[int, int], Any] = {}
     for part in batched(places, SQL_LIST_SIZE // 2):
         sql = f"""SELECT topic_id, image_id, {column} FROM (VALUES {_places(len(part), "(%s, %s)")}) AS places
             CROSS JOIN judging_poolitem WHERE topic_id = places.column1 AND image_id = places.column2"""

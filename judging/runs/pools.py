@@ -59,7 +59,7 @@ def cut(study: Study, topic_ids: Sequence[int], depth: int) -> list[Pool]:
 
     def pool(topic_id: int) -> Pool:
         columns = [query_at[query_id] for query_id in asked[topic_id]]
-        complete = answered[:, columns].all(axis=1)
+        complete = np.atleast_1d(answered[:, columns].all(axis=1))
         return Pool(
             topic_id=topic_id,
             run_ids=run_ids,

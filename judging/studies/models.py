@@ -105,7 +105,7 @@ class Study(models.Model):
     def is_graded(self) -> bool:
         return len(self.scale) > 2
 
-    def get_label_rule_display(self) -> str:
+    def get_label_rule_display(self) -> str:  # type: ignore[no-redef]
         return dict(GRADED_RULES if self.is_graded else LabelRule.choices)[self.label_rule]
 
     @cached_property

@@ -32,7 +32,7 @@ def standing() -> QuerySet[GroundTruth]:
 def truths_of(topics: Sequence[int] | QuerySet[Topic], without: int = 0) -> dict[int, Truth]:
     """By topic id, for those that have any. `without` is a judge's id."""
     found: dict[int, Truth] = {}
-    for some in [topics.values("pk")] if isinstance(topics, QuerySet) else batched(topics):
+    for some in [topics] if isinstance(topics, QuerySet) else batched(topics):
         rows = standing().filter(topic__in=some).exclude(judge=without).order_by("pk")
         for pk, *stated in rows.values_list("topic", *Truth._fields):
             found[pk] = found[pk].joined(Truth(*stated)) if pk in found else Truth(*stated)
