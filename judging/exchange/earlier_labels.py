@@ -76,7 +76,8 @@ def stage_folders(study: Study, folders: Mapping[int, str], pooled_only: bool = 
 
 def _images_by_folder(names: Mapping[int, str]) -> dict[str, set[int]]:
     """An image a/b/c.jpg lies in a, in b and in a/b."""
-    by_path, under = defaultdict(set), defaultdict(set)
+    by_path = defaultdict(set)
+    under: defaultdict[str, set[int]] = defaultdict(set)
     for image_id, name in names.items():
         by_path[name.rpartition("/")[0].lower()].add(image_id)
     for path, image_ids in by_path.items():

@@ -17,7 +17,7 @@ from judging.exchange.drafts import Draft
 from judging.judgments import labels
 from judging.judgments.models import GRADES, Judgment, PoolItem, Source
 from judging.studies.models import Judge, Study, Topic
-from judging.studies.truths import NO_TRUTH, Truth, standing, truths_of
+from judging.studies.truths import NO_TRUTH, Truth, counting_truths, truths_of
 
 ARRAYS = ("topic", "image", "relevant")
 """`relevant` holds a grade."""
@@ -162,7 +162,7 @@ class LabelImport:
         return ""
 
     def _is_stated_by(self, origin: str) -> bool:
-        rows = standing().filter(judge__study=self.study, judge__origin=origin)
+        rows = counting_truths().filter(judge__study=self.study, judge__origin=origin)
         held = {pk: Truth(*stated) for pk, *stated in rows.values_list("topic", *Truth._fields)}
         pairs = ((held.get(pk, NO_TRUTH), self.truth_of(pk)) for pk in self.topic_ids())
         return all(old.joined(new) == old.joined(old) for old, new in pairs)

@@ -20,20 +20,20 @@ def top_grade(study: Study) -> int:
     return len(study.scale) - 1
 
 
-def standing() -> QuerySet[TopicGuesses]:
+def current_guesses() -> QuerySet[TopicGuesses]:
     """Like judgments, guesses lapse when their topic is sent back under new criteria."""
     return TopicGuesses.objects.filter(criteria_version__gte=F("topic__counts_from"))
 
 
 def rows_of(guessers: Sequence[Guesser], topic_ids: Collection[int]) -> QuerySet[TopicGuesses]:
     """Of guessers of one study. Where the topics are very many, other topics' rows come too."""
-    rows = standing().filter(guesser__in=guessers, top_grade=top_grade(guessers[0].study))
+    rows = current_guesses().filter(guesser__in=guessers, top_grade=top_grade(guessers[0].study))
     return rows.filter(topic__in=list(topic_ids)) if len(topic_ids) <= SQL_LIST_SIZE else rows
 
 
 def counting(study_id: int) -> list[Guesser]:
     """Those that are switched on and have guesses."""
-    own = standing().filter(guesser=OuterRef("pk"), guessed__gt=0)
+    own = current_guesses().filter(guesser=OuterRef("pk"), guessed__gt=0)
     guessers = Guesser.objects.filter(Exists(own), study=study_id, counts=True).select_related("study")
     return [
         guesser

@@ -94,7 +94,9 @@ class Tally:
 
     def outcome_if_complete(self, rule: str) -> tuple[int | None, int, bool]:
         """People decide, or else imports do. What none of them grades is not relevant, and needs nobody."""
-        people: dict[int | str, str] = {judge: said for judge, said in self.verdicts.items() if isinstance(judge, int)}
+        people: dict[int | str, str] = {
+            judge: said for judge, said in self.verdicts.items() if isinstance(judge, int)
+        }
         if (theirs := replace(self, verdicts=people).outcome(rule, 0))[0] is not None:
             return theirs
         listed = Tally({judge: verdict for judge, verdict in self.verdicts.items() if judge not in people})

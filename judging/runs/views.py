@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 from cbir_common.web import Request, back, page_of
 from cbir_common.wording import counted
 from judging.runs import query_vectors, services
-from judging.runs.listing import standings
+from judging.runs.listing import statuses
 from judging.studies import access
 from judging.studies.revisions import study_revision
 from retrieval.engine import descriptors, methods, rerankers
@@ -33,7 +33,7 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         if finished := [run.name for run in runs if not (run.job and run.job.active)]:
             messages.info(request, f"The study already has the results of {', '.join(finished)}.")
         return redirect("runs", study.pk)
-    imported = query_vectors.standings(study)
+    imported = query_vectors.statuses(study)
     offered = {**PRESETS, **{name: descriptors.get(name) for name in descriptors.names()}, **imported}
     usual = [name for name in (*USUAL_METHODS, *added.names(), *imported) if name in offered]
     queries = services.active_queries(study).aggregate(all=Count("pk"), pictures=Count("blob"))
@@ -48,7 +48,7 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         "study": study,
         "revision": study_revision(study),
         "page": page,
-        "standings": standings(study, list(page), queries["all"]),
+        "statuses": statuses(study, list(page), queries["all"]),
         "query_count": queries["all"],
         "engines": engines,
         "engines_lead": no_methods
@@ -75,7 +75,7 @@ def run_page(request: Request, study_id: int, run_id: int) -> HttpResponse:
         "study": study,
         "revision": study_revision(study),
         "run": run,
-        "standing": standings(study, [run], queries.count())[0],
+        "status": statuses(study, [run], queries.count())[0],
         "failures": [(query, run.failures[str(query.pk)]) for query in failed],
         "slowest": timed.values_list("query__name", "milliseconds")[:5] if run.engine_id else [],
     }

@@ -32,9 +32,8 @@ def topic_list(request: Request, study_id: int) -> HttpResponse:
     revision, tags = study_revision(study), topic_lists.Tags(study)
     words, tag = request.GET.get("find", ""), request.GET.get("tag")
     listed = topic_lists.matching(study.topics.filter(tags.on(tag) if tag else Q()), words)
-    page = page_of(
-        request, listed.order_by(*topic_lists.ORDERS.get(request.GET.get("order", ""), ["pk"])), 50
-    )
+    order: Any = topic_lists.ORDERS.get(request.GET.get("order", ""), ["pk"])
+    page = page_of(request, listed.order_by(*order), 50)
     page.object_list = _with_counts(study, [topic.pk for topic in page])
     pictures = Query.objects.filter(topic__study=study, withdrawn=False, blob__isnull=False)
     context = {

@@ -77,7 +77,7 @@ def import_query_vectors(
     query_ids, rows = np.array(wanted, np.int64), np.array([row_of[pk] for pk in wanted])
     digest = hashlib.sha256(query_ids.tobytes())
     for block in importing.unit_blocks(matrix, rows, listed, vectors_file):
-        digest.update(np.ascontiguousarray(block))
+        digest.update(block.tobytes())
     new = QueryVectors(
         study=study, descriptor=descriptor, index_version=index.version, fingerprint=digest.hexdigest()[:12]
     )

@@ -24,7 +24,7 @@ class Truth(NamedTuple):
 NO_TRUTH = Truth()
 
 
-def standing() -> QuerySet[GroundTruth]:
+def counting_truths() -> QuerySet[GroundTruth]:
     """Those that count. Like a label, one ends when its topic is sent back."""
     return GroundTruth.objects.filter(judge__counts=True, criteria_version__gte=F("topic__counts_from"))
 
@@ -33,7 +33,7 @@ def truths_of(topics: Sequence[int] | QuerySet[Topic], without: int = 0) -> dict
     """By topic id, for those that have any. `without` is a judge's id."""
     found: dict[int, Truth] = {}
     for some in [topics] if isinstance(topics, QuerySet) else batched(topics):
-        rows = standing().filter(topic__in=some).exclude(judge=without).order_by("pk")
+        rows = counting_truths().filter(topic__in=some).exclude(judge=without).order_by("pk")
         for pk, *stated in rows.values_list("topic", *Truth._fields):
             found[pk] = found[pk].joined(Truth(*stated)) if pk in found else Truth(*stated)
     return found

@@ -35,7 +35,7 @@ def _chosen_topic(request: Request, study: Study, counted: Q) -> dict[str, Any]:
     items = queue.items_in(study.pk).filter(counted, topic=OuterRef("pk")).values("topic")
     every = study.topics.annotate(count=Coalesce(items.annotate(count=Count("*")).values("count"), 0))
     found = matching(every, words := request.GET.get("find", ""))
-    topics = list(found[: MOST_CHOICES + 1])
+    topics: list[Any] = list(found[: MOST_CHOICES + 1])
     if is_long := len(topics) > MOST_CHOICES:
         having = list(found.filter(Exists(items))[:MOST_CHOICES])
         topics = list(dict.fromkeys(having + topics))[:MOST_CHOICES]

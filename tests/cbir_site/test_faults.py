@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import sqlite3
@@ -226,9 +227,10 @@ def test_a_full_disk_is_named_and_loses_nothing(lab, tmp_path):
     lab.pictures = picture_folder(tmp_path, each=200, first=1000)
     ballast = lab.disk / "ballast"
     with lab.judging():
-        with ballast.open("wb") as file:
-            disk = os.statvfs(lab.disk)
-            os.posix_fallocate(file.fileno(), 0, disk.f_bavail * disk.f_frsize - (1 << 20))
+        with ballast.open("wb", buffering=0) as file:
+            # By halves, because the site writes meanwhile.
+            while (spare := shutil.disk_usage(lab.disk).free - (1 << 20)) > 1 << 14:
+                file.write(bytes(spare // 2))
         collection = lab.ingest("full")
         eventually(lambda: os.statvfs(lab.disk).f_bavail < 4, pause=0.005)
         time.sleep(2)

@@ -65,7 +65,9 @@ def publish(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
     asked = Job.objects.filter(scope=study.scope, kind=jobs.kind_of(exporting.write_archive)).order_by("pk")
     last = asked.last()
-    form = PublicationForm(request.POST if request.method == "POST" else None, initial=last and last.params)
+    form = PublicationForm(
+        request.POST if request.method == "POST" else None, initial=last.params if last else None
+    )
     if form.is_valid():
         try:
             exporting.queue_archive(study, exporting.Publication(**form.cleaned_data), request.user)

@@ -10,6 +10,7 @@ from judging.evaluation.measures import measure
 from judging.judgments import recording
 from judging.judgments.models import Judgment
 from judging.runs import services as runs
+from judging.scoring.blocks import Block
 from judging.scoring.run_sets import run_set_of
 from judging.scoring.tables import table_of
 from judging.setup import members, queries, services, topics
@@ -43,7 +44,7 @@ def test_a_query_never_finds_or_counts_its_own_image(study):
     label_by_folder(study)
     red = table(study)
     assert all(own[0] not in red.images[:, at] for at, own in enumerate(red.own_images))
-    assert red.counts[:, 0].tolist() == [7, 7]
+    assert Block([red]).relevant.tolist() == [7, 7]
     assert run_set_of(study).overall(MAP)[0] == 1
 
 
