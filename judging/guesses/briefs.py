@@ -76,7 +76,8 @@ def digests_of(image_ids: Ids) -> dict[int, str]:
 def never_shown(study: Study, image_ids: Ids) -> Ids:
     """Those whose picture cannot be had."""
     failed = pictures.failed(study.collection_id)
-    parts = batched(image_ids.tolist() if failed.exists() else [])
+    wanted: list[int] = image_ids.tolist() if failed.exists() else []
+    parts = batched(wanted)
     return union(
         np.array(failed.filter(pk__in=some).values_list("pk", flat=True), np.int64) for some in parts
     )

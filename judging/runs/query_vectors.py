@@ -42,7 +42,7 @@ class Imported:
         return "Your own vectors, for the images" + (" and the queries." if self.fingerprint else ".")
 
 
-def standings(study: Study) -> dict[str, Imported]:
+def imported_for(study: Study) -> dict[str, Imported]:
     """By descriptor, for each import of the study's collection."""
     indexes = Index.objects.filter(collection=study.collection_id, descriptor__startswith=IMPORTED)
     found = {name: Imported(name, version) for name, version in indexes.values_list("descriptor", "version")}
@@ -102,7 +102,7 @@ class Given:
 
 def of(study: Study, method: str) -> Given:
     names = [name for name in methods.parse(method).descriptors if name.startswith(IMPORTED)]
-    return Given(study, [one for name, one in standings(study).items() if name in names] if names else [])
+    return Given(study, [one for name, one in imported_for(study).items() if name in names] if names else [])
 
 
 def hand_on(source: Study, study: Study, twins: Mapping[int, int]) -> None:

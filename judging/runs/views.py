@@ -33,7 +33,7 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         if finished := [run.name for run in runs if not (run.job and run.job.active)]:
             messages.info(request, f"The study already has the results of {', '.join(finished)}.")
         return redirect("runs", study.pk)
-    imported = query_vectors.statuses(study)
+    imported = query_vectors.imported_for(study)
     offered = {**PRESETS, **{name: descriptors.get(name) for name in descriptors.names()}, **imported}
     usual = [name for name in (*USUAL_METHODS, *added.names(), *imported) if name in offered]
     queries = services.active_queries(study).aggregate(all=Count("pk"), pictures=Count("blob"))

@@ -43,7 +43,7 @@ from judging.studies.locks import lock
 from judging.studies.models import Criteria, Query, Study, Topic
 from judging.studies.truths import Truth
 from retrieval.collections import catalogue
-from retrieval.collections.models import TITLE, Collection, Image
+from retrieval.collections.models import TITLE, Blob, Collection, Image
 from retrieval.ingest.catalogue.importing import store_pictures
 from retrieval.ingest.ingest import BATCH_SIZE
 
@@ -131,8 +131,10 @@ class Arrival:
                 for topic, entry in pairs:
                     if entry.examples or entry.counter_examples:
                         criteria = Criteria.objects.get(topic=topic)
-                        criteria.examples.set(map(self._digest, entry.examples))
-                        criteria.counter_examples.set(map(self._digest, entry.counter_examples))
+                        criteria.examples.set(Blob.objects.filter(pk__in=map(self._digest, entry.examples)))
+                        criteria.counter_examples.set(
+                            Blob.objects.filter(pk__in=map(self._digest, entry.counter_examples))
+                        )
 
     def _query(self, topic: Topic, entry: QueryEntry) -> Query:
         """What was left out as its own stays so, and nothing more is guessed."""

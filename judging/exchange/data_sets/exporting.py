@@ -182,7 +182,7 @@ class DataSet:
                 criteria=self.anonymised(topic.criteria)[: entries.CRITERIA_LENGTH],
                 queries=list(map(self._query, table.query_ids, table.own_images)),
                 complete=self._is_complete(table),
-                setup=table.truth.setup,
+                setup=table.truth.setup,  # type: ignore[arg-type]
                 ignored=self._names(sorted({*table.truth.ignored, *training.get(topic.pk, ())})),
                 undecided=self._names(open_ones.tolist()),
                 **{kind: list(map(self._picture, found[topic.pk])) for kind, found in shown.items()},
@@ -190,7 +190,7 @@ class DataSet:
 
     def _examples(self, kind: str) -> defaultdict[int, list[str]]:
         current = Criteria.objects.filter(topic__study=self.study, version=F("topic__criteria_version"))
-        found = defaultdict(list)
+        found: defaultdict[int, list[str]] = defaultdict(list)
         for topic_id, digest in current.values_list("topic", kind) if self.publication.pictures else ():
             found[topic_id] += [digest] if digest else []
         return found
