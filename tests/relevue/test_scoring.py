@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from collections import namedtuple
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -116,17 +117,26 @@ def test_a_split_and_lists_score_as_in_pytrec_eval():
     )
 
 
+PEER = """
+import json, sys, torch
+from pytorch_metric_learning.utils.accuracy_calculator import AccuracyCalculator
+names, *arrays = json.load(sys.stdin)
+print(json.dumps(AccuracyCalculator(names, k="max_bin_count").get_accuracy(*map(torch.tensor, arrays))))
+"""
+
+
 def test_tensors_score_as_in_pytorch_metric_learning():
-    try:
-        import torch
-        from pytorch_metric_learning.utils.accuracy_calculator import AccuracyCalculator
-    except ImportError:
+    if not find_spec("pytorch_metric_learning"):
         missing("pytorch-metric-learning", "pip install pytorch-metric-learning")
+    import torch
+
     vectors, classes = map(torch.tensor, clusters())
     vectors, classes[0] = vectors.bfloat16().requires_grad_(), 40
     names = "mean_average_precision_at_r", "r_precision", "precision_at_1"
     units = torch.nn.functional.normalize(vectors.detach().float())
-    expected = AccuracyCalculator(names, k="max_bin_count").get_accuracy(units, classes)
+    # In a process of its own, because importing it patches FAISS.
+    given = json.dumps([names, units.tolist(), classes.tolist()])
+    expected = json.loads(subprocess.check_output([sys.executable, "-c", PEER], input=given, text=True))
     with pytest.warns(relevue.Notice, match="1 query without a positive"):
         means = relevue.evaluate_vectors(vectors, classes)
     assert list(means.values()) == pytest.approx([expected[name] for name in names], abs=1e-6)

@@ -16,7 +16,7 @@ def test_a_graded_file_replaces_an_import_and_is_taken_back(
         page.get_by_label("Label file").set_input_files(file)
         click_through(page.get_by_role("button", name="Preview the labels"))
         expect(page.get_by_role("button", name="Import the labels")).to_be_disabled()
-        page.get_by_label("Name").fill("graded")
+        page.get_by_role("textbox", name="Name").fill("graded")
         click_through(page.get_by_label("Grade 2 and above"))
         click_through(page.get_by_label("Replace “qrels.txt”"))
         expect(page.locator("tbody td")).to_have_text(["2", "3", "3", "0", "2", "1"])

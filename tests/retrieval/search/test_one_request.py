@@ -56,7 +56,7 @@ def test_shares_describe_the_query_as_the_marks_moved_it(indexed):
 @pytest.fixture
 def blue(study):
     builders.label_by_folder(study)
-    ensure_indexes(study.collection, "color-layout")
+    ensure_indexes(study.collection, ["classic", "color-layout"])
     builders.run_jobs()
     return study.topics.get(title="blue")
 
