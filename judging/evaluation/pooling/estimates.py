@@ -22,6 +22,8 @@ Z_95 = 1.96
 FEWEST_DRAWS = 4
 FEWEST_LENDERS = 10
 """So many topics with draws speak for those that have few or none."""
+BY_CHANCE = 0.01
+"""The most likely that it may be for labels given out of turn to pass for draws in any topic."""
 # An estimate is within this many standard errors of its interval's centre.
 MOST_OFF = 1.5
 MOST_DOUBT = 1000
@@ -177,15 +179,20 @@ def estimate(topics: Sequence[Progress], bounds_only: bool = False, target: Targ
 
 def _roles(topics: Sequence[Progress], judged: Integers, unjudged: Integers) -> Flags:
     """Which topics have draws of their own, which borrow from others', and which lend."""
-    count, strays = np.zeros(len(topics), int), np.zeros(len(topics), bool)
+    count, shares = np.zeros(len(topics), int), np.zeros(len(topics))
     for at in np.flatnonzero(judged).tolist():
         sample, labels = topics[at].sample, topics[at].labels
         count[at] = sample.draws_from_whole_pool(labels) if unjudged[at] else sample.drawn(labels).sum()
-        strays[at] = count[at] < FEWEST_DRAWS and sample.has_strays(labels)
+        shares[at] = sample.stray_share(labels)
     # Among imported labels, some are by chance the first of a topic's draw. They are no sample.
+    begun = (judged > 0) & (unjudged > 0)
+    by_chance = np.maximum(shares, shares.sum() / max(begun.sum(), 1)) ** count * len(topics) > BY_CHANCE
+    strays = np.where(count < FEWEST_DRAWS, shares > 0, begun & by_chance)
     lends = (count > 0) & ~strays
-    if lends.sum() < max(FEWEST_LENDERS, strays.sum()):
-        return np.array([(count >= FEWEST_DRAWS) & (unjudged > 0), lends & False, lends & False])
+    # Nor are the topics that an import happened to fill.
+    imported = strays.sum() > min(lends.sum(), (lends & (unjudged > 0)).sum() + FEWEST_LENDERS)
+    if imported or lends.sum() < FEWEST_LENDERS:
+        return np.array([lends & (count >= FEWEST_DRAWS) & (unjudged > 0), lends & False, lends & False])
     return np.array([lends & (unjudged > 0), ~lends & (unjudged > 0) & (judged < FEWEST_DRAWS), lends])
 
 

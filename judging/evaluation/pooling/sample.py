@@ -1,8 +1,8 @@
 """The record of a random judging order, from which each image's chance of having been drawn follows.
 
-Each unjudged image is given a random waiting time, exponential at its rate, and images are judged as their
-times ring. That is the same as drawing them one by one in proportion to their rates. A new plan may give
-new rates and times to those that are still waiting.
+Images are drawn one by one, in proportion to their rates. To fix the order in advance, each gets a random
+time, exponential at its rate (its `ring`), and the earliest is judged first. A new plan may give new rates
+and times to those that are still waiting.
 """
 
 from dataclasses import dataclass
@@ -90,10 +90,10 @@ class Sample:
         ends = np.append(self.starts[1:], np.inf)[: len(self.starts), None]
         return (self.rates * np.maximum(np.minimum(until, ends) - self.starts[:, None], 0)).sum(axis=0)
 
-    def has_strays(self, labels: Integers) -> bool:
-        """Whether an image was judged out of turn while it waited to be drawn."""
-        waited = np.isfinite(self.rings) | (self.left > 0)
-        return bool((waited & (labels != UNJUDGED) & ~self.drawn(labels)).any())
+    def stray_share(self, labels: Integers) -> float:
+        """Of the images that waited to be drawn and were not, the share that was judged out of turn."""
+        waited = (np.isfinite(self.rings) | (self.left > 0)) & ~self.drawn(labels)
+        return float((labels[waited] != UNJUDGED).mean()) if waited.any() else 0.0
 
     def _durations(self, draws: int) -> Floats:
         """(plans,) how long each was expected to take over its draws.
