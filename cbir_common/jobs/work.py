@@ -22,7 +22,7 @@ from cbir_common.database import turns
 from cbir_common.database.outages import is_outage, was_deleted
 from cbir_common.errors import InputError
 from cbir_common.jobs import services
-from cbir_common.jobs.models import STOPPED, Job, JobState
+from cbir_common.jobs.models import ACTIVE, STOPPED, Job, JobState
 
 logger = logging.getLogger(__name__)
 
@@ -92,6 +92,12 @@ class Work:
     @property
     def keeps_others_waiting(self) -> bool:
         return Job.objects.filter(queue=self.job.queue, state=JobState.QUEUED, sent__isnull=False).exists()
+
+    @property
+    def earlier(self) -> QuerySet[Job]:
+        """The jobs of this kind and scope that came first and have not ended."""
+        job = self.job
+        return Job.objects.filter(scope=job.scope, kind=job.kind, state__in=ACTIVE, pk__lt=job.pk)
 
     def requeue(self) -> NoReturn:
         """Ends this attempt, and lets the jobs that have had fewer turns go first."""

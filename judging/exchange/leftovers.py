@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from cbir_common.jobs import services as jobs
-from cbir_common.jobs.models import ACTIVE, STOPPED, Job, JobState
+from cbir_common.jobs.models import STOPPED, Job, JobState
 from cbir_common.jobs.purging import purge
 from cbir_common.jobs.work import Work
 from judging.judgments.models import Judgment
@@ -19,9 +19,7 @@ def _removals(job_id: int) -> QuerySet[Job]:
 
 def take_turn(work: Work) -> None:
     """An import starts with this. It waits for the removal of its last try, and for earlier imports."""
-    job = work.job
-    earlier = Job.objects.filter(scope=job.scope, kind=job.kind, state__in=ACTIVE, pk__lt=job.pk)
-    if other := _removals(job.pk).first() or earlier.first():
+    if other := _removals(work.job.pk).first() or work.earlier.first():
         work.wait(other)
 
 

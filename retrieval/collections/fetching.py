@@ -13,7 +13,7 @@ from django.db.models import Q, QuerySet
 
 from cbir_common.batches import batched
 from cbir_common.errors import InputError
-from cbir_common.jobs.models import ACTIVE, Job
+from cbir_common.jobs.models import Job
 from cbir_common.jobs.services import enqueue, under_way
 from cbir_common.jobs.work import Work
 from retrieval.collections import blobs, hosts, pictures
@@ -75,8 +75,7 @@ def queue_fetch(collection: Collection, user: User | None = None, everything: bo
 
 def take_turns(work: Work) -> None:
     """Waits for the collection's earlier jobs of this kind."""
-    job = work.job
-    if other := Job.objects.filter(scope=job.scope, kind=job.kind, state__in=ACTIVE, pk__lt=job.pk).last():
+    if other := work.earlier.last():
         work.wait(other)
 
 

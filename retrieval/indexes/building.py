@@ -16,7 +16,6 @@ from django.conf import settings
 from numpy.typing import NDArray
 
 from cbir_common.batches import batched
-from cbir_common.jobs.models import ACTIVE, Job
 from cbir_common.jobs.services import Handler
 from cbir_common.jobs.work import Work
 from retrieval.engine import descriptors, methods, spaces, storage
@@ -84,9 +83,7 @@ def _run(work: Work, handler: Handler, tasks: Sequence[tuple[dict[str, Any], int
 
 def _take_turns(work: Work, extractors: set[str]) -> None:
     """Waits for an earlier job that needs the same features, rather than extract them a second time."""
-    job = work.job
-    earlier = Job.objects.filter(scope=job.scope, state__in=ACTIVE, kind=job.kind, pk__lt=job.pk)
-    for other in earlier.order_by("-pk"):
+    for other in work.earlier.order_by("-pk"):
         theirs = extractors_of([methods.parse(spelling) for spelling in other.params["spellings"]])
         if any(extractor.name in extractors for extractor in theirs):
             work.wait(other)
