@@ -23,6 +23,13 @@ class Kind(models.TextChoices):
     REGIONS = "regions", "Regions: where things are in each image"
 
 
+class Question(models.TextChoices):
+    METHODS = "methods", "Which built-in search method is best for my pictures?"
+    ENGINE = "engine", "Did my own search engine get better?"
+    VECTORS = "vectors", "How do my vectors do on a benchmark?"
+    REGIONS = "regions", "Where are things in my pictures?"
+
+
 class Role(models.TextChoices):
     OWNER = "owner"
     RESEARCHER = "researcher"
@@ -50,6 +57,9 @@ class Study(models.Model):
     name = models.CharField(max_length=100)
     description = models.TextField(blank=True, max_length=5000)
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.RELEVANCE)
+    question = models.CharField(
+        max_length=10, choices=Question, blank=True, help_text="It decides only what pages offer first."
+    )
     collection = models.ForeignKey(Collection, models.PROTECT, related_name="studies")
     last_image_id = models.PositiveBigIntegerField(help_text="Later images of the collection are not in it.")
     withdrawn_images = models.ManyToManyField(Image, related_name="+", blank=True)
