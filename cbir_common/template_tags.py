@@ -10,6 +10,7 @@ from django.utils.html import format_html
 
 from cbir_common import charts
 from cbir_common.jobs import services as jobs
+from cbir_common.navigation import Navigation
 from cbir_common.wording import counted
 
 register = template.Library()
@@ -28,6 +29,15 @@ def tab(context: template.Context, label: str, name: str, *args: Any, also: str 
     return _link(
         label, reverse(name, args=args, query=query), here == name or here.startswith(tuple(also.split()))
     )
+
+
+@register.inclusion_tag("parts/tabs.html", takes_context=True)
+def tabs(context: template.Context, navigation: Navigation, pk: int, label: str) -> dict[str, Any]:
+    """The tabs, and a heading for the page. A view that serves two places says which, as `belongs_to`."""
+    match = context["request"].resolver_match
+    current, place = navigation.locate(context.get("belongs_to") or (match and match.url_name) or "")
+    shown = {"tabs": navigation.tabs, "current": current, "place": place, "pk": pk, "label": label}
+    return shown | {"is_front": bool(match) and match.url_name == place.url_name}
 
 
 @register.simple_tag(takes_context=True)

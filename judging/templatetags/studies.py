@@ -2,12 +2,14 @@ from django import template
 from django.contrib.auth.models import User
 
 from judging.judgments import queue, tiles
+from judging.pages.navigation import navigation_of
 from judging.studies import access
 from judging.studies.models import Role, Study
 from retrieval.collections.access import RESEARCH_PERMISSION, visible_to
 
 register = template.Library()
 register.filter(tiles.choices)
+register.filter("navigation", navigation_of)
 
 
 @register.filter

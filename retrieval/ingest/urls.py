@@ -1,6 +1,6 @@
 from django.urls import path
 
-from retrieval.ingest import views
+from retrieval.ingest import navigation, views
 from retrieval.ingest.catalogue import views as catalogue
 
 CATALOGUE = "collections/<int:collection_id>/catalogue"
@@ -8,6 +8,7 @@ CATALOGUE = "collections/<int:collection_id>/catalogue"
 urlpatterns = [
     path("collections/", views.collection_list, name="collections"),
     path("collections/<int:collection_id>/", views.collection_page, name="collection"),
+    path("collections/<int:collection_id>/more/", navigation.more, name="collection-more"),
     path("collections/<int:collection_id>/revision", views.revision, name="collection-revision"),
     path("collections/<int:collection_id>/upload", views.upload, name="collection-upload"),
     path("collections/<int:collection_id>/folder", views.add_server_folder, name="collection-folder"),

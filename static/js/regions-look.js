@@ -93,7 +93,7 @@ function inspect(stage) {
       return changed;
     };
     document.querySelector(".lens").elements[name].value = value;
-    for (const link of document.querySelectorAll("[data-keeps-lens], .tabs a")) link.href = set(link.href);
+    for (const link of document.querySelectorAll("[data-keeps-lens], main > .pills a")) link.href = set(link.href);
     history.replaceState(null, "", set(location.href));
   }
 

@@ -31,7 +31,8 @@ _NAMES = [
     ),
     (
         RESEARCHER,
-        """study-revision topics topics-upload query-change topic topic-revise topic-delete topic-ask
+        """study-more collection-more
+        study-revision topics topics-upload query-change topic topic-revise topic-delete topic-ask
         topic-upload topic-marks topic-rulings runs run-withdraw run-distances
         results results-topic results-side-by-side results-ranking results-curves results-compare
         results-copies results-significance results-across results-report results-snapshots

@@ -84,6 +84,7 @@ def make_study(page, folder):
         page.check(f"[name=methods][value={method}]")
     press(page, "Queue runs")
     expect(page.locator("#runs .badge", has_text="finished")).to_have_count(2)
+    follow(page, "More")
     follow(page, "Team")
     press(page, "Make links")
     return page.locator("#secret-1").input_value()

@@ -145,7 +145,7 @@ def test_moved_thresholds_stay_when_the_run_or_the_page_changes(lead, browse):
     click_through(page.get_by_role("link", name="Whose truth"))
     with page.expect_event("load"):
         page.get_by_label("Run").select_option(label="two")
-    click_through(page.get_by_role("link", name="Score", exact=True))
+    click_through(page.get_by_role("link", name="Scores", exact=True))
     assert [page.locator(f".lens [name={name}]").input_value() for name in ("iou", "confidence")] == [
         "0.85",
         "0.2",
