@@ -50,7 +50,7 @@ RELEVANCE_PAGES = {
 }
 REGIONS = Navigation(
     [
-        Place("Classes", "regions-classes"),
+        Place("Classes", "regions-classes", also="study-pictures"),
         Place("Draw", "regions-draw"),
         Place("Runs", "regions-runs"),
         Place("Results", "regions-score", also="regions-look regions-truth"),
@@ -76,9 +76,9 @@ def navigation_of(study: Study) -> Navigation:
     if study.kind == Kind.REGIONS:
         return REGIONS
     tabs = [
-        Place(study.topics_word.capitalize(), "topics", also="topic query"),
+        Place(study.topics_word.capitalize(), "topics", also="topic query study-pictures"),
         Place("Runs", "runs", also="run engine exchange-runs"),
-        Place("Judging", "judge-study", also="judging"),
+        Place("Judging", "judge-study", also="study-judging"),
         Place("Results", "results"),
         MORE,
     ]
