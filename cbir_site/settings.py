@@ -88,8 +88,9 @@ MIDDLEWARE = [
 ROOT_URLCONF = "cbir_site.urls"
 
 _PACKAGE = Path(__file__).resolve().parent
-# A wheel carries templates and static files inside the package; a checkout keeps them beside it.
+# A wheel carries templates, static files and the manual inside the package; a checkout keeps them beside it.
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+MANUAL_DIR = _ASSETS / "docs"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -102,6 +103,7 @@ TEMPLATES = [
                 "cbir_common.template_tags",
                 "retrieval.templatetags.collections",
                 "judging.templatetags.studies",
+                "cbir_site.templatetags.manual",
             ],
             "context_processors": [
                 "django.template.context_processors.request",
