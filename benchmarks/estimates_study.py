@@ -2,6 +2,7 @@
 
 import json
 import time
+import uuid
 from collections.abc import Callable
 from functools import partial
 
@@ -15,8 +16,8 @@ from django.urls import reverse
 from cbir_common.batches import batched
 from cbir_common.jobs.models import Job
 from cbir_common.jobs.work import execute
-from judging.judgments import queue
-from judging.judgments.models import PoolItem
+from judging.judgments import queue, statements
+from judging.judgments.models import PoolItem, Source, verdict_of
 from judging.judgments.recording import Mark, record
 from judging.pooling.planning import queue_planning
 from judging.pooling.services import choose_strategy
@@ -53,6 +54,9 @@ def judge_as_planned(study: Study, full: RunSet) -> None:
     for grade in np.unique(grades).tolist():
         for ids in batched(wanted[grades == grade, 0].tolist()):
             PoolItem.objects.filter(pk__in=ids).update(grade=grade, label=grade >= study.threshold, needed=0)
+    rows = zip(wanted[:, 0].tolist(), grades.tolist(), strict=True)
+    judgments = ((uuid.uuid4().hex, pk, verdict_of(grade, 4), 1) for pk, grade in rows)
+    statements.add_judgments(User.objects.get().pk, Source.BLIND, "", judgments)
     raise_revisions(np.unique(wanted[:, 1]).tolist())
 
 

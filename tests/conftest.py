@@ -1,3 +1,4 @@
+import random
 import threading
 from contextlib import closing, nullcontext
 from dataclasses import replace
@@ -27,6 +28,12 @@ def pytest_collection_modifyitems(items):
         items[:] = [
             item for item in items if uses & set(item.fixturenames) or item.get_closest_marker("django_db")
         ]
+
+
+@pytest.fixture(autouse=True)
+def same_draws():
+    """The order of judging is drawn from `random`."""
+    random.seed(0)
 
 
 @pytest.fixture

@@ -57,18 +57,19 @@ def adopt_plans(work: Work, study: Study, records: Mapping[int, PlanRecord]) -> 
     )
     states, ids = states_of(run_set, planner.guessers), run_set.topic_ids.tolist()
     recipes = list(map(planner.recipe, states, planner.urgent(run_set, states)))
+
+    def adopted(at: int) -> tuple[int, PlanRecord]:
+        # Here their labels are all imported, which would make none of them a draw.
+        sample = records[ids[at]].sample.settled(states[at].progress.labels)
+        return at, replace(records[ids[at]], sample=sample, known=whole.pool_judged)
+
     for places in plans.in_batches(range(len(ids)), states):
         with plans.writing(work):
             versions = plans.locked_versions([ids[at] for at in places])
-            adopted = (
-                (at, replace(records[ids[at]], known=whole.pool_judged))
-                for at in places
-                if ids[at] in versions
-            )
             plans.store(
                 [
                     (plans.next_row(ids[at], versions, states[at], one, recipes[at]), one)
-                    for at, one in adopted
+                    for at, one in (adopted(at) for at in places if ids[at] in versions)
                 ]
             )
     queue_planning(study)

@@ -1,5 +1,6 @@
 """One step of planning: which topics' plans are out of date, and drawing their orders anew."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -129,7 +130,6 @@ class Step:
         unjudged = np.flatnonzero(progress.labels == UNJUDGED)
         waiting = ids[unjudged[np.argsort(progress.sample.rings[unjudged])]]
         served = int(np.cumprod(np.isin(waiting, served_ids)).sum()) if served_ids else 0
-        new = planning.plan(
-            self.planner.strategy, progress, guesses, np.random.default_rng(), served, self.urgent[at]
-        )
+        generator = np.random.default_rng(random.getrandbits(128))
+        new = planning.plan(self.planner.strategy, progress, guesses, generator, served, self.urgent[at])
         return PlanRecord(ids, new.order, new.sample, progress.pool.looks, self.known)

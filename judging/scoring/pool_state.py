@@ -2,22 +2,21 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from io import BytesIO
-from itertools import repeat
 from typing import Any
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from cbir_common.batches import SQL_LIST_SIZE
 from judging.evaluation.pooling.pool import UNJUDGED, Floats, Integers, Pool
 from judging.evaluation.pooling.sample import Progress, Sample
 from judging.guesses.models import Guesser
 from judging.guesses.reading import guesses_of
-from judging.judgments.models import PoolItem
+from judging.judgments.models import Judgment, PoolItem, Source
 from judging.scoring.models import Plan
 from judging.scoring.run_sets import RunSet
 from judging.scoring.topic_tables import TopicTable
@@ -114,34 +113,61 @@ def pool_of(
 
 
 def states_of(run_set: RunSet, guessers: Sequence[Guesser] = ()) -> list[PoolState]:
-    """One for each topic of a run set that has runs, in three queries."""
-    ids = run_set.topic_ids.tolist()
-    topics = Q(topic__in=ids) if len(ids) <= SQL_LIST_SIZE else Q(topic__study=run_set.study_id)
+    """One for each topic of a run set that has runs, in four queries."""
+
+    def among(ids: list[int]) -> Q:
+        return Q(topic__in=ids) if len(ids) <= SQL_LIST_SIZE else Q(topic__study=run_set.study_id)
+
+    tables, topics = run_set.tables, among(run_set.topic_ids.tolist())
     plans = {plan.pk: plan for plan in Plan.objects.filter(topics)}
-    undecided = defaultdict(list)
-    passed_over = PoolItem.objects.filter(topics, label=None, needed=0)
-    for topic_id, image_id in passed_over.values_list("topic", "image"):
-        undecided[topic_id].append(image_id)
-    setting = [run.pk for run in run_set.runs], [one.pk for one in guessers]
+    undecided = _images_by_topic(PoolItem.objects.filter(topics, label=None, needed=0))
+    setting = tuple(run.pk for run in run_set.runs), tuple(one.pk for one in guessers)
 
-    def remembered(table: TopicTable, guesses: Floats | None) -> PoolState:
-        plan, ids = plans.get(table.topic_id), undecided[table.topic_id]
-        key = "state", *map(tuple, setting), plan and plan.version, frozenset(ids)
-        return table.remember(key, partial(_state, run_set, table, plan, ids, guesses))
+    def key(table: TopicTable) -> Hashable:
+        plan = plans.get(table.topic_id)
+        return "state", *setting, plan and plan.version, frozenset(undecided[table.topic_id])
 
-    return list(
-        map(remembered, run_set.tables, guesses_in(run_set.tables, guessers) if guessers else repeat(None))
-    )
+    def unasked_in(ids: list[int]) -> dict[int, list[int]]:
+        asked = Exists(Judgment.objects.filter(item=OuterRef("pk"), source=Source.BLIND))
+        return _images_by_topic(PoolItem.objects.filter(among(ids), ~asked, pooled=True, label__isnull=False))
+
+    changed = {one.topic_id for one in tables if one.topic_id in plans and not one.remembers(key(one))}
+    unasked = unasked_in(list(changed))
+
+    def state(table: TopicTable, guesses: Floats | None) -> PoolState:
+        pk = table.topic_id
+        known = unasked if pk in changed or pk not in plans else unasked_in([pk])
+        return _state(run_set, table, plans.get(pk), undecided[pk], known[pk], guesses)
+
+    guessed = guesses_in(tables, guessers) if guessers else [None] * len(tables)
+    return [
+        table.remember(key(table), partial(state, table, guesses))
+        for table, guesses in zip(tables, guessed, strict=True)
+    ]
+
+
+def _images_by_topic(items: QuerySet[PoolItem]) -> dict[int, list[int]]:
+    found = defaultdict(list)
+    for topic_id, image_id in items.values_list("topic", "image"):
+        found[topic_id].append(image_id)
+    return found
 
 
 def _state(
-    run_set: RunSet, table: TopicTable, plan: Plan | None, undecided_ids: list[int], guesses: Floats | None
+    run_set: RunSet,
+    table: TopicTable,
+    plan: Plan | None,
+    undecided_ids: list[int],
+    unasked_ids: list[int],
+    guesses: Floats | None,
 ) -> PoolState:
     ids, labels = table.pool, table.grades_of(table.pool)
     undecided = (labels == UNJUDGED) & (np.isin(ids, undecided_ids) if undecided_ids else False)
     labels[undecided] = 0
     record = PlanRecord.unpacked(plan.arrays) if plan else None
     sample = record.sample.moved(record.image_ids, ids) if record else Sample.empty(len(ids))
+    if unasked_ids:
+        sample = sample.without_unasked(labels, np.isin(ids, unasked_ids))
     looks = record.looks if record and np.array_equal(record.image_ids, ids) else None
     pool = pool_of(run_set, table, looks, guesses)
     return PoolState(ids, Progress(pool, labels, sample, undecided), plan, record)

@@ -184,14 +184,14 @@ def _roles(topics: Sequence[Progress], judged: Integers, unjudged: Integers) -> 
         sample, labels = topics[at].sample, topics[at].labels
         count[at] = sample.draws_from_whole_pool(labels) if unjudged[at] else sample.drawn(labels).sum()
         shares[at] = sample.stray_share(labels)
-    # Among imported labels, some are by chance the first of a topic's draw. They are no sample.
+    # Of pages with only their relevant tiles marked, some begin with marks by chance. They are no sample.
     begun = (judged > 0) & (unjudged > 0)
     by_chance = np.maximum(shares, shares.sum() / max(begun.sum(), 1)) ** count * len(topics) > BY_CHANCE
     strays = np.where(count < FEWEST_DRAWS, shares > 0, begun & by_chance)
     lends = (count > 0) & ~strays
-    # Nor are the topics that an import happened to fill.
-    imported = strays.sum() > min(lends.sum(), (lends & (unjudged > 0)).sum() + FEWEST_LENDERS)
-    if imported or lends.sum() < FEWEST_LENDERS:
+    # Nor are the topics that such marks happened to fill.
+    selected = strays.sum() > min(lends.sum(), (lends & (unjudged > 0)).sum() + FEWEST_LENDERS)
+    if selected or lends.sum() < FEWEST_LENDERS:
         return np.array([lends & (count >= FEWEST_DRAWS) & (unjudged > 0), lends & False, lends & False])
     return np.array([lends & (unjudged > 0), ~lends & (unjudged > 0) & (judged < FEWEST_DRAWS), lends])
 

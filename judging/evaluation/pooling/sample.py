@@ -5,7 +5,7 @@ time, exponential at its rate (its `ring`), and the earliest is judged first. A 
 and times to those that are still waiting.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -71,6 +71,26 @@ class Sample:
 
     def drawn(self, labels: Integers) -> Flags:
         return self.rings < self.reached(labels)
+
+    def without_unasked(self, labels: Integers, unasked: Flags) -> "Sample":
+        """A label that the queue did not ask for is a draw only once the judging has come past it.
+
+        Else a file of positives would pass for the first draws. Such labels move behind the first gap.
+        """
+        reached = self.reached(labels)
+        drawn = self.rings < reached
+        passed = np.append(self.rings[drawn & ~unasked], self.starts[self.starts < reached]).max(initial=0)
+        behind = np.nextafter(self.rings[labels == UNJUDGED].min(initial=np.inf), np.inf)
+        return replace(self, rings=np.where(drawn & (self.rings > passed), behind, self.rings))
+
+    def settled(self, labels: Integers) -> "Sample":
+        """The same order, in which the draws so far stay draws whoever gave their labels."""
+        last = self.rings[self.drawn(labels)].max(initial=0)
+        if last <= self.starts.max(initial=0) or not len(self.starts):
+            return self
+        return replace(
+            self, starts=np.append(self.starts, last), rates=np.vstack([self.rates, self.rates[-1]])
+        )
 
     def draws_from_whole_pool(self, labels: Integers) -> int:
         """How many draws were made while every image that is still unjudged could have come up."""

@@ -141,7 +141,7 @@ def test_a_partly_judged_study_keeps_its_estimates_and_judging_can_go_on(api, st
     for topic in study.topics.all():
         order = [item.image for item in topic.items.filter(pooled=True).order_by("priority")]
         marks = [(image.pk, Mark(by_folder(topic, image))) for image in order[:7]]
-        record(topic, [*marks, (order[7].pk, Mark("cannot_judge"))], assessor.user)
+        record(topic, [*marks, (order[7].pk, Mark("cannot_judge"))], assessor.user, "blind")
     builders.run_jobs()
     before = figures(api, study)
     assert before[0][3] == "interval"

@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from judging.evaluation.measures import measure
 from judging.judgments import queue
+from judging.judgments.recording import import_labels
 from judging.pooling import budgets, planning
 from judging.pooling.services import choose_strategy
 from judging.scoring.models import Plan
@@ -62,6 +63,21 @@ def test_topics_that_somebody_picked_do_not_speak_for_the_others(owner, owner_cl
     scorecard = Scorecard.of(study_state_of(study))
     assert set(np.flatnonzero(scorecard.scored_topics)) == set(easiest)
     assert "judging has not begun in 26 queries" in page(owner_client, "pooling", study)
+
+
+def test_imported_positives_are_no_sample_wherever_they_fall_in_the_order(owner):
+    study, _ = unjudged_study(owner, 24)
+    choose_strategy(study, "full")
+    run_jobs()
+    for topic in study.topics.all():
+        order = topic.items.filter(pooled=True).order_by("priority").values_list("image", flat=True)
+        import_labels(topic, dict.fromkeys(order[:8], 3), "a file")
+    for _ in range(2):
+        scorecard = Scorecard.of(study_state_of(study))
+        assert scorecard.limits.kind == "bounds"
+        assert scorecard.values == pytest.approx(run_set_of(study).overall(NDCG))
+        planning.queue_planning(study)
+        run_jobs()
 
 
 def test_planning_takes_no_query_for_each_topic_and_plans_only_what_is_next(owner, monkeypatch):

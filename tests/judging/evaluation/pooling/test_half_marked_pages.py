@@ -7,7 +7,7 @@ from judging.evaluation.pooling.sample import Progress, Sample
 
 
 @pytest.mark.parametrize("share_relevant", [0.3, 0.6, 0.95])
-def test_a_file_of_positives_is_never_taken_for_a_random_sample(share_relevant):
+def test_pages_with_only_their_relevant_tiles_marked_are_never_taken_for_a_random_sample(share_relevant):
     generator, size, topics = np.random.default_rng(0), 12, []
     for _ in range(200):
         rankings = np.array([[generator.permutation(size)[:8]] for _ in range(2)])
