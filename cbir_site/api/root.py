@@ -16,6 +16,7 @@ from cbir_common.jobs.work import NotReady
 from cbir_site.accounts.people import user_of_token
 from cbir_site.api import (
     collections,
+    comparisons,
     data_sets,
     engines,
     gate,
@@ -26,6 +27,7 @@ from cbir_site.api import (
     queries,
     regions,
     results,
+    snapshots,
     studies,
 )
 from cbir_site.middleware import ASK_AGAIN_SECONDS
@@ -65,6 +67,8 @@ for part in (
     guesses,
     judgments,
     results,
+    comparisons,
+    snapshots,
     gate,
     regions,
     jobs,

@@ -41,6 +41,7 @@ def main(argv: list[str]) -> None:
         for notice in (*run.notices(options.order), *_notices(qrels, run))
     ]
     conditions = Conditions.of([qrels.lines.iterations.get(query, "") for query in qrels.queries])
+    notices += conditions.notices if conditions else []
     level = options.level or (conditions.threshold if conditions else 1)
     pair = pair_of(
         qrels, (baseline, candidate), chosen, conditions, level, options.complete or bool(qrels.setup)

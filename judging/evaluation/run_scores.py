@@ -44,7 +44,7 @@ def score_run(qrels: Qrels, run: Run, terms: Terms) -> ScoredRun:
     rankings = qrels.rankings(run, stated_level if terms.level is None else terms.level)
     notices = list(run.notices(terms.order))
     if conditions:
-        notices += _study_notices(rankings, None if terms.depth else conditions.depth)
+        notices += [*_study_notices(rankings, None if terms.depth else conditions.depth), *conditions.notices]
         rankings = replace(
             rankings.cut(terms.depth or conditions.depth), own_left_out=conditions.own_left_out
         )

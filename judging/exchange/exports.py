@@ -29,6 +29,10 @@ from retrieval.collections import blobs
 
 Text = Iterable[str]
 
+SKIPPED_ELSEWHERE = (
+    "pytrec_eval, and trec_eval without -c, skip a query that a run has no results for, "
+    "and so give that run a higher mean than it has here."
+)
 JUDGMENT_COLUMNS = {
     "topic": "item__topic__title",
     "image": "item__image__name",
@@ -67,6 +71,11 @@ class Exports:
     def ids(self) -> dict[int, str]:
         return {image: encode_id(name) for image, name in self.names.items()}
 
+    @cached_property
+    def unfound(self) -> int:
+        counts = self.run_set.counts
+        return int(counts.queries @ counts.unfound) if self.run_set.runs else 0
+
     def qrels(self) -> Text:
         """A topic's grades under each of its queries. -1 marks a pooled image without one, for infAP."""
         for table in self.run_set.tables:
@@ -84,7 +93,7 @@ class Exports:
 
     def _under_each_query(self, table: TopicTable, endings: dict[int, str]) -> Text:
         for query_id, own in zip(table.query_ids, table.own_images, strict=True):
-            stated = conditions.field(self.study_state.depth, bool(own), table.threshold)
+            stated = conditions.field(self.study_state.depth, bool(own), table.threshold, self.unfound)
             query = f"{as_id(self.study_state.trec_ids[query_id])} {stated}"
             yield "".join(query + ending for image, ending in endings.items() if image not in own)
 
@@ -183,7 +192,7 @@ class Exports:
         scope = Scope(self.study_state, leading_measure(self.study_state), linked=False)
         if scope.scorecard.limits:
             yield "estimates.csv", [summaries.estimates(scope).table().csv()]
-        if notes := caveats.of(scope):
+        if notes := caveats.of(scope) + [SKIPPED_ELSEWHERE] * any(scope.scorecard.unanswered):
             yield "notes.txt", [f"{note}\n" for note in notes]
 
 

@@ -177,9 +177,15 @@ def _pair(
     topic = np.repeat(np.arange(len(tables)), sizes)
     pair = Pair(images, labels, counts, topic, scored, own_left_out, study.depth, study.threshold)
     unlisted = pair.unjudged & (complete | (images <= complete_to) | (unknown & (complete_to > 0)))
+    empty = labels[:, :, 0] == NOTHING
+    unfound = empty.all(axis=0) & ~scored
     noted = {
-        "queries for which the candidate has no result": np.sum(labels[CANDIDATE, :, 0] == NOTHING),
-        "queries without any label, left out of the figures but not of the verdict": np.sum(~scored),
+        "queries for which the baseline has no result": np.sum(empty[BASELINE] & ~unfound),
+        "queries for which the candidate has no result": np.sum(empty[CANDIDATE] & ~unfound),
+        "queries left out because neither run found anything for them, which flatters both": unfound.sum(),
+        "queries without any label, left out of the figures but not of the verdict": np.sum(
+            ~scored & ~unfound
+        ),
         "results of the candidate that cannot be judged until the study has their images": np.sum(
             unknown[CANDIDATE] & (complete_to == 0)
         ),

@@ -41,6 +41,11 @@ class TopicCounts:
         return self.labels > 0
 
     @cached_property
+    def unfound(self) -> NDArray[np.bool_]:
+        """No run found anything for it, so judging will never give it a score."""
+        return ~self.started & (self.pool == 0)
+
+    @cached_property
     def incomplete(self) -> NDArray[np.bool_]:
         return self.started & (self.judged < self.pool)
 
