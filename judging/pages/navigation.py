@@ -78,7 +78,7 @@ def navigation_of(study: Study) -> Navigation:
     tabs = [
         Place(study.topics_word.capitalize(), "topics", also="topic query study-pictures"),
         Place("Runs", "runs", also="run engine exchange-runs"),
-        Place("Judging", "judge-study", also="study-judging"),
+        Place("Judging", "study-judging"),
         Place("Results", "results"),
         MORE,
     ]

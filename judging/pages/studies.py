@@ -9,6 +9,8 @@ from django.shortcuts import redirect, render
 from cbir_common.jobs import services as jobs
 from cbir_common.web import Request, page_of, revision_response
 from judging.pages import deletion
+from judging.pages.next_step import can_take, next_step
+from judging.pages.standing import standing_of
 from judging.runs.models import Run
 from judging.studies import access
 from judging.studies.models import Kind, Role
@@ -38,6 +40,9 @@ def study_home(request: Request, study_id: int) -> HttpResponse:
     study = access.any_study_for(request.user, study_id, Role.ASSESSOR)
     if access.role_in(request.user, study_id) == Role.ASSESSOR:
         return redirect("judge-queue")
+    standing = standing_of(study)
+    if not standing.runs and (step := next_step(study, standing)) and can_take(step, study, request.user):
+        return redirect(step.page, study.pk)
     return redirect(HOME_PAGES[Kind(study.kind)], study.pk)
 
 

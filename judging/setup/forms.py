@@ -4,52 +4,63 @@ from django import forms
 from django.contrib.auth.models import User
 
 from cbir_common.errors import InputError
-from judging.setup.scales import MOST_GRADES, NAME_LENGTH, check_scale, has_judgments
-from judging.studies.models import GRADED_RULES, Kind, Role, Study, Topic, yes_or_no
+from judging.setup.scales import (
+    MOST_GRADES,
+    NAME_LENGTH,
+    USUAL_SCALES,
+    check_scale,
+    has_judgments,
+    usual_scale,
+)
+from judging.setup.starts import STARTS, Start
+from judging.studies.models import GRADED_RULES, MAX_DEPTH, Kind, Question, Role, Study, Topic
 from retrieval.collections.access import owned_by
 
-USUAL_SCALES = {
-    2: yes_or_no(),
-    3: ["Not relevant", "Partly relevant", "Relevant"],
-    4: ["Irrelevant", "Related", "Relevant", "Perfect"],
-    5: ["Bad", "Fair", "Good", "Excellent", "Perfect"],
-}
 SCALE_FIELDS = ("grades", "threshold", *(f"grade_{grade}" for grade in range(MOST_GRADES)))
 
 
-def _grades_field(help_text: str) -> forms.TypedChoiceField:
+def _grades_field(help_text: str, *first: tuple[str, str]) -> forms.TypedChoiceField:
     choices = [
         (count, "Yes or no" if count == 2 else f"{count} grades, from {names[0]} to {names[-1]}")
         for count, names in USUAL_SCALES.items()
     ]
     return forms.TypedChoiceField(
-        label="Scale", choices=choices, coerce=int, required=False, empty_value=None, help_text=help_text
+        label="Scale",
+        choices=[*first, *choices],
+        coerce=int,
+        required=False,
+        empty_value=None,
+        help_text=help_text,
     )
 
 
-def _usual_scale(count: int) -> dict[str, Any]:
-    return {"scale": USUAL_SCALES[count], "threshold": count // 2}
-
-
-class NewStudy(forms.ModelForm):
-    grades = _grades_field("How assessors judge relevance. You can rename the grades under Settings.")
-
-    class Meta:
-        model = Study
-        fields = ["name", "collection", "kind", "depth"]
-        widgets = {"kind": forms.RadioSelect}
-        help_texts = {"collection": "One that you own. The study uses the images that it holds now."}
+class NewStudy(forms.Form):
+    question = forms.ChoiceField(choices=Question.choices, widget=forms.RadioSelect, initial=Question.METHODS)
+    name = forms.CharField(label="Name of the study", max_length=100)
+    collection = forms.ModelChoiceField(
+        None, label="Pictures", required=False, empty_label="New pictures, which I add next"
+    )
+    depth = forms.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=MAX_DEPTH,
+        help_text="How many results of each search are judged and scored. Left empty, it is "
+        f"{STARTS[Question.METHODS].depth} for built-in methods, {STARTS[Question.ENGINE].depth} for an "
+        f"engine and {STARTS[Question.VECTORS].depth:,} for vectors.",
+    )
+    grades = _grades_field(
+        "How each picture is judged. You can rename the grades under Settings.",
+        ("", f"Yes or no, but {STARTS[Question.ENGINE].grades} grades for an engine"),
+    )
 
     def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         collection = self.fields["collection"]
         assert isinstance(collection, forms.ModelChoiceField)
-        collection.queryset, collection.empty_label = owned_by(user), None
+        collection.queryset = owned_by(user)
 
-    def settings(self) -> dict[str, Any]:
-        given = dict(self.cleaned_data)
-        count = given.pop("grades")
-        return given | (_usual_scale(count) if count and given["kind"] == Kind.RELEVANCE else {})
+    def starts(self) -> list[tuple[Any, Start]]:
+        return list(zip(self["question"], (STARTS[question] for question in Question), strict=True))
 
 
 class StudySettings(forms.ModelForm):
@@ -102,7 +113,7 @@ class StudySettings(forms.ModelForm):
     def _scale(self) -> dict[str, Any]:
         changed = {name: self.cleaned_data[name] for name in self.changed_data}
         if changed.get("grades") not in (None, len(self.instance.scale)):
-            return _usual_scale(changed["grades"])
+            return usual_scale(changed["grades"])
         names = [changed.get(f"grade_{grade}", name) for grade, name in enumerate(self.instance.scale)]
         return {"scale": names, "threshold": changed.get("threshold", self.instance.threshold)}
 
@@ -116,6 +127,11 @@ class TopicForm(forms.ModelForm):
         model = Topic
         fields = ["title", "criteria"]
         widgets = {"criteria": forms.Textarea({"rows": 5})}
+        help_texts = {"criteria": "Tell whoever judges what makes a picture relevant, and what does not."}
+
+
+class FolderTopics(forms.Form):
+    each = forms.IntegerField(label="Query pictures from each folder", required=False, min_value=1)
 
 
 class NewQuery(forms.Form):

@@ -10,9 +10,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from cbir_common.errors import InputError
-from cbir_common.web import Request, back, page_of, whole_numbers
+from cbir_common.web import Request, back, cleaned, page_of, whole_numbers
 from cbir_common.wording import counted
 from judging.setup import queries, query_files, query_sets
+from judging.setup.folder_topics import add_folder_topics
+from judging.setup.forms import FolderTopics
 from judging.setup.query_sets import QueryRow, QuerySetPlan
 from judging.studies import access
 from judging.studies.models import Query, Study
@@ -103,6 +105,14 @@ def _understood(request: Request, plan: QuerySetPlan) -> dict[str, object]:
         "has_topics": plan.has_topics,
         "has_criteria": any(topic.criteria for topic in topics.values()),
     }
+
+
+@require_POST
+def folder_topics(request: Request, study_id: int) -> HttpResponse:
+    study = access.study_for(request.user, study_id)
+    each = cleaned(FolderTopics(request.POST))["each"]
+    _tell_added(request, len(add_folder_topics(study, each, request.user)))
+    return redirect("topics", study.pk)
 
 
 def pick_queries(request: Request, study_id: int) -> HttpResponse:

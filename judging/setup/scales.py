@@ -1,13 +1,24 @@
 """What a study's scale may be."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from cbir_common.errors import InputError
 from judging.judgments.models import Judgment
-from judging.studies.models import Study
+from judging.studies.models import Study, yes_or_no
 
 MOST_GRADES = 5
 NAME_LENGTH = 30
+USUAL_SCALES = {
+    2: yes_or_no(),
+    3: ["Not relevant", "Partly relevant", "Relevant"],
+    4: ["Irrelevant", "Related", "Relevant", "Perfect"],
+    5: ["Bad", "Fair", "Good", "Excellent", "Perfect"],
+}
+
+
+def usual_scale(count: int) -> dict[str, Any]:
+    return {"scale": USUAL_SCALES[count], "threshold": count // 2}
 
 
 def check_scale(scale: Sequence[str], threshold: int) -> None:

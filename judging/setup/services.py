@@ -27,14 +27,12 @@ def _last_image_id(collection: Collection) -> int:
 
 @transaction.atomic
 def create_study(name: str, collection: Collection, owner: User | None, **settings: Any) -> Study:
-    """The collection may be empty: an engine's answers can fill it."""
+    """The collection may be empty: its pictures may follow, or an engine's answers fill it."""
     if not Collection.objects.select_for_update(no_key=True).filter(pk=collection.pk, deleted=False):
         raise Deleted(f"The collection “{collection}” was deleted.")
     study = Study(name=name, collection=collection, last_image_id=_last_image_id(collection), **settings)
     check_scale(study.scale, study.threshold)
     if study.kind == Kind.REGIONS:
-        if not study.last_image_id:
-            raise InputError(f"The collection “{collection}” has no images yet. Add them first.")
         pictures.require_all(collection, "A region study")
     study.save()
     if owner:

@@ -43,6 +43,7 @@ def topic_list(request: Request, study_id: int) -> HttpResponse:
         "narrowed": words or tag,
         "tags": tags.commonest,
         "form": TopicForm(),
+        "has_folders": not page and study.images.exclude(blob=None).filter(name__contains="/").exists(),
         **pictures.aggregate(
             copied=Count("pk", filter=~Q(copies=[]) | copies.GUESSED),
             unchecked=Count("pk", filter=Q(near_copies__isnull=True)),

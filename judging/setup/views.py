@@ -7,8 +7,10 @@ from cbir_common.errors import InputError
 from cbir_common.web import Request, back, cleaned, revision_response
 from judging.setup import members, services
 from judging.setup.forms import MemberForm, NewStudy, StudySettings
+from judging.setup.picture_views import is_filling
+from judging.setup.starts import start_study
 from judging.studies import access
-from judging.studies.models import Kind, Role
+from judging.studies.models import Role
 from judging.studies.revisions import study_revision
 from retrieval.collections.access import require_researcher
 from retrieval.collections.services import user_named
@@ -18,8 +20,10 @@ def new_study(request: Request) -> HttpResponse:
     require_researcher(request.user)
     form = NewStudy(request.user, request.POST or None, initial={"collection": request.GET.get("collection")})
     if form.is_valid():
-        study = services.create_study(owner=request.user, **form.settings())
-        return redirect("regions-classes" if study.kind == Kind.REGIONS else "topics", study.pk)
+        study = start_study(request.user, **form.cleaned_data)
+        if not study.last_image_id or is_filling(study):
+            return redirect("study-pictures", study.pk)
+        return redirect(study)
     return render(request, "studies/new.html", {"form": form})
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from cbir_common.wording import plural
 from retrieval.collections.models import Blob, Collection, Image
 
+USUAL_DEPTH = 34
 MAX_DEPTH = 1000
 MAX_ASSESSORS = 50
 NO_CUTOFF = 1e18
@@ -64,7 +65,7 @@ class Study(models.Model):
     last_image_id = models.PositiveBigIntegerField(help_text="Later images of the collection are not in it.")
     withdrawn_images = models.ManyToManyField(Image, related_name="+", blank=True)
     depth = models.PositiveSmallIntegerField(
-        default=34,
+        default=USUAL_DEPTH,
         validators=[MinValueValidator(1), MaxValueValidator(MAX_DEPTH)],
         help_text="How many results of each query and run are pooled and scored.",
     )

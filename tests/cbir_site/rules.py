@@ -52,7 +52,7 @@ _NAMES = [
         api:get_collection api:list_images api:get_picture api:search api:get_study api:create_topic
         api:list_queries api:add_queries api:list_runs api:queue_runs api:submit_runs api:mark_images
         api:list_judgments api:get_scores api:get_export
-        topics-paste topics-preview topics-pick topics-copies
+        topics-paste topics-preview topics-pick topics-copies topics-folders study-judging
         run run-resume engine engine-new engine-run engine-delete
         api:list_withdrawn_images api:add_query_set api:import_query_set api:change_query
         api:list_engines api:create_engine api:try_engine api:get_engine api:change_engine api:delete_engine
@@ -69,7 +69,7 @@ _NAMES = [
         OWNER,
         """study-settings study-delete study-take-in study-withdraw-image team-role team-set-aside
         team-invite team-revoke results-snapshot-delete job-cancel job-retry
-        feedback-settings pooling:post
+        feedback-settings pooling:post study-judging:post study-pictures
         collection-upload collection-sharing collection-describe collection-delete
         collection-index-import keywords-import keywords-forget
         api:add_images api:create_study api:cancel_job api:retry_job api:change_study api:change_image

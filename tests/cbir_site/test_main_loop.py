@@ -67,7 +67,8 @@ def index_and_search(page, folder):
 def make_study(page, folder):
     follow(page, "Studies")
     follow(page, "New study")
-    page.get_by_label("Name").fill("Hues")
+    page.get_by_label("Name of the study").fill("Hues")
+    page.get_by_label("Pictures", exact=True).select_option(label="hues")
     press(page, "Create study")
     for hue, seeds in {"red": (0, 600), "blue": (601, 602)}.items():
         (folder / "queries" / hue).mkdir(parents=True)

@@ -26,9 +26,9 @@ def form_on(client, page, **fields):
 
 
 def test_a_form_sent_twice_makes_one_study_and_leads_to_it(owner_client, collection):
-    fields = {"name": "Hues", "collection": collection.pk, "kind": "relevance", "depth": 5}
+    fields = {"name": "Hues", "collection": collection.pk, "question": "methods", "depth": 5}
     send = form_on(owner_client, "/studies/new/", **fields)
-    assert send().url == send().url == f"/studies/{Study.objects.get().pk}/topics/"
+    assert send().url == send().url == f"/studies/{Study.objects.get().pk}/"
     form_on(owner_client, "/studies/new/", **fields)()
     assert Study.objects.count() == 2
 
@@ -59,7 +59,8 @@ def test_requests_side_by_side_make_one_study_and_one_account(site, browser, tmp
     }"""
     with site, open_page(browser, site, site.session()) as page, open_page(browser, site) as guest:
         page.goto("/studies/new/")
-        page.get_by_label("Name").fill("Hues")
+        page.get_by_label("Name of the study").fill("Hues")
+        page.get_by_label("Pictures", exact=True).select_option("1")
         assert page.locator("#new-study").evaluate(twice) == ["/studies/1/topics/"] * 2
         page.goto("/studies/1/team/")
         page.get_by_role("button", name="Make links").click()

@@ -51,14 +51,3 @@ def test_a_mark_saved_while_its_page_is_on_the_way_stays_in_view(
         expect(state).to_contain_text("All saved")
         held[0].fulfill(response=before_the_mark)
         expect(first).to_have_attribute("data-verdict", "relevant")
-
-
-def test_a_new_region_study_is_asked_for_no_depth(transactional_db, live_server, collection, owner_client):
-    with (
-        chromium() as browser,
-        open_page(browser, live_server, owner_client.cookies["sessionid"].value) as page,
-    ):
-        page.goto("/studies/new/")
-        expect(page.get_by_label("Depth")).to_be_visible()
-        page.get_by_label("Regions").check()
-        expect(page.get_by_label("Depth")).to_be_hidden()

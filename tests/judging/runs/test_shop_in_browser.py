@@ -44,9 +44,9 @@ def import_catalogue(page, archive):
 
 def create_study(page, queries):
     page.goto("/studies/new/")
-    page.get_by_label("Name").fill("Shop search")
-    page.get_by_label("Depth").fill("10")
-    page.get_by_label("Scale").select_option("4")
+    page.get_by_label("Did my own search engine get better?").check()
+    page.get_by_label("Name of the study").fill("Shop search")
+    page.get_by_label("Pictures", exact=True).select_option(label="Shop")
     press(page, "Create study")
     with page.expect_event("load"):
         page.get_by_label("Choose files").set_input_files(queries)
@@ -72,7 +72,8 @@ def connect_and_run(page, engine, version):
 
 def grade_by_keyboard(page, grade_of):
     """One query's page. The grid is blind, so each product is known only by the fields that it shows."""
-    click_through(page.get_by_role("link", name="Next: judge the pool"))
+    click_through(page.get_by_role("link", name="Next: judging"))
+    press(page, "Start judging")
     tiles = page.locator("#grid .tile")
     expect(tiles.first).to_be_visible()
     text = page.locator(".headline").inner_text()

@@ -25,6 +25,7 @@ def test_typing_outlives_a_refusal_an_upload_and_a_link(live_server, session, st
     (query := tmp_path / "query.jpg").write_bytes(builders.picture_bytes(seed=99))
     with chromium() as browser, open_page(browser, live_server, session) as page:
         page.goto(f"/studies/{study.pk}/topics/")
+        page.get_by_text("Write a new topic").click()
         page.get_by_label("Title").fill("red")
         page.get_by_label("Criteria").fill("Ripe.\nNot pink.")
         press(page, "Add topic")

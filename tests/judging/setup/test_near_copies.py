@@ -66,7 +66,7 @@ def test_an_imported_label_overrules_the_guess(query, original):
 def test_a_judgment_overrules_the_guess_until_it_is_undone(query, original, owner, owner_client):
     record(query.topic, [(original, Mark("not_relevant"))], owner)
     assert left_out(query) == []
-    assert "Kept, because it has a label" in owner_client.get(query.topic.get_absolute_url()).text
+    assert "Counts, because it has been judged" in owner_client.get(query.topic.get_absolute_url()).text
     record(query.topic, [(original, Mark("undone"))], owner)
     assert left_out(query) == [original]
 

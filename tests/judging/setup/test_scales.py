@@ -32,8 +32,8 @@ def grades():
 
 
 def test_a_new_study_is_yes_or_no_unless_grades_are_chosen(collection, owner_client):
-    form = {"name": "a", "collection": collection.pk, "kind": "relevance", "depth": 10}
-    for chosen in ({}, {"grades": 4}, {"grades": 4, "kind": "regions"}):
+    form = {"name": "a", "collection": collection.pk, "question": "methods", "depth": 10}
+    for chosen in ({}, {"grades": 4}, {"grades": 4, "question": "regions"}):
         owner_client.post(reverse("study-new"), form | chosen)
     assert [(len(one.scale), one.threshold) for one in Study.objects.order_by("pk")] == [
         (2, 1),

@@ -1,0 +1,92 @@
+"""The front page of a study's Judging tab: how long it will take, how much to judge, and how far it is."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from cbir_common.errors import InputError
+from cbir_common.web import Request
+from judging.judgments import work
+from judging.pages.design import design_warning
+from judging.pages.standing import standing_of
+from judging.pooling import rounds
+from judging.runs.updates import Updating
+from judging.scoring.run_sets import RunSet
+from judging.scoring.scorecards import Scorecard
+from judging.scoring.snapshots import study_state_of
+from judging.scoring.stopping_advice import Advice, advice_of
+from judging.studies import access
+from judging.studies.models import Role, Study
+from judging.studies.revisions import study_revision
+from judging.team import workload
+
+
+def front_page(request: Request, study_id: int) -> HttpResponse:
+    if request.method == "POST":
+        return _start(request, access.study_for(request.user, study_id, Role.OWNER))
+    study = access.study_for(request.user, study_id)
+    revision, standing = study_revision(study), standing_of(study)
+    context = {
+        "study": study,
+        "revision": revision,
+        "standing": standing,
+        "warning": design_warning(study, standing),
+        "has_work": work.first_open_topic(request.user.pk, study.pk) is not None,
+        "way": rounds.way_of(study),
+    }
+    try:
+        context |= _forecast(study)
+    except Updating:
+        context["updating"] = True
+    return render(request, "studies/judging.html", context)
+
+
+def _progress(study: Study) -> tuple[RunSet, Advice | None]:
+    state = study_state_of(study)
+    if not (state.run_set.pool_judged and state.run_set.provisional):
+        return state.run_set, None
+    scorecard = Scorecard.of(state)
+    return state.run_set, advice_of(scorecard, scorecard.measure.name)
+
+
+def _forecast(study: Study) -> dict[str, Any]:
+    run_set, advice = _progress(study)
+    if not run_set.pool_size:
+        return {}
+    pace = workload.measured_pace(study)
+    [whole] = workload.costs(study, [study.depth], pace)
+    unjudged = run_set.pool_size - run_set.pool_judged
+
+    def cost_up_to(percent: int) -> workload.Cost:
+        images = max(0, run_set.pool_size * percent / 100 - run_set.pool_judged)
+        return replace(whole, judgments=whole.judgments * images / max(unjudged, 1))
+
+    return {
+        "run_set": run_set,
+        "unjudged": unjudged,
+        "advice": advice,
+        "whole": whole,
+        "is_measured": pace is not None,
+        "this_round": cost_up_to(study.budget_percent),
+        "next_round": cost_up_to(rounds.next_budget(run_set, advice)),
+    }
+
+
+def _start(request: Request, study: Study) -> HttpResponse:
+    way, present = request.POST.get("way", ""), rounds.way_of(study)
+    if way == rounds.EVERYTHING:
+        if present != way:
+            rounds.judge_everything(study)
+    elif way == rounds.UNTIL_CLEAR:
+        if present != way or not standing_of(study).queued:
+            run_set, advice = _progress(study)
+            if len(run_set.runs) < 2 or not run_set.pool_size:
+                raise InputError("An answer needs two finished runs to compare. Add them under Runs.")
+            rounds.judge_a_round(study, rounds.next_budget(run_set, advice))
+    elif way:
+        raise InputError("Choose to judge everything, or until the answer is clear.")
+    # A further round is still being drawn. The front page shows it as soon as it is.
+    ready = work.first_open_topic(request.user.pk, study.pk)
+    return redirect("judge-study" if ready else "study-judging", study.pk)
