@@ -123,7 +123,12 @@ def _matched(run: Run, queries: Names, images: Names, length: int) -> tuple[pl.D
 
 
 def accept_runs(
-    study: Study, draft: Draft, names: Sequence[str], user: User, close_gaps: bool = False, order: str = ""
+    study: Study,
+    draft: Draft,
+    names: Sequence[str],
+    user: User | None,
+    close_gaps: bool = False,
+    order: str = "",
 ) -> Job:
     """An unknown image keeps its rank, as in trec_eval, unless `close_gaps` moves the later results up.
 

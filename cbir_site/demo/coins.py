@@ -1,4 +1,4 @@
-"""The demo's region study as files: coins pasted on the ground, so that their outlines are known."""
+"""The demo's region study: coins pasted on the ground, so that their outlines are known."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -10,10 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageEnhance
 
+from cbir_common.jobs.work import Work
+from cbir_site.demo.sources import JUDGE, Source, stored
 from cbir_site.packages import package_folder
+from judging.regions.importing import queue_import
+from judging.setup.services import create_study
+from judging.setup.topics import create_topic
+from judging.studies.models import Kind, Question, Study
+from retrieval.collections.catalogue import Record
 from retrieval.engine.picture import decode
 
+SOURCE = Source(
+    "Demo: coins",
+    "Coins pasted on the ground. Nobody drew the demo's outlines: they follow from where each coin lies.\n\n"
+    "The photos come with scikit-image. Coins: Brooklyn Museum, no known restrictions. Ground: CC0.",
+)
+TITLE = "Demo: where are the coins?"
+ABOUT = "See what two detectors find, miss and make up. Then outline the coins in the last three pictures."
 CLASS = "coin"
+SCENES, TO_DRAW = 18, 3
 WIDTH, HEIGHT, CELL = 480, 360, 120
 GROUNDS = ("grass.png", "gravel.png", "brick.png")
 # Centre and radius, in coins.png.
@@ -30,12 +45,12 @@ def _circle(x: float, y: float, radius: float) -> NDArray[Any]:
     return np.column_stack([x + radius * np.cos(angles), y + radius * np.sin(angles)])
 
 
-def scenes(count: int) -> Iterator[tuple[str, Image.Image, list[Outline]]]:
+def _scenes() -> Iterator[tuple[str, Image.Image, list[Outline]]]:
     """Each coin has a cell of the picture to itself, so none hides another."""
     folder, chance = package_folder("skimage") / "data", Random("coins")
     coins, *grounds = (decode(folder / name, None) for name in ("coins.png", *GROUNDS))
     cells = [(left, top) for left in range(0, WIDTH, CELL) for top in range(0, HEIGHT, CELL)]
-    for number in range(count):
+    for number in range(SCENES):
         ground = grounds[number % len(grounds)].rotate(90 * number).crop((0, 0, WIDTH, HEIGHT))
         scene, outlines = ImageEnhance.Brightness(ground).enhance(chance.uniform(0.5, 1)), []
         for left, top in chance.sample(cells, chance.randint(2, 7)):
@@ -79,7 +94,7 @@ DETECTORS: dict[str, Callable[[Image.Image], list[Outline]]] = {
 }
 
 
-def coco(by_name: Mapping[str, list[Outline]]) -> bytes:
+def _coco(by_name: Mapping[str, list[Outline]]) -> bytes:
     annotations = [
         {
             "image_id": number,
@@ -96,3 +111,23 @@ def coco(by_name: Mapping[str, list[Outline]]) -> bytes:
     ]
     data_set = {"images": images, "categories": [{"id": 1, "name": CLASS}], "annotations": annotations}
     return json.dumps(data_set).encode()
+
+
+def make(work: Work) -> Study:
+    scenes = list(_scenes())
+    records = [Record(name, digest=stored(scene)) for name, scene, _ in scenes]
+    truth = _coco({name: outlines for name, _, outlines in scenes[:-TO_DRAW]})
+    runs = {
+        title: _coco({name: detect(scene) for name, scene, _ in scenes})
+        for title, detect in DETECTORS.items()
+    }
+    with work.transaction():
+        collection, _ = SOURCE.fill(records)
+        study = create_study(
+            TITLE, collection, None, kind=Kind.REGIONS, question=Question.REGIONS, description=ABOUT
+        )
+        create_topic(study, CLASS, "Each coin, out to its rim.")
+        queue_import(study, {"truth.json": truth}, JUDGE, False, None)
+        for title, found in runs.items():
+            queue_import(study, {f"{title}.json": found}, title, True, None)
+    return study
