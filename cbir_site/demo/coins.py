@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageEnhance
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from cbir_common.jobs.work import Work
 from cbir_site.demo.sources import JUDGE, Source, stored
@@ -30,7 +30,8 @@ ABOUT = "See what two detectors find, miss and make up. Then outline the coins i
 CLASS = "coin"
 SCENES, TO_DRAW = 18, 3
 WIDTH, HEIGHT, CELL = 480, 360, 120
-GROUNDS = ("grass.png", "gravel.png", "brick.png")
+# The photos are grey, so each gets a middle tone.
+GOLD, GROUNDS = "#b8862b", {"grass.png": "#5f9440", "gravel.png": "#8a8478", "brick.png": "#b0604a"}
 # Centre and radius, in coins.png.
 COINS = [(46, 260, 26), (334, 44, 27), (154, 50, 21), (244, 264, 23), (300, 262, 23), (212, 192, 22)]
 
@@ -45,14 +46,19 @@ def _circle(x: float, y: float, radius: float) -> NDArray[Any]:
     return np.column_stack([x + radius * np.cos(angles), y + radius * np.sin(angles)])
 
 
+def _toned(name: str, tone: str) -> Image.Image:
+    photo = decode(package_folder("skimage") / "data" / name, None)
+    return ImageOps.colorize(photo.convert("L"), "black", "white", tone)
+
+
 def _scenes() -> Iterator[tuple[str, Image.Image, list[Outline]]]:
     """Each coin has a cell of the picture to itself, so none hides another."""
-    folder, chance = package_folder("skimage") / "data", Random("coins")
-    coins, *grounds = (decode(folder / name, None) for name in ("coins.png", *GROUNDS))
+    chance, coins = Random("coins"), _toned("coins.png", GOLD)
+    grounds = [_toned(name, tone) for name, tone in GROUNDS.items()]
     cells = [(left, top) for left in range(0, WIDTH, CELL) for top in range(0, HEIGHT, CELL)]
     for number in range(SCENES):
         ground = grounds[number % len(grounds)].rotate(90 * number).crop((0, 0, WIDTH, HEIGHT))
-        scene, outlines = ImageEnhance.Brightness(ground).enhance(chance.uniform(0.5, 1)), []
+        scene, outlines = ImageEnhance.Brightness(ground).enhance(chance.uniform(0.7, 1)), []
         for left, top in chance.sample(cells, chance.randint(2, 7)):
             (x, y, radius), size = chance.choice(COINS), chance.randint(26, 110)
             coin = coins.resize((size, size), box=(x - radius, y - radius, x + radius, y + radius))

@@ -24,7 +24,7 @@ SOURCE = Source(
 )
 TITLE = "Demo: did the shop's search get better?"
 ABOUT = (
-    "Shoppers type “blue mug”, but the catalogue says “Navy cup”. "
+    "Shoppers type “blue mug”, but a title may say “Navy cup”. "
     "See where the new search's synonyms help and hurt, on typed queries with graded results."
 )
 SCALE = ["Wrong", "Close", "Exact"]

@@ -79,7 +79,9 @@ def test_the_demo_outlives_a_kill_is_built_once_and_gives_clear_verdicts(
 
 def test_the_list_of_studies_follows_the_building_of_the_demo(admin_client):
     demo.queue_demo()
-    since = {"since": admin_client.get("/studies/").context["revision"]}
+    page = admin_client.get("/studies/")
+    assert "The demo is on its way" in page.text
+    since = {"since": page.context["revision"]}
     assert admin_client.get("/studies/", since).status_code == 204
     Job.objects.update(state="done")
     assert admin_client.get("/studies/", since).status_code == 200
