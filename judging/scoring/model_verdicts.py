@@ -11,10 +11,12 @@ from judging.evaluation.measures import Measure
 from judging.guesses.models import Guesser
 from judging.scoring.pool_state import guesses_in
 from judging.scoring.run_sets import RunSet, Scores
+from judging.scoring.topic_tables import Ids
 
 ROUNDINGS = 8
 MOST_TOPICS_CHECKED = 400
 DIFFERENCES_SHOWN = 12
+LEAST_UNGUESSED = 0.005
 
 
 def unchecked_scores(run_set: RunSet, guessers: Sequence[Guesser], measure: Measure) -> Scores:
@@ -31,6 +33,32 @@ def unchecked_scores(run_set: RunSet, guessers: Sequence[Guesser], measure: Meas
     offsets = np.random.default_rng(0).random(len(grades))
     rounded = (np.floor(grades + (offsets + turn / turns) % 1) for turn in range(turns))
     return np.mean([run_set.with_grades(topic_ids, image_ids, one)[0].scores(measure) for one in rounded], 0)
+
+
+def _spread(run_set: RunSet, places: Ids) -> RunSet:
+    return run_set.part(places[:: math.ceil(len(places) / MOST_TOPICS_CHECKED)])
+
+
+def unguessed_shares(run_set: RunSet, guessers: Sequence[Guesser]) -> list[tuple[str, float]]:
+    """Runs by the share of their results that has neither a label nor a guess, the largest first.
+
+    An unchecked score counts those as not relevant, which is hard on a run that came after the guesses.
+    """
+    if not (guessers and run_set.runs and run_set.tables):
+        return []
+    part, (lacking, results) = (
+        _spread(run_set, np.arange(len(run_set.tables))),
+        np.zeros((2, len(run_set.runs))),
+    )
+    for table, guesses in zip(part.tables, guesses_in(part.tables, guessers), strict=True):
+        unknown = (table.grades_of(table.pool) < 0) & np.isnan(guesses).all(axis=0)
+        if not unknown.all():
+            images = table.images[part.rows(table)]
+            lacking += np.isin(images, table.pool[unknown]).sum(axis=(1, 2))
+            results += np.count_nonzero(images, axis=(1, 2))
+    shares = lacking / np.maximum(results, 1)
+    order = np.argsort(-shares, kind="stable")
+    return [(run_set.runs[at].name, float(shares[at])) for at in order if shares[at] >= LEAST_UNGUESSED]
 
 
 class Check(TypedDict):
@@ -51,7 +79,7 @@ def checks_of(run_set: RunSet, guessers: Sequence[Guesser]) -> list[Check]:
     places = np.flatnonzero(run_set.counts.judged)
     if not (guessers and len(places)):
         return []
-    part = run_set.part(places[:: math.ceil(len(places) / MOST_TOPICS_CHECKED)])
+    part = _spread(run_set, places)
     topic_ids = np.repeat(part.topic_ids, [len(table.pool) for table in part.tables])
     image_ids = np.concatenate([table.pool for table in part.tables])
     labels = np.concatenate([table.grades_of(table.pool) for table in part.tables])

@@ -12,6 +12,13 @@ from judging.studies.models import MAX_DEPTH
 
 FOUND = measure("num_rel_ret")
 MAP = measure("map")
+REVISITED = measure("AP_trapezoid")
+
+
+def usual_measure_name(run_set: RunSet) -> str:
+    """What papers report for a set-up. It has no estimate, so it suits only a pool that is all labelled."""
+    has_setup = any(truth.setup for block in run_set.blocks for truth in block.truths)
+    return REVISITED.name if has_setup and not run_set.provisional else ""
 
 
 def notes(run_set: RunSet, scored_by: Measure, label: str) -> Iterator[str]:
@@ -29,6 +36,11 @@ def notes(run_set: RunSet, scored_by: Measure, label: str) -> Iterator[str]:
         said.append(f"The rankings are scored without {counted(ignored, 'ignored image')}.")
     if said:
         yield " ".join(said)
+    if complete and run_set.runs and (barren := _without_positive(run_set, scored_by)):
+        yield (
+            f"{label} includes {counted(barren, 'query')} without a relevant image, as trec_eval does. "
+            f"Papers leave those out, and so does {REVISITED.name}."
+        )
     if run_set.runs and (short := _cut_short(run_set, scored_by, bool(complete))):
         depth = run_set.tables[0].images.shape[2]
         advice = "Raise the depth, or use" if depth < MAX_DEPTH else "Use"
@@ -37,6 +49,15 @@ def notes(run_set: RunSet, scored_by: Measure, label: str) -> Iterator[str]:
             f"{counted(short, 'ranking')} could gain from results below that. "
             f"{advice} relevue evaluate on the uncut run files."
         )
+
+
+def _without_positive(run_set: RunSet, scored_by: Measure) -> int:
+    """How many queries that the measure scores have nothing to find, such as those with no hard image."""
+    if scored_by.family.summary == "sum":
+        return 0
+    nothing = (run_set.relevant == 0) & ~np.isnan(scores := run_set.scores(scored_by)).any(axis=0)
+    # A measure of grades also rewards images below the threshold.
+    return int(np.count_nonzero(nothing & (scores == scores[0]).all(axis=0)))
 
 
 def _cut_short(run_set: RunSet, scored_by: Measure, complete: bool) -> int:

@@ -32,7 +32,14 @@ TOPIC_FIELDS = ("id", "study_id", "title", "criteria", "criteria_version")
 QUERY_FIELDS = ("id", "topic_id", "name", "blob_id", "text", "region", "tags")
 ARRAYS = ("images", "labelled", "grades")
 SAID = ("name", "left_out", "statement", "facts", "scale", "threshold", "topic_word")
-UNSAID: dict[str, Any] = {"measure_name": "", "models": [], "favoured": [], "checks": [], "effort": [1, 0]}
+UNSAID: dict[str, Any] = {
+    "measure_name": "",
+    "models": [],
+    "favoured": [],
+    "unguessed": [],
+    "checks": [],
+    "effort": [1, 0],
+}
 """What older snapshots lack."""
 SAID_BEFORE_GRADES = {"scale": yes_or_no(), "threshold": 1, "topic_word": "topic"} | UNSAID
 BYTES_A_QUERY = 1500

@@ -14,12 +14,13 @@ from cbir_common.batches import SQL_LIST_SIZE
 from cbir_common.wording import plural
 from judging.evaluation.measures import Measure
 from judging.evaluation.pooling.targets import Target
-from judging.guesses.models import Guesser
+from judging.guesses.models import NETWORKS, Guesser
 from judging.guesses.reading import counting
 from judging.judgments.models import Judgment, Source
 from judging.runs.residuals import residual_statement
+from judging.scoring import protocols
 from judging.scoring.estimating import outlook_of
-from judging.scoring.model_verdicts import Check, checks_of
+from judging.scoring.model_verdicts import Check, checks_of, unguessed_shares
 from judging.scoring.models import Snapshot
 from judging.scoring.outlooks import Outlook, target_in
 from judging.scoring.run_sets import RunSet
@@ -69,8 +70,8 @@ class StudyState:
 
     @cached_property
     def measure_name(self) -> str:
-        """Empty unless the study has chosen one."""
-        return self.study.measure
+        """Empty unless the study has chosen one, or follows a benchmark that has."""
+        return self.study.measure or protocols.usual_measure_name(self.run_set)
 
     @cached_property
     def guessers(self) -> list[Guesser]:
@@ -100,9 +101,18 @@ class StudyState:
 
     @cached_property
     def favoured(self) -> list[str]:
-        """The runs that search with a network that also made guesses."""
-        networks = {network for guesser in self.guessers for network in guesser.networks}
-        return [run.name for run in self.run_set.runs if any(one in run.method for one in networks)]
+        """The runs that search with a network that also made guesses. Files have only names to go by."""
+        models = " ".join(" ".join([one.model, *one.networks]) for one in self.guessers).lower()
+        shared = [network for network in NETWORKS if network in models]
+        return [
+            run.name
+            for run in self.run_set.runs
+            if any(network in (run.method or run.name).lower() for network in shared)
+        ]
+
+    @cached_property
+    def unguessed(self) -> list[tuple[str, float]]:
+        return unguessed_shares(self.run_set, self.guessers)
 
     @cached_property
     def checks(self) -> list[Check]:

@@ -39,6 +39,7 @@ from judging.runs.services import MAX_NAME_LENGTH, require_queries
 from judging.scoring.pool_state import states_of
 from judging.scoring.snapshots import study_state_of
 from judging.scoring.topic_tables import TopicTable
+from judging.setup.query_sets import ID_LENGTH
 from judging.studies.models import Criteria, Study
 from retrieval.collections import blobs, catalogue
 from retrieval.collections.models import TITLE, Image
@@ -86,6 +87,7 @@ class DataSet:
     def __init__(self, study: Study, publication: Publication) -> None:
         self.study, self.publication = study, publication
         self.study_state = study_state_of(study)
+        self.study_state.trec_ids = _importable(self.study_state.trec_ids)
         self.exports, self.run_set = Exports(self.study_state), self.study_state.run_set
         self.anonymised = account.Anonymiser(study)
         self.pictures: dict[str, str] = {}
@@ -227,6 +229,14 @@ class DataSet:
         query = as_id(self.study_state.trec_ids[table.query_ids[0]])
         labels = zip(table.labelled.tolist(), table.grades.tolist(), strict=True)
         return "".join(f"{query} 0 {self.exports.ids[image]} {grade}\n" for image, grade in labels)
+
+
+def _importable(ids: dict[int, str]) -> dict[int, str]:
+    """The id that a long caption gets here is longer than one that a query may be given."""
+    return {
+        pk: text if len(text) <= ID_LENGTH else f"{text[: ID_LENGTH - 10]}~{number}"
+        for number, (pk, text) in enumerate(ids.items(), 1)
+    }
 
 
 def _public_url(image: Image) -> str:

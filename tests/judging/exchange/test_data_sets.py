@@ -116,6 +116,7 @@ def test_a_graded_study_of_typed_queries_keeps_its_grades_and_scores_without_a_s
 ):
     study = create_study("Shop", collection, owner, scale=["No", "Partly", "Yes"], threshold=2, depth=5)
     add_query_set(study, [QueryRow("red", id="q 1", tags=["warm"]), QueryRow("blue", id="7%")], owner)
+    add_query_set(study, [QueryRow(f"A long caption{', and more' * 12}")], owner)
     add_run(study, "good")
     add_run(study, "poor", 2)
     for topic in study.topics.all():
@@ -124,7 +125,7 @@ def test_a_graded_study_of_typed_queries_keeps_its_grades_and_scores_without_a_s
     copy = imported(api, archive, name="Theirs")
     assert figures(api, copy) == figures(api, study)
     assert (copy.name, copy.scale, copy.threshold, copy.topic_word) == ("Theirs", study.scale, 2, "query")
-    assert list(copy.topics.values_list("queries__tags", flat=True)) == [["warm"], []]
+    assert list(copy.topics.values_list("queries__tags", flat=True)) == [["warm"], [], []]
     zipfile.ZipFile(io.BytesIO(archive)).extractall(tmp_path)
     evaluate.main(
         [*map(str, [tmp_path / "qrels.txt", *sorted(tmp_path.glob("runs/*"))]), "-m", "map", "--json"]
@@ -156,10 +157,12 @@ def test_a_partly_judged_study_keeps_its_estimates_and_judging_can_go_on(api, st
 
 def test_guesses_travel_apart_from_the_labels(api, collection, owner):
     study = judged_study(collection, owner)
-    add_run(study, "unjudged", 9)
+    add_run(study, "dinov2", 9)
     topic = study.topics.first()
     images = np.array(topic.items.filter(grade=None).order_by("image").values_list("image", flat=True))
-    guesses.save(guesser := Guesser(study=study, source="endpoint", name="Seer", model="v1", url="hush"))
+    guesses.save(
+        guesser := Guesser(study=study, source="endpoint", name="Seer", model="DINOv2-tuned", url="hush")
+    )
     guesses.store(guesser, [guesses.Said(topic.pk, 1, images, np.full(len(images), 0.7, np.float32))])
     builders.run_jobs()
     archive = archive_of(api, study)
@@ -168,6 +171,7 @@ def test_guesses_travel_apart_from_the_labels(api, collection, owner):
     assert b"hush" not in b"".join(members(archive).values())
     copy = imported(api, archive)
     assert figures(api, copy) == figures(api, study)
+    assert "shares a network with dinov2" in str(figures(api, copy))
     assert labelled.filter(topic__study=copy).count() == labelled.filter(topic__study=study).count()
     assert copy.guessers.get(name="Seer").guesses.get().arrays[1].tolist() == pytest.approx(
         [0.7] * len(images)

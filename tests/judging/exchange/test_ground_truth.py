@@ -190,6 +190,19 @@ def test_each_set_up_has_its_own_positives_and_ignored_images(bare, owner, owner
     assert sorted(pooled) == ["blue/1.jpg", "red/1.jpg", "red/2.jpg", "red/3.jpg"]
 
 
+def test_a_set_up_shows_the_papers_measure_and_others_say_what_they_include(collection, owner, api):
+    study = builders.bare_study(collection, owner, queries=1, folders=["red", "blue"], depth=4)
+    run = run_file("red/1 blue/1 red/2") + b"blue Q0 blue/1.jpg 1 1 t\n"
+    accept_runs(study, stage_runs(study, [("run", io.BytesIO(run))]), ["mine"], owner)
+    send(api, study, json.dumps(json.loads(REVISITED) | {"blue": {"easy": ["blue/1"]}}), setup="hard")
+    send(api, study, "blue 0 blue/2.jpg 0")
+    usual, plain = scores(api, study, ""), scores(api, study, "map")
+    assert (usual["measure"], usual["runs"][0]["score"]) == ("AP_trapezoid", 0.25)
+    assert "includes" not in str(usual["caveats"])
+    assert plain["runs"][0]["score"] == 0.25
+    assert "includes 1 query without a relevant image" in str(plain["caveats"])
+
+
 def test_results_says_where_the_depth_falls_short_of_a_papers_figure(bare, owner, api):
     def short():
         said = {

@@ -9,10 +9,12 @@ from judging.guesses.models import TopicGuesses
 from judging.judgments.models import Judgment
 from judging.judgments.recording import import_labels
 from judging.pages.deletion import delete_study
+from judging.scoring.snapshots import freeze, study_state_of
 from judging.setup.services import withdraw_image
 from judging.setup.topics import revise
 from tests import builders
 from tests.cbir_site.api.conftest import client_for
+from tests.judging.exchange.test_ground_truth import add_run
 from tests.judging.guesses.conftest import by_folder, guessed
 
 
@@ -90,3 +92,14 @@ def test_guesses_follow_their_switch_a_withdrawn_image_and_deletion(owner, study
     delete_study(study, study.name)
     builders.run_jobs()
     assert not TopicGuesses.objects.exists()
+
+
+def test_results_without_a_guess_are_counted_for_each_run(collection, owner):
+    study = builders.bare_study(collection, owner, queries=1, folders=["red"], depth=4)
+    add_run(study, owner, "red/1 red/2 red/3 red/4", "early")
+    send(owner, study, "".join(f"red 0 red/{number}.jpg 1\n" for number in range(1, 5)))
+    assert study_state_of(study).unguessed == []
+    add_run(study, owner, "red/1 red/5 red/6 red/7", "late")
+    import_labels(study.topics.get(), {study.images.get(name="red/5.jpg").pk: True}, "somebody")
+    assert study_state_of(study).unguessed == [("late", 0.5)]
+    assert study_state_of(study, freeze(study, "now", owner)).unguessed == [["late", 0.5]]
