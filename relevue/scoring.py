@@ -1,7 +1,8 @@
 """Scores of runs and of vectors, with no site: docs/notebook.md is the guide."""
 
+import inspect
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -112,6 +113,7 @@ def compare(
     style.check(list(named))
     if len(kinds := {_is_classes(qrels) or _is_vectors(run) for run in named.values()}) > 1:
         raise InputError("Some methods are runs and some are vectors. Give them all in one form.")
+    _check_options(options, evaluate if kinds == {False} else evaluate_vectors)
     if kinds == {False}:
         scored = _score_runs(qrels, named, measures, **options)
         _say(f"{name}: {notice}" for name, one in scored.items() for notice in one.notices)
@@ -122,6 +124,23 @@ def compare(
         raise InputError(f"“{other}” has other queries than “{next(iter(scores))}”.")
     _say(first.notices)
     return PaperTable.of_scores({name: one.values for name, one in scores.items()}, style, first.classes)
+
+
+def _check_options(options: Mapping[str, Any], like: Callable[..., Means]) -> None:
+    if "queries" in options:
+        raise InputError(
+            "Each method has its own vectors of the queries. Give it as a pair (gallery, queries)."
+        )
+    parameters = inspect.signature(like).parameters.values()
+    known = [
+        one.name
+        for one in parameters
+        if one.kind is one.KEYWORD_ONLY and one.name not in ("qrels", "queries")
+    ]
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(
+            f"For these methods there is no option “{unknown[0]}”. There are {', '.join(known)}."
+        )
 
 
 def _score_runs(
@@ -179,7 +198,9 @@ def _is_classes(truth: Any) -> bool:
 
 
 def _names(measures: Measures) -> Sequence[str] | None:
-    return [measures] if isinstance(measures, str) else measures
+    if measures is None:
+        return None
+    return [measures] if isinstance(measures, str) else [str(one) for one in measures]
 
 
 def _say(notices: Iterable[str]) -> None:

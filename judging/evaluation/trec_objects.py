@@ -22,6 +22,8 @@ def read_object(data: Any, source: str, layout: Layout) -> Part:
     if isinstance(data, Mapping):
         if layout.value == "label" and "gnd" not in data:
             data = {query: _as_labels(inner) for query, inner in data.items()}
+        elif layout.value != "label":
+            data = {query: _as_results(query, inner, source) for query, inner in data.items()}
         if all(_holds_numbers(inner) for inner in data.values()):
             return _nested(data, source, layout)
     return read_json(json.dumps(_plain(data), default=str).encode(), source, layout)
@@ -33,6 +35,20 @@ def _as_labels(inner: Any) -> Any:
         return inner
     images = _plain(inner)
     return dict.fromkeys(images, 1) if all(isinstance(image, str | int) for image in images) else images
+
+
+def _as_results(query: Any, inner: Any, source: str) -> Any:
+    """A query's results may be pairs of image and score."""
+    if isinstance(inner, set | frozenset) and len(inner) > 1:
+        raise InputError(f"In {source}, the results of “{query}” are a set, which has no order. Give a list.")
+    if not (_is_list(inner) and (results := _plain(inner))):
+        return inner
+    are_pairs = all(isinstance(one, list) and len(one) == 2 and isinstance(one[1], float) for one in results)
+    return (
+        scores
+        if are_pairs and len(scores := {_text(one): score for one, score in results}) == len(results)
+        else results
+    )
 
 
 def _is_list(item: Any) -> bool:
@@ -52,9 +68,14 @@ def _plain(item: Any) -> Any:
     return [_plain(inner) for inner in item] if _is_list(item) else item
 
 
+def _text(item: Any) -> str:
+    """The id 3.0 is 3: an array that holds ids beside scores is all floats."""
+    item = item.item() if hasattr(item, "item") else item
+    return "" if item is None else str(item).removesuffix(".0" if isinstance(item, float) else "")
+
+
 def _texts(items: Iterable[Any]) -> pl.Series:
-    plain = (item.item() if hasattr(item, "item") else item for item in items)
-    return pl.Series(["" if item is None else str(item) for item in plain], dtype=pl.String)
+    return pl.Series(list(map(_text, items)), dtype=pl.String)
 
 
 def _nested(data: Mapping[Any, Mapping[Any, Any]], source: str, layout: Layout) -> Part:
@@ -78,4 +99,5 @@ def _column(column: Any, source: str) -> pl.Series:
         return _texts(column.astype(object).where(column.notna(), None))
     if column.dtype.is_nested():
         raise InputError(f"The column “{column.name}” of {source} holds lists. Give each image a row.")
-    return column.cast(pl.String).fill_null("")
+    texts = column.cast(pl.String).fill_null("")
+    return texts.str.strip_suffix(".0") if column.dtype.is_float() else texts

@@ -17,6 +17,7 @@ from django.db import transaction
 from numpy.typing import NDArray
 
 from cbir_common.errors import InputError
+from cbir_common.npy import read_npy
 from cbir_common.tables import Columns, decode_text, read_table
 from retrieval.collections.models import Collection
 from retrieval.collections.sources import tidy_name
@@ -111,10 +112,7 @@ def _are_equal(folder: Path, other: Path) -> bool:
 
 
 def read_matrix(path: Path, source: str, thing: str) -> NDArray:
-    try:
-        matrix = np.lib.format.open_memmap(path, "r")
-    except ValueError as error:
-        raise InputError(f"{source} is not a whole .npy file of numbers. Save it with numpy.save.") from error
+    matrix = read_npy(path, source)
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiub" or not 0 < matrix.shape[1] <= MAX_DIMENSIONS:
         raise InputError(
             f"{source} holds {matrix.dtype} of shape {matrix.shape}. "

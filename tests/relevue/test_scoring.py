@@ -81,6 +81,13 @@ def test_lists_are_positives_or_rankings_and_a_dictionary_has_no_order():
         assert relevue.evaluate({"q": [19]}, {"q": {n: n for n in range(20)}}, "P@1") == {"P@1": 1}
 
 
+def test_results_may_be_pairs_and_their_ids_floats():
+    rows = np.array([[1, 8, 0.9], [1, 7, 0.5]])
+    columns = dict(zip(["qid", "docno", "score"], rows.T, strict=True))
+    for run in {1: [(8, 0.9), (7, 0.5)]}, {1: rows[:, 1:]}, pd.DataFrame(columns), pl.DataFrame(columns):
+        assert relevue.evaluate({1: [7]}, run, "MRR") == {"MRR": 0.5}
+
+
 @pytest.mark.parametrize(
     ("run", "cause"),
     [
@@ -92,6 +99,7 @@ def test_lists_are_positives_or_rankings_and_a_dictionary_has_no_order():
         (pl.DataFrame({"query": ["q"], "image": ["a"]}), "none is known as the score"),
         (np.eye(2), "must be a path, a data frame or"),
         ({}, "the run is empty"),
+        ({"q": {"a", "b"}}, "are a set, which has no order"),
         ("absent.txt", "absent.txt cannot be read"),
     ],
 )
@@ -149,6 +157,28 @@ def test_the_revisited_set_ups_of_vectors():
     for setup, expected in {"easy": [1, 1], "medium": [0.791667, 0.666667], "hard": [0.25, 0.5]}.items():
         means = relevue.evaluate_vectors(gallery, queries=query, qrels=gnd, setup=setup)
         assert [means["AP_trapezoid"], means["mP@5"]] == pytest.approx(expected, abs=1e-6)
+    published = {"gnd": gnd, "imlist": list("abcd"), "qimlist": ["q"]}
+    for ids in {}, {"ids": published["imlist"], "query_ids": ["q"]}:
+        assert relevue.evaluate_vectors(gallery, queries=query, qrels=published, setup="hard", **ids) == means
+    with pytest.warns(relevue.Notice, match=r"Left out: 1 query not in qrels \(1\)"):
+        relevue.evaluate_vectors(gallery, queries=query * 2, qrels=gnd, setup="hard")
+
+
+def test_a_mask_of_0_and_1_and_classes_in_other_spellings_mean_the_same(tmp_path):
+    (vectors, classes), mask = clusters(), np.arange(120) % 5 == 0
+    np.savetxt(saved := tmp_path / "classes.txt", classes[~mask])
+    expected = relevue.evaluate_vectors(vectors, classes, query_list=mask, gallery_list=~mask)
+    assert relevue.evaluate_vectors(vectors, classes, query_list=1 * mask, gallery_list=1 - mask) == expected
+    split = {"queries": vectors[mask], "query_labels": classes[mask].astype(bytes)}
+    assert relevue.evaluate_vectors(vectors[~mask], saved, **split) == expected
+
+
+def test_vectors_that_give_the_answer_away_do_not_pass_unnoticed():
+    vectors, classes = clusters()
+    with pytest.warns(relevue.Notice, match="of 10 queries, so each finds itself"):
+        relevue.evaluate_vectors(vectors, classes, queries=vectors[:10], query_labels=classes[:10])
+    with pytest.raises(relevue.InputError, match="The column “label” of the gallery"):
+        relevue.evaluate_vectors(pd.DataFrame(vectors).assign(label=classes), classes)
 
 
 def test_nobody_gets_the_other_recall_unawares():
@@ -175,6 +205,8 @@ def test_nobody_gets_the_other_recall_unawares():
         ({"qrels": {0: ["x"]}}, "entry 1: “x” is not in the gallery"),
         ({"qrels": {"q": [1]}}, "has none of the queries"),
         ({"qrels": {0: [1]}, "ids": [0, 1, 1]}, "a second time"),
+        ({"qrels": [{"easy": [1]}], "setup": "easy"}, "Give their vectors as queries"),
+        ({"qrels": [{"easy": [1]}], "queries": [[1, 1, 1]], "ids": [2, 1, 0]}, "Give it without ids"),
     ],
 )
 def test_a_bad_protocol_is_named(given, cause):
@@ -191,7 +223,8 @@ def test_the_command_reads_files_and_no_pickle(tmp_path, monkeypatch, capsys):
     expected = {"queries": 120, "mean": relevue.evaluate_vectors(vectors, classes, ["MAP@R"])}
     assert json.loads(capsys.readouterr().out) == expected
     np.save("objects.npy", vectors.astype(object))
-    for name in "objects.npy", "labels":
+    (tmp_path / "damaged.npy").write_bytes(b"\x93NUMPY\x01\x00\x02\x00{\n")
+    for name in "objects.npy", "labels", "damaged.npy":
         with pytest.raises(relevue.InputError, match=f"{name} is not a whole .npy file"):
             main([name, "labels"])
 
@@ -202,6 +235,8 @@ def test_runs_are_compared_as_they_are_scored():
     table = relevue.compare(qrels, runs, ["map"])
     assert table.means == {"first": {"map": 1}, "second": {"map": 0.5}}
     assert table.p["second"]["map"] == 2 / 2**8
+    with pytest.raises(relevue.InputError, match="There are setup, level, depth, order"):
+        relevue.compare(qrels, runs, ids=[1])
 
 
 def test_data_frames_beside_classes_are_vectors():

@@ -1,7 +1,7 @@
 """`evaluate_vectors`, for the command and for Python."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from cbir_common.errors import InputError
 from cbir_common.wording import counted
 from judging.evaluation.measures import Measure, measures
 from judging.evaluation.measures.recall_names import as_in_papers, meaning_of
+from judging.evaluation.setups import WORDS
 from judging.evaluation.vectors.inputs import Entries, array_of, source_of
 from judging.evaluation.vectors.protocols import REVISITED_MEASURES, Images, Rules, protocol_of
 from judging.evaluation.vectors.scoring import per_query, unit_rows
@@ -64,14 +65,18 @@ def score_vectors(
     query_units, query_images = units, None
     if queries.vectors is not None:
         query_units, query_images = queries.read("the queries", "query_", rules.qrels is None)
-    protocol = protocol_of(images, query_images, rules)
+    protocol = protocol_of(images, query_images, replace(rules, qrels=_by_row(rules.qrels, gallery, queries)))
     ranked = _part(units, protocol.gallery)
     # One product serves two queries only where `nearest` is given the same array twice.
     same = query_images is None and np.array_equal(protocol.queries, protocol.gallery)
-    values = per_query(
-        ranked if same else _part(query_units, protocol.queries), ranked, protocol.truth, chosen
-    )
+    asking = ranked if same else _part(query_units, protocol.queries)
+    values = per_query(asking, ranked, protocol.truth, chosen)
     notices = [*protocol.notices, *filter(None, map(meaning_of, chosen))]
+    if query_images and rules.qrels is None and 2 * (twins := _twins(asking, ranked)) > len(asking):
+        notices.append(
+            f"The gallery holds the very vectors of {counted(twins, 'query')}, so each finds itself and the "
+            "scores are too high. Give no queries, or a query list, to leave each out of its own ranking."
+        )
     if without := len(protocol.queries) - len(protocol.scored):
         notices.append(f"Left out of the means: {counted(without, 'query')} without a positive.")
     return VectorScores(
@@ -80,6 +85,25 @@ def score_vectors(
         dict(zip(chosen, values[:, protocol.scored], strict=True)),
         notices,
     )
+
+
+def _by_row(qrels: Any, gallery: Vectors, queries: Vectors) -> Any:
+    """The `gnd` of revisited Oxford and Paris counts rows, so its names matter only beside ids."""
+    has_ids = gallery.ids is not None or queries.ids is not None
+    if isinstance(qrels, Mapping) and "gnd" in qrels and not (has_ids and "imlist" in qrels):
+        qrels = qrels["gnd"]
+    first = qrels[0] if isinstance(qrels, list | tuple) and qrels else None
+    if isinstance(first, Mapping) and first.keys() & WORDS.keys():
+        if queries.vectors is None:
+            raise InputError("This ground truth has an entry for each query. Give their vectors as queries.")
+        if has_ids and all(np.asarray(first[word]).dtype.kind != "U" for word in first.keys() & WORDS.keys()):
+            raise InputError("This ground truth names rows by their numbers. Give it without ids.")
+    return qrels
+
+
+def _twins(queries: np.ndarray, gallery: np.ndarray) -> int:
+    held = {hash(row.tobytes()) for row in gallery}
+    return sum(hash(row.tobytes()) in held for row in queries)
 
 
 def _part(units: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Vectors, and lists of classes or ids, from files, arrays, tensors and data frames."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,12 @@ from typing import Any
 import numpy as np
 
 from cbir_common.errors import InputError
+from cbir_common.npy import read_npy
 from cbir_common.tables import decode_text, line_error
 from judging.evaluation.trec_lines import is_path
+
+SAVED_NUMBER = re.compile(r"-?\d\.\d{18}e\+\d\d")
+"""As numpy.savetxt writes a whole number too."""
 
 
 def source_of(given: Any, name: str) -> str:
@@ -21,14 +26,9 @@ def is_npy(given: Any) -> bool:
 
 def array_of(given: Any, name: str) -> np.ndarray:
     if is_path(given):
-        try:
-            return np.lib.format.open_memmap(given, "r")  # which never unpickles
-        except OSError as error:
-            raise InputError(f"{given} cannot be read: {error.strerror}.") from None
-        except ValueError:
-            raise InputError(
-                f"{given} is not a whole .npy file of numbers or text. Write it with numpy.save."
-            ) from None
+        return read_npy(given, str(given))
+    if hasattr(given, "columns"):
+        _require_one_kind(given, name)
     if hasattr(given, "detach"):
         given = given.detach().cpu()
         given = given.float() if given.is_floating_point() and given.element_size() < 4 else given
@@ -40,6 +40,17 @@ def array_of(given: Any, name: str) -> np.ndarray:
         )
     except ValueError:
         raise InputError(f"The rows of {name} differ in length.") from None
+
+
+def _require_one_kind(frame: Any, name: str) -> None:
+    """A column of classes or row numbers that is taken for a dimension gives the answer away."""
+    columns = {heading: np.asarray(frame[heading]) for heading in frame.columns}
+    others = [heading for heading, one in columns.items() if one.dtype.kind != "f" and one.any()]
+    if others and any(one.dtype.kind == "f" for one in columns.values()):
+        raise InputError(
+            f"The column “{others[0]}” of {name} holds no floats, unlike others. "
+            "Leave out the columns that are no part of the vectors."
+        )
 
 
 @dataclass(frozen=True)
@@ -58,12 +69,13 @@ class Entries:
                 lines = decode_text(Path(given).read_bytes(), str(given)).rstrip().splitlines()
             except OSError as error:
                 raise InputError(f"{given} cannot be read: {error.strerror}.") from None
-            return cls(str(given), [line.strip() for line in lines], in_lines=True)
+            items = (float(line) if SAVED_NUMBER.fullmatch(line) else line.strip() for line in lines)
+            return cls(str(given), list(map(_text, items)), in_lines=True)
         source = source_of(given, name)
-        items = array_of(given if is_path(given) or hasattr(given, "shape") else _listed(given, name), name)
-        if items.ndim != 1 and items.shape[1:] != (1,):
-            raise InputError(f"{source} must be a list, but it has the shape {items.shape}.")
-        return cls(source, [_text(item) for item in items.ravel().tolist()])
+        array = array_of(given if is_path(given) or hasattr(given, "shape") else _listed(given, name), name)
+        if array.ndim != 1 and array.shape[1:] != (1,):
+            raise InputError(f"{source} must be a list, but it has the shape {array.shape}.")
+        return cls(source, [_text(item) for item in array.ravel().tolist()])
 
     def error(self, place: int, cause: str) -> InputError:
         if self.in_lines:
@@ -91,6 +103,8 @@ def _listed(given: Any, name: str) -> np.ndarray:
 
 def _text(item: Any) -> str:
     """Empty for None, NaN and pandas' NA. 3.0 is 3, as a column with a gap turns to floats."""
+    if isinstance(item, bytes):
+        return item.decode(errors="backslashreplace")
     if isinstance(item, float):
         return "" if item != item else str(int(item) if item.is_integer() else item)
     return "" if item is None or str(item) == "<NA>" else str(item)

@@ -71,10 +71,11 @@ class Images:
     def rows(self, given: Any, name: str) -> np.ndarray:
         """Ascending, from a list of ids or a mask."""
         entries = Entries.of(given, name)
-        if entries.texts and set(entries.texts) <= {"True", "False"}:
-            return np.flatnonzero(
-                np.array(entries.one_for_each(len(self.ids), self.source, "flag")) == "True"
-            )
+        said = set(entries.texts)
+        # As a list of rows, a mask of 0 and 1 would name the first two.
+        if said and (said <= {"True", "False"} or (said <= {"0", "1"} and len(entries.texts) > 2)):
+            flags = entries.one_for_each(len(self.ids), self.source, "flag")
+            return np.flatnonzero(np.isin(flags, ["True", "1"]))
         rows = {place: self.row(text) for place, text in enumerate(entries.texts) if text}
         for place in (place for place, row in rows.items() if row == NO_ROW):
             raise entries.error(place, self.lacks(entries.texts[place]))
@@ -124,7 +125,14 @@ def protocol_of(gallery: Images, queries: Images | None, rules: Rules) -> Protoc
     own = None if queries else places
     if rules.qrels is not None:
         qrels = read_qrels(rules.qrels, source_of(rules.qrels, "qrels"), setup=rules.setup)
+        offered = asking
         asking, listed, notices = _listed(qrels, gallery, askers, asking, places, own)
+        # Of a gallery's own images, it is usual that only some ask.
+        if (queries or rules.query_list is not None) and len(unnamed := np.setdiff1d(offered, asking)):
+            names = some([askers.ids[row] for row in unnamed])
+            notices.append(
+                f"Left out: {counted(len(unnamed), 'query')} not in {qrels.lines.source} ({names})."
+            )
         protocol = Protocol(asking, ranked, listed, notices)
     elif rules.setup:
         raise InputError("A set-up needs qrels that say easy, hard and junk.")
