@@ -8,7 +8,7 @@ from django import template
 from django.urls import reverse
 from django.utils.html import format_html
 
-from cbir_common import charts
+from cbir_common import charts, extras
 from cbir_common.jobs import services as jobs
 from cbir_common.navigation import Navigation
 from cbir_common.wording import counted
@@ -66,6 +66,11 @@ def chart(figure: charts.Figure, element_id: str, title: str, note: str = "") ->
         "note": note,
         "height": height,
     }
+
+
+@register.filter
+def with_remedy(message: str, user: Any) -> str:
+    return extras.with_remedy(message) if user.is_superuser else message
 
 
 @register.filter

@@ -8,6 +8,7 @@ import traceback
 from importlib import import_module
 
 from cbir_common.errors import InputError
+from cbir_common.extras import with_remedy
 from cbir_site import __version__
 
 # These need no database, and loading Django would take longer than they do.
@@ -74,7 +75,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
-        print(_explained(error), file=sys.stderr)
+        print(with_remedy(_explained(error)), file=sys.stderr)
         sys.exit(2 if name in VERDICT_COMMANDS else 1)
 
 

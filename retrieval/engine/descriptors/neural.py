@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from cbir_common.errors import InputError
+from cbir_common.extras import NOT_INSTALLED
 from retrieval.engine.descriptors.base import Descriptor, Extractor, Features, Fitted
 from retrieval.engine.descriptors.compiled import Compiled
 from retrieval.engine.descriptors.projection import unit
@@ -26,9 +27,7 @@ BATCH = 16
 
 
 def missing() -> str | None:
-    if all(map(find_spec, ("torch", "torchvision", "transformers", "timm"))):
-        return None
-    return 'Neural models need the extra “deep”. In Relevue’s folder, run: pip install ".[deep]"'
+    return None if all(map(find_spec, ("torch", "torchvision", "transformers", "timm"))) else NOT_INSTALLED
 
 
 def _not_of_loss(record: LogRecord) -> bool:

@@ -123,13 +123,13 @@ def test_a_model_loads_from_a_folder_and_its_features_are_kept_apart(tmp_path, m
 
 
 def test_a_folder_without_a_model_is_named_in_the_error(tmp_path):
-    with pytest.raises(InputError, match=f"{tmp_path}.*RELEVUE_DINOV2_MODEL|pip install"):
+    with pytest.raises(InputError, match=f"{tmp_path}.*RELEVUE_DINOV2_MODEL|not installed"):
         _ = neural.Network("dinov2", str(tmp_path)).model
 
 
-def test_without_the_extra_they_say_how_to_install_it(monkeypatch):
+def test_without_the_extra_they_say_that_it_is_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     for name in ("dinov2", "siglip"):
-        assert 'pip install ".[deep]"' in descriptors.get(name).missing()
-    with pytest.raises(InputError, match="pip install"):
+        assert "not installed" in descriptors.get(name).missing()
+    with pytest.raises(InputError, match="not installed"):
         _ = neural.Network("dinov2", "facebook/dinov2-small").model
