@@ -1,4 +1,4 @@
-"""The Import and export tab. Polars is loaded only when a file is read."""
+"""The Import and export page. Polars is loaded only when a file is read."""
 
 from collections import Counter
 from typing import IO, cast
@@ -119,11 +119,12 @@ def preview(request: Request, study_id: int, token: UUID) -> HttpResponse:
     elif (shown := draft.preview())["kind"] == "labels":
         return _preview_labels(request, study, draft)
     elif request.method != "POST":
-        return render(request, "exchange/preview_runs.html", {"study": study, "preview": shown})
+        context = {"study": study, "preview": shown, "belongs_to": "runs"}
+        return render(request, "exchange/preview_runs.html", context)
     else:
         names, close_gaps = request.POST.getlist("names"), request.POST.get("gaps") == "close"
         accept_runs(study, draft, names, request.user, close_gaps, request.POST.get("order", ""))
-    return redirect("exchange", study.pk)
+    return redirect("runs" if "names" in request.POST else "exchange", study.pk)
 
 
 def _preview_labels(request: Request, study: Study, draft: Draft) -> HttpResponse:

@@ -33,9 +33,13 @@ class LensForm(forms.Form):
     protocol = forms.ChoiceField(choices=list(PROTOCOLS.items()))
     shapes = forms.ChoiceField(label="Overlap of", choices=SHAPES)
     iou = forms.FloatField(
-        label="IoU", required=False, min_value=0.01, max_value=1, widget=_any_step(placeholder="standard")
+        label="Least overlap (IoU)",
+        required=False,
+        min_value=0.01,
+        max_value=1,
+        widget=_any_step(placeholder="standard"),
     )
-    confidence = forms.FloatField(widget=_any_step())
+    confidence = forms.FloatField(label="Least confidence", widget=_any_step())
     author = forms.ChoiceField(label="Truth", required=False)
 
 
@@ -49,6 +53,14 @@ class Lens:
     protocol: Protocol
     confidence: float
     author: str
+
+    @property
+    def is_standard(self) -> bool:
+        return (self.protocol, self.confidence, self.author) == (
+            Protocol("coco", False, None),
+            CONFIDENCE,
+            "",
+        )
 
     @property
     def caption(self) -> str:
@@ -76,16 +88,9 @@ def _offer(form: forms.Form, **choices: list[tuple[Any, str]]) -> None:
 
 class ImportForm(forms.Form):
     holds = forms.ChoiceField(
-        label="The files hold",
-        choices=[("truth", "Truth"), ("detections", "Detections")],
-        widget=forms.RadioSelect,
-        initial="truth",
+        label="The files hold", choices=[("truth", "Truth"), ("detections", "Detections")]
     )
-    name = forms.CharField(
-        required=False,
-        max_length=100,
-        help_text="For detections, the run's name. For truth, whose it is: the same name again revises it.",
-    )
+    name = forms.CharField(required=False, max_length=100)
 
 
 class ExportForm(forms.Form):
@@ -121,14 +126,14 @@ class DetectForm(forms.Form):
         min_value=0,
         max_value=1,
         widget=_any_step(),
-        help_text="AP needs the doubtful ones too.",
+        help_text="From 0 to 1. Keep it low: the score needs the doubtful ones too.",
     )
-    outline = forms.BooleanField(label="Turn the boxes into masks with GrabCut", required=False)
+    outline = forms.BooleanField(label="Also outline what is in each box", required=False)
 
 
 class SuppressForm(forms.Form):
     threshold = forms.FloatField(
-        label="Suppress above IoU", initial=0.5, min_value=0, max_value=1, widget=_any_step()
+        label="Drop above an overlap of", initial=0.5, min_value=0, max_value=1, widget=_any_step()
     )
 
 

@@ -1,20 +1,17 @@
 from django.contrib import messages
-from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from cbir_common.web import Request, back, page_of
 from cbir_common.wording import counted
-from judging.runs import query_vectors, services
+from judging.runs import services
 from judging.runs.listing import statuses
+from judging.runs.offer import offer_for
 from judging.studies import access
 from judging.studies.revisions import study_revision
-from retrieval.engine import descriptors, methods, rerankers
-from retrieval.engine.descriptors import added
-from retrieval.engine.presets import PRESETS
+from retrieval.engine import methods, rerankers
 
-USUAL_METHODS = ("classic", "color", "texture", "shape", "vlad", "dinov2")
 RUNS_ON_A_PAGE = 20
 FAILURES_SHOWN = 50
 
@@ -33,29 +30,18 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
         if finished := [run.name for run in runs if not (run.job and run.job.active)]:
             messages.info(request, f"The study already has the results of {', '.join(finished)}.")
         return redirect("runs", study.pk)
-    imported = query_vectors.imported_for(study)
-    offered = {**PRESETS, **{name: descriptors.get(name) for name in descriptors.names()}, **imported}
-    usual = [name for name in (*USUAL_METHODS, *added.names(), *imported) if name in offered]
-    queries = services.active_queries(study).aggregate(all=Count("pk"), pictures=Count("blob"))
+    offer = offer_for(study)
     page = page_of(
         request,
         services.listed_runs(study).select_related("job").order_by("withdrawn", "-pk"),
         RUNS_ON_A_PAGE,
     )
-    engines = list(study.engines.annotate(run_count=Count("runs", filter=Q(runs__withdrawn=False))))
-    no_methods = not study.runs.exclude(method="").exists()
     context = {
         "study": study,
         "revision": study_revision(study),
         "page": page,
-        "statuses": statuses(study, list(page), queries["all"]),
-        "query_count": queries["all"],
-        "engines": engines,
-        "engines_lead": no_methods
-        and (engines or queries["all"] > queries["pictures"] or not study.last_image_id),
-        "usual": [(name, offered[name]) for name in usual],
-        "others": [(name, method) for name, method in offered.items() if name not in usual],
-        "imported": imported,
+        "statuses": statuses(study, list(page), offer.query_count),
+        "offer": offer,
         "rerankers": [rerankers.get(name) for name in rerankers.names()],
     }
     return render(request, "runs/list.html", context)

@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 
 from cbir_common.web import Request, cleaned
 from judging.regions import detection, exporting
-from judging.regions.forms import CONFIDENCE, DetectForm, ExportForm, ImportForm
+from judging.regions.forms import CONFIDENCE, DetectForm, ExportForm
 from judging.regions.views import region_study
 from judging.studies.revisions import study_revision
 from retrieval.engine.descriptors import neural
@@ -29,12 +29,8 @@ def run_list(request: Request, study_id: int) -> HttpResponse:
 
 def files_page(request: Request, study_id: int) -> HttpResponse:
     study = region_study(request, study_id)
-    context = {
-        "study": study,
-        "revision": study_revision(study),
-        "import_form": ImportForm(auto_id="import_%s"),
-    }
-    return render(request, "regions/files.html", context | {"export_form": ExportForm(study)})
+    context = {"study": study, "revision": study_revision(study), "export_form": ExportForm(study)}
+    return render(request, "regions/files.html", context)
 
 
 def export(request: Request, study_id: int) -> HttpResponseBase:

@@ -68,21 +68,25 @@ def import_files(request: Request, study_id: int) -> HttpResponse:
     return redirect(f"{request.path}?upload={upload.token}")
 
 
+def _page_of(scored: bool) -> str:
+    return "regions-runs" if scored else "regions-files"
+
+
 def _decide(request: Request, study: Study, upload: Upload) -> HttpResponse:
-    if importing.job_of(study, upload):
-        return redirect("regions-files", study.pk)
+    if job := importing.job_of(study, upload):
+        return redirect(_page_of(job.params.get("scored", False)), study.pk)
     if "discard" in request.POST:
         upload.discard()
-        return redirect("regions-files", study.pk)
+        return redirect(_page_of("detections" in request.POST), study.pk)
     (name, scored), stated = upload.held_as(), dict[str, str]()
     if request.method == "POST":
         given = cleaned(form := Answers(request.POST))
         name, (stated, new) = " ".join(given["name"].split()), form.statements(study)
         if given["seen"] and not new and "again" not in request.POST:
             importing.confirm(study, upload, name, scored, request.user, stated, given["seen"])
-            return redirect("regions-files", study.pk)
+            return redirect(_page_of(scored), study.pk)
     reading = Reading(stated)
-    context: dict[str, Any] = {"study": study, "name": name, "scored": scored}
+    context: dict[str, Any] = {"study": study, "name": name, "scored": scored, "belongs_to": _page_of(scored)}
     try:
         prepared = prepare(study, upload.read(), scored, reading)
     except InputError as error:

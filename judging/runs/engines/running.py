@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.utils import dateformat, timezone
+from django.utils import timezone
 
 from cbir_common.errors import InputError
 from cbir_common.jobs import services as jobs
@@ -51,8 +51,7 @@ def queue_run(engine: Engine, user: User | None, name: str = "") -> Run:
     for run in engine.runs.filter(job__state__in=ACTIVE, finished=None, withdrawn=False):
         if name in ("", run.name) and run.provenance["request"] == provenance["request"]:
             return run
-    name = name or f"{engine}, {dateformat.format(timezone.localdate(), 'j M Y')}"
-    run = runs.new_run(engine.study, name, user, engine=engine, provenance=provenance)
+    run = runs.new_run(engine.study, name or engine.name, user, engine=engine, provenance=provenance)
     runs.queue(run, user, make_run)
     return run
 

@@ -163,9 +163,10 @@ def test_the_preview_draws_the_regions_and_shows_a_changed_answer_before_it_coun
     found = Path(saved(tmp_path / "run", yolo(DETECTED, order=(1, 0, 2))))
     session = person.client.cookies["sessionid"].value
     with chromium() as browser, open_page(browser, live_server, session) as page:
-        page.goto(person.url("files"))
+        page.goto(person.url("runs"))
+        if not page.get_by_label("Files", exact=True).is_visible():
+            page.get_by_text("Upload a run").click()
         page.get_by_label("Files", exact=True).set_input_files(sorted(found.iterdir()))
-        page.get_by_label("Detections", exact=True).check()
         click_through(page.get_by_role("button", name="Preview"))
         expect(page.locator(".scene .region")).to_have_count(12)
         order = page.get_by_label("The classes in the order")
@@ -176,5 +177,6 @@ def test_the_preview_draws_the_regions_and_shows_a_changed_answer_before_it_coun
         order.fill("buoy\nboat\ngull")
         click_through(page.get_by_role("button", name="Preview with these answers"))
         click_through(page.get_by_role("button", name="Import", exact=True))
+        assert page.url.endswith("/regions/runs/")
     builders.run_jobs()
     assert ap(person) == PERFECT
