@@ -18,7 +18,8 @@ _NAMES = [
     (set(), "api:api-root"),
     (
         SIGNED_IN,
-        """home admin-sign-in studies judge-queue collections sign-out account token-create
+        """manual manual-page
+        home admin-sign-in studies judge-queue collections sign-out account token-create
         api:list_collections api:list_studies api:list_jobs judge-marks api:mark_tiles""",
     ),
     (FOUNDER, "study-new collections:post api:create_collection data-set-import api:import_data_set"),

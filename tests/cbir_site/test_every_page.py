@@ -31,8 +31,11 @@ print(json.dumps([[client.cookies["sessionid"].value, pages[name]] for name, cli
 """
 LOOKS = [
     {"color_scheme": "light", "viewport": {"width": 1366, "height": 850}},
-    {"color_scheme": "dark", "viewport": {"width": 768, "height": 1024}},
+    {"color_scheme": "dark", "viewport": {"width": 360, "height": 740}},
 ]
+TABLET = {"width": 768, "height": 1024}
+SIDEWAYS = "document.documentElement.scrollWidth > innerWidth"
+TAB_LINES = "new Set([...document.querySelectorAll('.tabs a')].map((tab) => tab.offsetTop)).size"
 # A hidden page is not kept live, so nothing is replaced while it is being examined.
 STILL = "Object.defineProperty(document, 'hidden', { value: true })"
 DRAWN = "() => [...document.querySelectorAll('.chart')].every((chart) => chart.querySelector('svg'))"
@@ -42,14 +45,16 @@ def flaws(page, name):
     page.wait_for_function(DRAWN)
     if page.locator("#hostile").count():
         yield "markup is not escaped"
-    if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+    if page.evaluate(SIDEWAYS):
         yield "scrolls sideways"
+    if page.evaluate(TAB_LINES) > 1:
+        yield "the tabs wrap"
     if name != "api:openapi-view":  # Swagger's own page
         for violation in Axe().run(page).response["violations"]:
             yield f"{violation['id']}: {violation['nodes'][0]['html'][:150]}"
 
 
-def test_every_page_is_sound_in_light_on_a_laptop_and_in_dark_on_a_tablet(browser, tmp_path):
+def test_every_page_is_sound_in_light_on_a_laptop_and_in_dark_on_a_phone(browser, tmp_path):
     site = Site(tmp_path / "site")
     visits = json.loads(site.python(BUILD.format(folder=str(tmp_path)) + PAGES))
     assert sum(len(pages) for _, pages in visits) > 50
@@ -64,4 +69,8 @@ def test_every_page_is_sound_in_light_on_a_laptop_and_in_dark_on_a_tablet(browse
                         page.emulate_media(color_scheme=look["color_scheme"])
                         page.goto(url)
                         found += [f"{name} ({look['color_scheme']}): {flaw}" for flaw in flaws(page, name)]
+                    # No new load is needed: a chart that has yet to follow is too narrow, never too wide.
+                    page.set_viewport_size(TABLET)
+                    if page.evaluate(SIDEWAYS):
+                        found.append(f"{name} (tablet): scrolls sideways")
     assert not found, "\n".join(found)

@@ -107,6 +107,7 @@ def build_world(folder):
         ).pk,
         "judge_id": study.judges.create(origin=MARKUP).pk,
         "token": tile,
+        "page": "judging",
         "size": "thumb",
         "name": "qrels.txt",
     }
