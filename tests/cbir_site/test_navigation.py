@@ -4,7 +4,7 @@ from collections import deque
 from html.parser import HTMLParser
 from urllib.parse import urljoin, urlsplit
 
-from django.urls import resolve, reverse
+from django.urls import is_valid_path, resolve, reverse
 
 from judging.setup.members import set_role
 from judging.studies.models import Query
@@ -70,12 +70,17 @@ def html_of(response):
     return response.text if response.status_code == 200 and is_page else None
 
 
+def is_own(link):
+    return not urlsplit(link).scheme and not link.startswith("/static/")
+
+
 def crawl(client):
     """One page of each kind that links lead to from the front page, in each study."""
     waiting, tried, pages = deque(["/", reverse("manual")]), set(), {}
     while waiting:
         url = waiting.popleft()
-        match = resolve(urlsplit(url).path)
+        match = is_valid_path(urlsplit(url).path)
+        assert match, f"A link leads to {url}"
         key = match.view_name, match.kwargs.get("study_id"), match.kwargs.get("collection_id")
         if key in tried or match.namespace or match.url_name in ("image-file", "exchange-export"):
             continue
@@ -86,7 +91,7 @@ def crawl(client):
             waiting.append(response.url)
         elif html := html_of(response):
             pages[match.view_name] = html
-            waiting += [urljoin(url, link) for link in Page(html).links if not urlsplit(link).scheme]
+            waiting += [urljoin(url, link) for link in Page(html).links if is_own(link)]
     return pages
 
 

@@ -14,7 +14,9 @@ from tests.cbir_site.api.conftest import client_for
 
 
 def ticked(client, study):
-    return re.findall(r'name="methods" value="([^"]+)" checked', client.get(reverse("runs", args=[study.pk])).text)
+    return re.findall(
+        r'name="methods" value="([^"]+)" checked', client.get(reverse("runs", args=[study.pk])).text
+    )
 
 
 def test_three_methods_are_ticked_until_the_study_has_runs(study, owner, owner_client):
