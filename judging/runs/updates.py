@@ -7,6 +7,7 @@ short batches. People go on judging meanwhile, and no figure is shown until the 
 
 from collections.abc import Callable, Sequence
 from datetime import timedelta
+from itertools import accumulate
 
 from django.db import connection, transaction
 from django.db.models import Count, F, QuerySet
@@ -18,6 +19,7 @@ from cbir_common.jobs.work import NotReady, Work, execute
 from judging.judgments import bulk
 from judging.judgments.models import PoolItem
 from judging.runs import pools
+from judging.runs.models import Pool
 from judging.studies.locks import TOPICS_AT_ONCE, lock
 from judging.studies.models import Backlog, Query, Study
 from judging.studies.revisions import raise_revisions
@@ -25,6 +27,7 @@ from judging.studies.revisions import raise_revisions
 RESULTS_AT_ONCE = 10_000
 LABELS_AT_ONCE = 5000
 RESULTS_READ_AT_ONCE = 200_000
+POOL_BYTES_A_ROW = 200
 RETRY_AFTER = timedelta(minutes=1)
 
 
@@ -176,16 +179,35 @@ def _refresh_some(work: Work, study: Study, backlog: Backlog) -> None:
             _decide_copies(raise_revisions(topic_ids))
     cut = pools.cut(study, topic_ids, study.depth)
     moves = pools.moves(cut)
-    while True:
+    while moves:
         some, moves = moves[: work.batch_size], moves[work.batch_size :]
         with work.batch():
             if not _unchanged(study, backlog).exists():
                 return
-            present = set(raise_revisions(list({move[0] for move in some}) if moves else topic_ids))
+            present = set(raise_revisions(list({move[0] for move in some})))
             bulk.move([move for move in some if move[0] in present])
-            if not moves:
-                pools.store([pool for pool in cut if pool.topic_id in present])
-                return _advance(study, backlog, max(topic_ids, default=backlog.last_topic) + 1)
+    while True:
+        count = max(1, _fitting([pool.images for pool in cut], work.batch_size * POOL_BYTES_A_ROW))
+        part, cut = cut[:count], cut[count:]
+        with work.batch():
+            if not _unchanged(study, backlog).exists():
+                return
+            _store_pools(study, backlog, part)
+        if not cut:
+            return
+
+
+def _fitting(contents: list[bytes | memoryview], size: int) -> int:
+    return sum(total <= size for total in accumulate(map(len, contents)))
+
+
+def _store_pools(study: Study, backlog: Backlog, cut: list[Pool]) -> None:
+    """No save touches a pool, so the topics are locked last, and saves wait only for the commit."""
+    topic_ids = [pool.topic_id for pool in cut]
+    present = set(study.topics.filter(pk__in=topic_ids).values_list("pk", flat=True))
+    pools.store([pool for pool in cut if pool.topic_id in present])
+    _advance(study, backlog, max(topic_ids, default=backlog.last_topic) + 1)
+    raise_revisions(topic_ids)
 
 
 def _relabel_some(work: Work, study: Study, backlog: Backlog) -> None:
