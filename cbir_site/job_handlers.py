@@ -28,6 +28,7 @@ JOB_HANDLERS = {
     "learning.profile": "judging.learning.profile_jobs.learn",
     "learning.analysis": "judging.learning.analysis.analyse",
     "learning.residual": "judging.learning.residual.make",
+    "learning.residual_study": "judging.learning.residual_studies.store",
     "learning.experiment": "judging.learning.experiments.conduct",
     "learning.simulate": "judging.learning.experiments.simulate_topic",
     "detections.detect": "judging.regions.detection.detect",

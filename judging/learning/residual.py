@@ -1,30 +1,27 @@
 """Feedback runs. They are compared in a study of their own, which lacks the images they learned from."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from django.contrib.auth.models import User
-from django.db.models import F, Q, QuerySet
-from django.utils import timezone
+from django.db.models import Q, QuerySet
 
-from cbir_common.batches import batched
 from cbir_common.errors import InputError
 from cbir_common.jobs.models import Job
 from cbir_common.jobs.services import enqueue
 from cbir_common.jobs.work import Work
-from judging.learning import near_duplicates, profiles
+from judging.learning import near_duplicates, profiles, residual_studies
 from judging.learning.models import Profile, learning_of
 from judging.learning.profiles import Examples
 from judging.runs import pools, query_vectors
 from judging.runs import services as runs
 from judging.runs.models import RUN_LENGTH, Run
-from judging.runs.residuals import Residual, Training
-from judging.setup import topics
+from judging.runs.residuals import Training
 from judging.setup.topic_lists import taught, with_query
-from judging.studies.models import Criteria, Judge, Membership, Query, Study, Topic, current_criteria
+from judging.studies.models import Study, Topic
 from retrieval.engine import methods
 from retrieval.indexes.store import fingerprint
 from retrieval.search.services import Opened
@@ -34,16 +31,6 @@ KINDS = {
     PROFILE: "Each topic's learned weights and relevance model.",
     WEIGHTS: "Each topic's learned weights alone.",
 }
-INHERITED = (
-    "collection",
-    "last_image_id",
-    "depth",
-    "scale",
-    "threshold",
-    "label_rule",
-    "assessors_per_image",
-    "overlap_percent",
-)
 
 
 def queue_feedback_runs(study: Study, kinds: Sequence[str], compared: Iterable[Run], user: User) -> Job:
@@ -62,7 +49,11 @@ def _taught(study: Study) -> QuerySet[Topic]:
     return taught(study.topics.filter(with_query(Q(withdrawn=False))))
 
 
-def make(work: Work, study_id: int, kinds: list[str], run_ids: list[int]) -> None:
+def make(work: Work, study_id: int, kinds: list[str], run_ids: list[int]) -> dict[str, Any]:
+    folder = residual_studies.folder_of(study_id, work.job.pk)
+    for result in work.results(residual_studies.store):
+        shutil.rmtree(folder, ignore_errors=True)
+        return result
     source = Study.objects.select_related("collection").get(pk=study_id)
     start = learning_of(source).method
     opened = profiles.open_study(work, source, start)
@@ -87,19 +78,18 @@ def make(work: Work, study_id: int, kinds: list[str], run_ids: list[int]) -> Non
         "training_labels": sum(len(examples.labels) for examples in frozen),
         "scored_on": "the residual images: those that it did not learn from",
     }
-    user, compared = work.job.owner, pools.current_runs(source).filter(pk__in=run_ids)
-    outside = {run: _stored_answers(run) for run in compared.filter(method="")}
-    with work.transaction():
-        study = _copy_study(source, provenance["training_labels"])
-        twins = _copy_topics(source, study, frozen, trainings, user)
-        query_vectors.hand_on(source, study, twins)
-        for kind in kinds:
-            _store(study, kind, provenance, answers[kind], twins, user)
-        for run, stored in outside.items():
-            _store(study, run.name, run.provenance, stored, twins, user)
-        # Methods search again, since their stored rankings could run short without the training images.
-        runs.queue_runs(study, [start, *compared.exclude(method="").values_list("method", flat=True)], user)
-        work.finish({"summary": f"They are in the study “{study.name}”."})
+    compared = pools.current_runs(source).filter(pk__in=run_ids)
+    plan = {
+        "provenance": provenance,
+        "last_image_id": source.last_image_id,
+        "methods": [start, *compared.exclude(method="").values_list("method", flat=True)],
+        "outside": list(compared.filter(method="").values_list("pk", flat=True)),
+    }
+    shutil.rmtree(folder, ignore_errors=True)
+    residual_studies.hold(folder, plan, frozen, trainings, answers)
+    # This worker has a low priority, and would keep the write lock long.
+    work.spawn(residual_studies.store, [({"source_id": study_id}, 0)], queue="quick")
+    work.wait()
 
 
 def _copies(digests: Mapping[int, str]) -> list[list[int]]:
@@ -137,62 +127,3 @@ def _answers(
     rankings = search.rank(queries, RUN_LENGTH + max(len(query.own_images) for query in examples.queries))
     pairs = zip(examples.queries, rankings, strict=True)
     return {query.pk: (corpus.ids[rows], scores) for query, (rows, scores) in pairs}
-
-
-def _copy_study(source: Study, label_count: int) -> Study:
-    name = f"{source.name[:80]} (residual {source.residuals.count() + 1})"
-    study = Study.objects.create(name=name, **{field: getattr(source, field) for field in INHERITED})
-    study.withdrawn_images.set(source.withdrawn_images.all())
-    Membership.objects.bulk_create(
-        Membership(study=study, user_id=member.user_id, role=member.role)
-        for member in source.memberships.all()
-    )
-    Judge.objects.bulk_create(
-        Judge(study=study, user_id=one.user_id, counts=one.counts, rulings_count=one.rulings_count)
-        for one in source.judges.exclude(user=None)
-    )
-    Residual.objects.create(study=study, source=source, source_name=source.name, label_count=label_count)
-    return study
-
-
-def _copy_topics(
-    source: Study, study: Study, frozen: Sequence[Examples], trainings: Sequence[Training], user: User | None
-) -> dict[int, int]:
-    """Returns the id of each query's twin. It holds the write lock, so it takes no statement for each."""
-    new = {
-        one.topic.pk: Topic(study=study, title=one.topic.title, criteria=one.topic.criteria) for one in frozen
-    }
-    for some in batched(list(new.values())):
-        topics.save_topics(study, some, user)
-    _copy_examples(source, new)
-    for training, topic in zip(trainings, new.values(), strict=True):
-        training.topic = topic
-    Training.objects.bulk_create(trainings)
-    twins = {query.pk: query for one in frozen for query in one.queries}
-    for query in twins.values():
-        query.pk, query.topic = None, new[query.topic_id]
-    Query.objects.bulk_create(twins.values())
-    return {original: twin.pk for original, twin in twins.items()}
-
-
-def _copy_examples(source: Study, twins: Mapping[int, Topic]) -> None:
-    current = Criteria.objects.filter(topic__study=source, version=F("topic__criteria_version"))
-    for old in current.filter(Q(examples__isnull=False) | Q(counter_examples__isnull=False)).distinct():
-        if twin := twins.get(old.topic_id):
-            new = current_criteria(twin)
-            new.examples.set(old.examples.all())
-            new.counter_examples.set(old.counter_examples.all())
-
-
-def _stored_answers(run: Run) -> runs.Answers:
-    return {
-        query: (np.frombuffer(images, pools.IMAGE_ID), np.frombuffer(scores, pools.SCORE))
-        for query, images, scores in run.rankings.values_list("query", "images", "scores")
-    }
-
-
-def _store(
-    study: Study, name: str, provenance: Any, answers: runs.Answers, twins: dict[int, int], user: User | None
-) -> None:
-    run = runs.new_run(study, name, user, provenance=provenance, finished=timezone.now())
-    runs.store_rankings(run, {twins[query]: answer for query, answer in answers.items() if query in twins})

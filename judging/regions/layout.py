@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 
+from cbir_common.errors import InputError
 from judging.evaluation.regions.data import Catalogue, Category, Ints, Picture, Regions
 from judging.evaluation.regions.formats.coco import in_id_order
 from judging.regions.models import Numbering
 from judging.regions.shapes import Shape
-from judging.studies.models import Study
+from judging.studies.models import Study, Topic
 from retrieval.collections import pictures
 from retrieval.collections.models import Image
 
@@ -63,7 +64,10 @@ def numbering_of(study: Study) -> Numbering:
 
 
 def layout_of(
-    study: Study, images: QuerySet[Image] | None = None, numbering: Numbering | None = None
+    study: Study,
+    images: QuerySet[Image] | None = None,
+    numbering: Numbering | None = None,
+    topics: QuerySet[Topic] | None = None,
 ) -> Layout:
     """Ids are those of imported COCO truth. What it does not list is numbered on from its last id."""
     images, numbering = study.images if images is None else images, numbering or numbering_of(study)
@@ -75,9 +79,10 @@ def layout_of(
         for pk, name, width, height in images.values_list("pk", "name", "blob__width", "blob__height")
     }
     last_class = _highest(list(numbering.classes.values()))
+    topics = study.topics.all() if topics is None else topics
     classes = {
         Category(numbering.classes.get(str(pk), last_class + number), title): pk
-        for number, (pk, title) in enumerate(study.topics.values_list("pk", "title"), 1)
+        for number, (pk, title) in enumerate(topics.values_list("pk", "title"), 1)
     }
     catalogue = Catalogue(in_id_order(pictures), in_id_order(classes), numbering.one_based)
     return Layout(
@@ -85,6 +90,11 @@ def layout_of(
         [pictures[each] for each in catalogue.images],
         [classes[each] for each in catalogue.classes],
     )
+
+
+def require_classes(study: Study, layout: Layout) -> None:
+    if not set(layout.topic_ids) <= set(study.topics.values_list("pk", flat=True)):
+        raise InputError("A class was deleted while the files were being read. Try again.")
 
 
 def _highest(ids: Sequence[Any]) -> int:

@@ -51,9 +51,9 @@ def _absent(numbering: Numbering) -> list[Picture]:
     return [Picture(*fields) for fields in numbering.absent]
 
 
-def take_coco_ids(
+def with_coco_ids(
     study: Study, layout: Layout, given: Catalogue, positions: Sequence[int], source: str
-) -> None:
+) -> Numbering:
     """The file's ids take over, and earlier ones stay where it has no use for them."""
     numbering, pairs = numbering_of(study), list(zip(given.images, positions, strict=True))
     images, absent = {at: each.id for each, at in pairs if at >= 0}, [each for each, at in pairs if at < 0]
@@ -71,17 +71,17 @@ def take_coco_ids(
         numbering.images |= {str(layout.image_ids[at]): key for at, key in images.items()}
         numbering.absent = [fields for fields in numbering.absent if str(fields[0]) not in taken]
         numbering.absent += [astuple(each) for each in absent]
-    _number_classes(numbering, layout, classes, source)
+    return _number_classes(numbering, layout, classes, source)
 
 
-def take_class_order(study: Study, layout: Layout, given: Catalogue, source: str) -> None:
+def with_class_order(study: Study, layout: Layout, given: Catalogue, source: str) -> Numbering | None:
     """A model that was trained on this truth numbers its classes as the truth's list does."""
     numbering, classes = numbering_of(study), _class_ids(layout, given)
     if list(classes) != list(range(len(classes))):
         _remember(study, numbering)
     elif numbering.classes:
-        return
-    _number_classes(numbering, layout, classes, f"{CLASS_LIST} of {source}")
+        return None
+    return _number_classes(numbering, layout, classes, f"{CLASS_LIST} of {source}")
 
 
 def _class_ids(layout: Layout, given: Catalogue) -> dict[int, int | str]:
@@ -96,9 +96,11 @@ def _remember(study: Study, numbering: Numbering) -> None:
         numbering.earlier = [*numbering.earlier, fields]
 
 
-def _number_classes(numbering: Numbering, layout: Layout, ids: dict[int, int | str], source: str) -> None:
+def _number_classes(
+    numbering: Numbering, layout: Layout, ids: dict[int, int | str], source: str
+) -> Numbering:
     taken = set(map(str, ids.values()))
     kept = {at: each.id for at, each in enumerate(layout.catalogue.classes) if str(each.id) not in taken}
     numbering.classes = {str(layout.topic_ids[at]): key for at, key in (kept | ids).items()}
     numbering.source = source
-    numbering.save()
+    return numbering

@@ -107,7 +107,7 @@ def of(study: Study, method: str) -> Given:
 
 def hand_on(source: Study, study: Study, twins: Mapping[int, int]) -> None:
     """To a study that was made from `source`. `twins` has the new id of each query that it took."""
-    for row in source.query_vectors.all():
+    for row in source.query_vectors.exclude(descriptor__in=study.query_vectors.values("descriptor")):
         arrays = storage.read(row.folder)
         ids = np.array([twins.get(pk, 0) for pk in arrays["ids"].tolist()])
         kept = ids.argsort()[np.count_nonzero(ids == 0) :]

@@ -18,7 +18,7 @@ from cbir_common.jobs import services as jobs
 from cbir_common.jobs.work import Work
 from judging.runs import pools, query_vectors, updates
 from judging.runs.models import RUN_LENGTH, Ranking, Run
-from judging.runs.residuals import training_images
+from judging.runs.residuals import Training, training_images
 from judging.studies.locks import lock
 from judging.studies.models import Query, Study
 from judging.studies.revisions import raise_revision
@@ -58,15 +58,20 @@ def _hue(method: str, in_study: Mapping[int, str]) -> int:
 
 
 def new_run(study: Study, name: str, author: User | None, **fields: Any) -> Run:
-    """Call it in a transaction. A name that is taken gets a number; a method keeps its colour."""
+    """Call it in a transaction."""
+    return study.runs.create(author=author, **place_for(study, name, fields.get("method", "")), **fields)
+
+
+def place_for(study: Study, name: str, method: str = "") -> dict[str, Any]:
+    """For a run that joins the study. A name that is taken gets a number; a method keeps its colour."""
     lock(study)
     earlier = list(study.runs.values_list("name", "method", "hue"))
     if len(earlier) >= MAX_RUNS:
         raise InputError(f"A study holds at most {MAX_RUNS} runs.")
     taken = {taken_name for taken_name, _, _ in earlier}
     free = next(one for one in (name, *(f"{name} ({n})" for n in range(2, MAX_RUNS + 2))) if one not in taken)
-    hue = _hue(fields.get("method", ""), {hue: method for _, method, hue in earlier})
-    return study.runs.create(name=free, author=author, hue=hue, last_image_id=study.last_image_id, **fields)
+    hue = _hue(method, {hue: other for _, other, hue in earlier})
+    return {"name": free, "hue": hue, "last_image_id": study.last_image_id}
 
 
 def checked_name(text: str) -> str:
@@ -118,12 +123,17 @@ def store_rankings(run: Run, answers: Answers, milliseconds: Mapping[int, float]
 
 def _without_training(study_id: int, answers: Answers) -> Answers:
     """In a residual study no ranking holds a training image, whichever system made it."""
-    if not (training := training_images(study_id)):
+    if not Training.objects.filter(topic__study=study_id).exists():
         return answers
-    topic_of = dict(Query.objects.filter(topic__study=study_id).values_list("pk", "topic"))
+    topic_of = {
+        pk: topic
+        for part in batched(list(answers))
+        for pk, topic in Query.objects.filter(pk__in=part).values_list("pk", "topic")
+    }
+    training = Training.objects.in_bulk(set(topic_of.values()))
     residual = {}
     for query_id, (images, scores) in answers.items():
-        kept = ~np.isin(images, training.get(topic_of[query_id], []))
+        kept = ~np.isin(images, one.images if (one := training.get(topic_of[query_id])) else [])
         residual[query_id] = np.asarray(images)[kept], np.asarray(scores)[kept]
     return residual
 

@@ -13,9 +13,10 @@ from cbir_common.batches import batched
 from cbir_common.errors import InputError
 from judging.runs import services as runs
 from judging.runs import updates
-from judging.setup import copies, topics
+from judging.setup import copies, staged_queries, topics
 from judging.studies.locks import lock
 from judging.studies.models import Query, Study, Topic
+from judging.studies.revisions import raise_revisions
 from retrieval.collections import blobs, sources
 from retrieval.collections.models import Blob
 from retrieval.collections.sources import Entry
@@ -116,21 +117,35 @@ def _lacking(study: Study, drafts: Sequence[Query]) -> list[Query]:
     return new
 
 
-def add_queries(study: Study, drafts: Sequence[Query], user: User | None) -> list[Query]:
-    """Saves those that the study lacks, with their topics if these are unsaved. Finished runs answer them."""
+def add_queries(
+    study: Study, drafts: Sequence[Query], user: User | None, amended: Sequence[Query] = ()
+) -> list[Query]:
+    """Saves all that the study lacks or none, with their topics if these are unsaved.
+
+    Finished runs answer them. `amended` are stored queries with a new id or new tags.
+    """
+    seen = staged_queries.contents(study) if len(drafts) + len(amended) > AT_ONCE else None
     new = _lacking(study, drafts)
     check_room(study, new)
     copies.note_exact(study, new)
-    added: list[Query] = []
-    for part in batched(new, AT_ONCE):
+    if len(new) + len(amended) > AT_ONCE:
+        with staged_queries.storing(study, new, amended, user, seen, AT_ONCE):
+            _follow(study, new, user)
+    elif new or amended:
         with transaction.atomic():
             lock(study)
-            added += _save(study, part, user)
-            if part[-1] is new[-1]:
-                if any(query.blob_id for query in added):
-                    copies.queue_check(study, user)
-                runs.complete_runs(study, user)
-    return added
+            raise_revisions(list({query.topic_id for query in amended}))
+            Query.objects.bulk_update(amended, ["outside_id", "tags"])
+            new = _save(study, new, user)
+            _follow(study, new, user)
+    return new
+
+
+def _follow(study: Study, added: Sequence[Query], user: User | None) -> None:
+    if any(query.blob_id for query in added):
+        copies.queue_check(study, user)
+    if added:
+        runs.complete_runs(study, user)
 
 
 def _save(study: Study, drafts: Sequence[Query], user: User | None) -> list[Query]:

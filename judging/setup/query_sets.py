@@ -6,17 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
-from django.db import transaction
 
-from cbir_common.batches import batched
 from cbir_common.errors import InputError
 from judging.evaluation.names import Names, UnknownName
 from judging.setup import queries
 from judging.setup.outside_ids import image_names
 from judging.setup.topics import CRITERIA_LENGTH, Titles
-from judging.studies.locks import lock
 from judging.studies.models import Query, Study, Topic
-from judging.studies.revisions import raise_revisions
 from retrieval.collections import blobs, sources
 from retrieval.collections.sources import Entry
 
@@ -80,12 +76,7 @@ def add_query_set(
     plan = plan_query_set(study, rows, files)
     for entry in plan.files.values():
         blobs.keep(sources.read(entry))
-    for part in batched(list(plan.amended.values()), queries.AT_ONCE):
-        with transaction.atomic():
-            lock(study)
-            raise_revisions(sorted({query.topic_id for query in part}))
-            Query.objects.bulk_update(part, ["outside_id", "tags"])
-    plan.new = queries.add_queries(study, plan.new, user)
+    plan.new = queries.add_queries(study, plan.new, user, list(plan.amended.values()))
     return plan
 
 

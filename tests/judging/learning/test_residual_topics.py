@@ -1,5 +1,7 @@
+from cbir_common.jobs import work
 from judging.learning.residual import queue_feedback_runs
 from judging.setup.topics import revise
+from judging.studies.access import studies_of
 from judging.studies.models import current_criteria
 from tests import builders
 
@@ -25,3 +27,20 @@ def test_a_residual_study_has_its_sources_queries_and_latest_criteria(judged, ow
     builders.run_jobs()
     copied = told(judged.residuals.get().study)
     assert copied == told(judged) and copied[topic.title][:3] == ("second", {good}, {bad})
+
+
+def test_a_residual_study_is_unseen_until_it_is_whole(judged, owner, monkeypatch):
+    for name in ("FEWEST_ROWS", "FIRST_ROWS", "MOST_ROWS"):
+        monkeypatch.setattr(work, name, 1)
+    job = queue_feedback_runs(judged, ["profile weights"], [], owner)
+    work.execute(job.pk)
+    storing = job.batches.get().pk
+    for _ in range(4):
+        work.execute(storing, batches=2)
+        assert list(studies_of(owner)) == [judged] and not judged.residuals.exists()
+    builders.run_jobs()
+    study = judged.residuals.get().study
+    assert told(study) == told(judged) and study in studies_of(owner)
+    assert study.runs.get(name="profile weights").rankings.count() == 6
+    job.refresh_from_db()
+    assert job.result == {"summary": "They are in the study “hues (residual 1)”."}

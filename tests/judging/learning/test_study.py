@@ -201,6 +201,7 @@ def test_a_topic_with_every_image_labelled_has_no_residual(judged, owner):
         for topic in topics:
             import_labels(topic, {image.pk: image.folder == topic.title for image in judged.images}, "all")
         execute((job := residual.queue_feedback_runs(judged, ["profile"], [], owner)).pk)
+        builders.run_jobs()
     assert [topic.title for topic in judged.residuals.get().study.topics.all()] == ["green", "red"]
     assert "none is left" in Job.objects.get(pk=job.pk).error
 
