@@ -1,8 +1,7 @@
 """The demo's first study: which built-in method finds the other prints of a photo?"""
 
 import math
-from collections.abc import Iterator
-from itertools import cycle, islice
+from collections.abc import Iterable, Iterator
 from random import Random
 from typing import NamedTuple
 
@@ -54,10 +53,9 @@ PHOTOS = {
 }
 TO_JUDGE = "Flower"
 METHODS = ("color", "color-layout", "shape")
-PRINTS, QUERIES = 12, 2
 SIZE = (320, 240)
 # The middle tone of a print in one ink. None keeps the photo's colours.
-TONES = (None, "#a87c4f", None, "#808080", None, "#4a7fb0")
+TONES = (None, "#a87c4f", None, "#808080", None, "#4a7fb0") * 2
 
 SOURCE = Source(
     "Demo: photos",
@@ -84,11 +82,10 @@ def _framed(whole: Image.Image, centre: tuple[float, float], chance: Random) -> 
     return whole.transform(SIZE, Image.Transform.AFFINE, matrix.ravel().tolist(), Image.Resampling.BICUBIC)
 
 
-def _prints(title: str) -> Iterator[Image.Image]:
-    """The same endless series each time."""
+def _prints(title: str, tones: Iterable[str | None]) -> Iterator[Image.Image]:
     photo, chance = PHOTOS[title], Random(title)
     whole = decode(package_folder(photo.package) / photo.path, 480)
-    for tone in cycle(TONES):
+    for tone in tones:
         made = _framed(whole, photo.centre, chance)
         made = ImageOps.mirror(made) if chance.random() < 0.5 else made
         if tone:
@@ -99,15 +96,16 @@ def _prints(title: str) -> Iterator[Image.Image]:
 
 def make(work: Work) -> Study:
     records, queries = {}, {}
-    for title in PHOTOS:
-        digests = [stored(made) for made in islice(_prints(title), QUERIES + PRINTS)]
+    for title, tone in zip(PHOTOS, TONES[1:], strict=False):
+        # Two query pictures: one in the photo's own colours, and one that varies by topic.
+        digests = [stored(made) for made in _prints(title, [None, tone, *TONES])]
         named = [(f"{title.lower()}-{n:02}.jpg", digest) for n, digest in enumerate(digests, 1)]
-        queries[title] = named[:QUERIES]
-        records[title] = [Record(f"{title.lower()}/{name}", digest=one) for name, one in named[QUERIES:]]
+        queries[title] = named[:2]
+        records[title] = [Record(f"{title.lower()}/{name}", digest=one) for name, one in named[2:]]
     with work.transaction():
         collection, ids = SOURCE.fill(record for some in records.values() for record in some)
         study = create_study(
-            TITLE, collection, None, description=ABOUT, question=Question.METHODS, depth=PRINTS
+            TITLE, collection, None, description=ABOUT, question=Question.METHODS, depth=len(TONES)
         )
         drafts = []
         for title, photo in PHOTOS.items():
