@@ -23,6 +23,7 @@ PRIORS = {
     "looks": Prior(0, 0, 1.3),
 }
 MOST_DEVIATIONS = 3
+ENOUGH_CHECKS = 100
 
 
 def features_of(batches: Sequence[Batch]) -> Iterator[dict[str, Floats]]:
@@ -75,11 +76,27 @@ def _guessed(batches: Sequence[Batch]) -> list[Floats]:
         return guessed
     every = np.ma.masked_invalid(np.concatenate([one.reshape(-1, sources) for one in guessed]))
     centre, spread = every.mean(axis=0).filled(0), every.std(axis=0).filled(0)
-    telling = spread > 1e-9 * np.abs(centre)
+    checked = _checked(batches, guessed)
+    telling = (spread > 1e-9 * np.abs(centre)) & (checked > 0)
     return [
         np.clip((one - centre)[..., telling] / spread[telling], -MOST_DEVIATIONS, MOST_DEVIATIONS)
+        * checked[telling]
         for one in guessed
     ]
+
+
+def _checked(batches: Sequence[Batch], guessed: Sequence[Floats]) -> Floats:
+    """(sources,) from 0 to 1: how far each has guessed the judged images too, and not only the others.
+
+    Labels can correct only a source that has spoken about their images. One that was given just the
+    unjudged pairs would otherwise be taken at its word.
+    """
+    said = np.concatenate([~np.isnan(one[batch.real]) for batch, one in zip(batches, guessed, strict=True)])
+    unjudged = np.concatenate([batch.unjudged[batch.real] for batch in batches])
+    if unjudged.all() or not unjudged.any():
+        return np.ones(said.shape[1])
+    evenness = said[~unjudged].mean(axis=0) / np.maximum(said[unjudged].mean(axis=0), 1e-9)
+    return np.maximum(evenness, said[~unjudged].sum(axis=0) / ENOUGH_CHECKS).clip(max=1)
 
 
 def _favours(batches: Sequence[Batch], guessed: Sequence[Floats]) -> list[Floats]:

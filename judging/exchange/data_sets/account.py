@@ -1,7 +1,7 @@
 """What a data set says in words: how it was judged, by nobody in particular."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from django.contrib.auth.models import User
 from django.db.models import Q
@@ -49,6 +49,10 @@ class Anonymiser:
         text, count = self._names.subn(NOBODY, text)
         self.replaced += count
         return text
+
+    def naming(self, texts: Iterable[str]) -> list[str]:
+        """Those that hold a name."""
+        return list(dict.fromkeys(filter(self._names.search, texts)))
 
 
 def how_judged(study_state: StudyState) -> Iterator[str]:

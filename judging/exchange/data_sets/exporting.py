@@ -20,7 +20,7 @@ from cbir_common.jobs.models import Job
 from cbir_common.jobs.services import enqueue
 from cbir_common.jobs.work import Work
 from cbir_common.trec_ids import as_id
-from cbir_common.wording import counted
+from cbir_common.wording import counted, some
 from judging.exchange import leftovers
 from judging.exchange.data_sets import account, entries, guesses, samples
 from judging.exchange.data_sets.entries import (
@@ -78,6 +78,8 @@ def write_archive(work: Work, study_id: int, **publication: Any) -> dict[str, An
     summary = f"{filesizeformat(path.stat().st_size)}, with {counted(len(data_set.pictures), 'picture')}."
     if count := data_set.anonymised.replaced:
         summary += f" An assessor's name became “{account.NOBODY}” in {counted(count, 'place')}."
+    if left := [f"“{text[:60]}”" for text in data_set.still_naming()]:
+        summary += f" An assessor's name may still be in it: see {some(left)}."
     return {"summary": summary}
 
 
@@ -102,6 +104,14 @@ class DataSet:
         for run, lengths in zip(run_set.runs, run_set.lengths(), strict=True):
             if not lengths.any():
                 raise InputError(f"The run “{run}” has no results. Withdraw it first.")
+
+    def still_naming(self) -> list[str]:
+        """Titles, queries and tags say what was searched for, so they are left as they are."""
+        queries = (self.study_state.queries[pk] for pk in self.run_set.query_ids.tolist())
+        asked = (
+            text for query in queries for text in (query.name, query.text, query.outside_id, *query.tags)
+        )
+        return self.anonymised.naming([*self.run_set.titles(), *asked, self.publication.licence])
 
     def members(self, work: Work) -> Iterator[tuple[str, Text | bytes]]:
         # Read first, while they are as near as can be to the labels that were read.

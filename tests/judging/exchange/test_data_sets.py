@@ -203,6 +203,10 @@ def test_the_archive_names_no_assessor_and_holds_no_secret(api, collection, owne
     ]
     said = files["README.md"].decode()
     assert all(part in said for part in ("CC BY 4.0", "Trained for a day.", "1 assessor gave", "2 imports"))
+    topic.queries.update(tags=["for Zelda"])
+    archive_of(api, study)
+    made = Job.objects.filter(title="Make the data set").latest("pk")
+    assert made.result["summary"].endswith("may still be in it: see “for Zelda”.")
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,19 @@ def test_guesses_that_say_nothing_change_nothing(value):
     assert first.mean.estimate == pytest.approx(second.mean.estimate)
 
 
+def test_guesses_for_the_unjudged_images_alone_are_not_taken_at_their_word():
+    rng, (pools, truth) = np.random.default_rng(0), made_up_study(0, top_grade=3)
+    topics, flattered = [], []
+    for pool, grades in zip(pools, truth, strict=True):
+        made = plan(STRATEGIES["sampling"], topic := unjudged(pool), None, rng)
+        topic.labels[made.order[:8]] = grades[made.order[:8]]
+        topics.append(replace(topic, sample=made.sample))
+        guesses = np.where(topic.labels < 0, 3 * (pool.exposure[2] > 0), np.nan)
+        flattered.append(replace(topics[-1], pool=replace(pool, guesses=guesses)))
+    without, found = (estimate(one, target=NDCG).mean for one in (topics, flattered))
+    assert found.kind == "interval" and found.estimate == pytest.approx(without.estimate)
+
+
 def test_topics_without_labels_borrow_from_the_others_by_set_and_by_pair():
     pools, truth = made_up_study(1, 600, queries=1, depth=10, images=60, top_grade=3)
     (look,) = replay(ASSISTED, pools, truth, [0.04], target=NDCG)
