@@ -13,6 +13,7 @@ from cbir_common.errors import InputError
 from cbir_common.tables import Table
 from judging.commands.evaluate import file_names
 from judging.evaluation.measures import measure
+from judging.evaluation.measures.recall_names import recall_notice
 from judging.evaluation.pooling import strategies
 from judging.evaluation.pooling.files import topics_of
 from judging.evaluation.pooling.pool import Floats, Pool
@@ -40,6 +41,8 @@ def main(argv: list[str]) -> None:
         sys.stderr.writelines(f"{name}: {notice}\n" for notice in run.notices(options.order))
     if not (target := target_of(asked, int(qrels.labels["label"].to_numpy().max(initial=1)))):
         raise InputError(f"“{asked.name}” has no estimate to replay. These have: {ESTIMATED}.")
+    if notice := recall_notice(asked):
+        print(notice, file=sys.stderr)
     guesses = read_qrels(options.guesses) if options.guesses else None
     topics = topics_of(qrels, runs, options.depth, options.by_folder, guesses)
     pools, truth = [topic.pool for topic in topics], [topic.truth for topic in topics]

@@ -32,6 +32,7 @@ FIELDS = ("name", "url", "model", "prompt", "temperature", "concurrency", "timeo
 MAX_TIMEOUT = 600
 MAX_REQUESTS = 1_000_000
 USUAL_CAP = 5000
+MOST_UNREADABLE_IN_A_ROW = 100
 PAIRS_A_THREAD = 16
 """Between rounds of this many no request is under way, so the job can give way without losing an answer."""
 
@@ -137,7 +138,7 @@ def ask_pool(work: Work, guesser_id: int) -> dict[str, Any]:
     grader.requests_left = guesser.requests_left
     await_pictures(work, guesser.study, union([left.images[: guesser.requests_left]]))
     pairs, failure = left.pairs(guesser.requests_left), ""
-    done = work.job.done
+    done, unreadable = work.job.done, list[str]()
     total = done + len(pairs)
     work.progress(done, total)
     for some in batched(pairs, PAIRS_A_THREAD * guesser.concurrency):
@@ -153,7 +154,10 @@ def ask_pool(work: Work, guesser_id: int) -> dict[str, Any]:
         failure = next((one.failure for one in answers if one.failure not in ("", NOT_ASKED)), failure)
         if len(answers) < len(some) or not grader.requests_left or _all_failed(answers):
             break
-        _require_sense(guesser, answers)
+        unreadable += [answer.text for answer in answers if not answer.failure]
+        if any(answer.grade >= 0 for answer in answers):
+            unreadable.clear()
+        _require_sense(guesser, unreadable)
         if done < total and not grader.paused and work.keeps_others_waiting:
             work.requeue()
     return _outcome(guesser, failure, capped=not grader.requests_left)
@@ -186,13 +190,17 @@ def _store(guesser: Guesser, answers: Sequence[Answer]) -> None:
         services.store(guesser, said)
 
 
-def _require_sense(guesser: Guesser, answers: Sequence[Answer]) -> None:
-    """A model that never gives a grade is not worth the rest of the requests."""
-    texts = [answer.text for answer in answers if not answer.failure]
+def _require_sense(guesser: Guesser, texts: Sequence[str]) -> None:
+    """`texts` are the latest answers, which hold no grade. Such pairs are never asked about again."""
     if len(texts) >= MOST_FAILURES_IN_A_ROW and not guesser.guesses.filter(guessed__gt=0).exists():
         raise InputError(
             f"None of {len(texts)} answers was a grade, so the asking has stopped. The model said, "
             f"for example: “{texts[0]}”. Change the instructions, the model or the address."
+        )
+    if len(texts) >= MOST_UNREADABLE_IN_A_ROW:
+        raise InputError(
+            f"None of the last {len(texts)} answers was a grade, so the asking has stopped. The model said, "
+            f"for example: “{texts[-1]}”. Check its server before you ask for the rest."
         )
 
 

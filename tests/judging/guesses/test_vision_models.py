@@ -161,6 +161,16 @@ def test_a_model_that_never_gives_a_grade_is_stopped_and_can_be_mended(model, st
         endpoints.save_endpoint(model, {"model": "another"}, None)
 
 
+def test_a_model_that_stops_giving_grades_does_not_use_up_the_pool(model, study, mock, monkeypatch):
+    monkeypatch.setattr(endpoints, "MOST_UNREADABLE_IN_A_ROW", 16)
+    ask(endpoints.save_endpoint(model, {"concurrency": 1}, None), 2)
+    mock.answer = lambda asked: (200, {}, b"Please sign in")
+    assert "None of the last 16 answers" in ask(model).error
+    mock.answer = sees_hues
+    ask(model)
+    assert len(guessed(study)) == len(by_folder(study)) - 16 > 2
+
+
 @pytest.mark.parametrize("trouble", ["hangs", "refuses"])
 def test_a_model_that_gives_no_answer_fails_the_job_and_is_asked_again_later(model, study, mock, trouble):
     mock.answer = lambda asked: (trouble == "hangs" and mock.ended.wait(5), (401, {}, f"bad {KEY}".encode()))[
