@@ -1,7 +1,7 @@
 """The demo's first study: which built-in method finds the other prints of a photo?"""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ class Photo(NamedTuple):
 
 
 PHOTOS = {
-    "Cat": Photo("skimage", "data/chelsea.png", "a cat", "Stéfan van der Walt, CC0"),
+    "Flower": Photo("sklearn", "datasets/images/flower.jpg", "a flower", "vultilion on Flickr, CC BY 2.0"),
     "Coffee": Photo("skimage", "data/coffee.png", "a cup of coffee", "Rachel Michetti, CC0", (0.5, 0.3)),
     "Pagoda": Photo(
         "sklearn", "datasets/images/china.jpg", "a pagoda", "danielbuechele on Flickr, CC BY 2.0", (0.2, 0.35)
@@ -49,13 +49,15 @@ PHOTOS = {
     ),
     "Coins": Photo("skimage", "data/coins.png", "coins", "Brooklyn Museum, no known restrictions"),
     "Galaxies": Photo("skimage", "data/hubble_deep_field.jpg", "galaxies", "NASA, public domain"),
-    "Flower": Photo("sklearn", "datasets/images/flower.jpg", "a flower", "vultilion on Flickr, CC BY 2.0"),
+    "Cat": Photo("skimage", "data/chelsea.png", "a cat", "Stéfan van der Walt, CC0"),
 }
-TO_JUDGE = "Flower"
+TO_JUDGE = "Cat"
 METHODS = ("color", "color-layout", "shape")
 SIZE = (320, 240)
 # The middle tone of a print in one ink. None keeps the photo's colours.
 TONES = (None, "#a87c4f", None, "#808080", None, "#4a7fb0") * 2
+# In degrees. An upright print could be taken for a copy of a query picture, and be left out.
+TILTS = (-18, -14, -10, -6, 6, 10, 14, 18)
 
 SOURCE = Source(
     "Demo: photos",
@@ -70,9 +72,9 @@ ABOUT = (
 )
 
 
-def _framed(whole: Image.Image, centre: tuple[float, float], chance: Random) -> Image.Image:
+def _framed(whole: Image.Image, centre: tuple[float, float], degrees: float, chance: Random) -> Image.Image:
     """A tilted frame around the subject, which stays inside the photo."""
-    tilt = math.radians(chance.uniform(-16, 16))
+    tilt = math.radians(degrees)
     turn = np.array([[math.cos(tilt), -math.sin(tilt)], [math.sin(tilt), math.cos(tilt)]])
     reach = np.abs(turn) @ SIZE
     scale = chance.uniform(0.75, 1) * min(whole.size / reach)
@@ -82,11 +84,11 @@ def _framed(whole: Image.Image, centre: tuple[float, float], chance: Random) -> 
     return whole.transform(SIZE, Image.Transform.AFFINE, matrix.ravel().tolist(), Image.Resampling.BICUBIC)
 
 
-def _prints(title: str, tones: Iterable[str | None]) -> Iterator[Image.Image]:
-    photo, chance = PHOTOS[title], Random(title)
+def _prints(title: str, tones: Iterable[str | None], tilts: Sequence[int]) -> Iterator[Image.Image]:
+    photo, chance = PHOTOS[title], Random(f"{title} {tilts}")
     whole = decode(package_folder(photo.package) / photo.path, 480)
     for tone in tones:
-        made = _framed(whole, photo.centre, chance)
+        made = _framed(whole, photo.centre, chance.choice(tilts), chance)
         made = ImageOps.mirror(made) if chance.random() < 0.5 else made
         if tone:
             yield ImageOps.colorize(made.convert("L"), "black", "white", tone)
@@ -97,8 +99,9 @@ def _prints(title: str, tones: Iterable[str | None]) -> Iterator[Image.Image]:
 def make(work: Work) -> Study:
     records, queries = {}, {}
     for title, tone in zip(PHOTOS, TONES[1:], strict=False):
-        # Two query pictures: one in the photo's own colours, and one that varies by topic.
-        digests = [stored(made) for made in _prints(title, [None, tone, *TONES])]
+        # Two upright query pictures: one in the photo's own colours, and one that varies by topic.
+        pictures = [*_prints(title, [None, tone], [0]), *_prints(title, TONES, TILTS)]
+        digests = [stored(picture) for picture in pictures]
         named = [(f"{title.lower()}-{n:02}.jpg", digest) for n, digest in enumerate(digests, 1)]
         queries[title] = named[:2]
         records[title] = [Record(f"{title.lower()}/{name}", digest=one) for name, one in named[2:]]

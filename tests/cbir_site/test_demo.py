@@ -25,13 +25,13 @@ def clear_winner(study):
 def check_photos(study):
     winner, before, scorecard = clear_winner(study)
     counts = scorecard.run_set.counts
-    assert scorecard.run_set.titles((counts.judged < counts.pool).nonzero()[0]) == ["Flower"]
+    assert scorecard.run_set.titles((counts.judged < counts.pool).nonzero()[0]) == ["Cat"]
     assert (winner, scorecard.copies) == ("shape", (0, 0))
 
-    flower = study.topics.get(title="Flower")
-    pool = dict(flower.items.filter(pooled=True).values_list("image", "image__name"))
+    cat = study.topics.get(title="Cat")
+    pool = dict(cat.items.filter(pooled=True).values_list("image", "image__name"))
     assert len(pool) < 60
-    import_labels(flower, {pk: name.startswith("flower/") for pk, name in pool.items()}, "a visitor")
+    import_labels(cat, {pk: name.startswith("cat/") for pk, name in pool.items()}, "a visitor")
     winner, after, scorecard = clear_winner(study)
     assert (winner, scorecard.run_set.provisional) == ("shape", False)
     assert abs(after - before) > 0.01
