@@ -17,7 +17,7 @@ urlpatterns = [
     path("", include("judging.urls")),
     path("", include("retrieval.urls")),
     path("", include("cbir_site.accounts.urls")),
-    path("manual/", manual.read, name="manual"),
+    path("manual/", manual.front, name="manual"),
     path("manual/<path:page>", manual.read, name="manual-page"),
     path("api/", api.urls),
     path("admin/login/", RedirectView.as_view(pattern_name="home"), name="admin-sign-in"),

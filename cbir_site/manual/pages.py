@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -24,7 +24,7 @@ class Section:
     level: int
     heading: str
     anchor: str
-    lines: list[str] = field(default_factory=list)
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,10 @@ class Page:
     @property
     def title(self) -> str:
         return self.sections[0].heading
+
+    @property
+    def chapters(self) -> list[Section]:
+        return [section for section in self.sections if section.level == 2]
 
 
 @cache
@@ -65,19 +69,26 @@ def page(name: str) -> Page:
     markdown.add_render_rule("table_close", lambda *_: "</table></div>")
     tokens = markdown.parse(files()[name].read_text(encoding="utf-8"))
     for token in tokens:
+        # What scrolls sideways on a phone must be within the keyboard's reach.
+        if token.type == "fence":
+            token.attrs["tabindex"] = "0"
         for child in token.children or ():
-            for key in child.attrs.keys() & {"href", "src"}:
-                child.attrs[key] = _served(str(child.attrs[key]), name)
+            _point_into_site(child, name)
     sections = _anchored_sections(tokens)
     return Page(name, markdown.renderer.render(tokens, markdown.options, {}), sections)
 
 
-def _served(link: str, on_page: str) -> str:
-    parts = urlsplit(link)
-    if parts.scheme or not parts.path:
-        return link
-    name = posixpath.normpath(posixpath.join(posixpath.dirname(on_page), parts.path)).removesuffix(".md")
-    return address(f"{name}#{parts.fragment}" if parts.fragment else name)
+def _point_into_site(token: "Token", on_page: str) -> None:
+    """A link to a file outside the manual, which an installed site lacks, is left as plain text."""
+    for key in token.attrs.keys() & {"href", "src"}:
+        link = urlsplit(str(token.attrs[key]))
+        if link.scheme or not link.path:
+            continue
+        name = posixpath.normpath(posixpath.join(posixpath.dirname(on_page), link.path)).removesuffix(".md")
+        if name.startswith("../"):
+            del token.attrs[key]
+        else:
+            token.attrs[key] = address(f"{name}#{link.fragment}".removesuffix("#"))
 
 
 def _anchored_sections(tokens: "list[Token]") -> list[Section]:
@@ -91,10 +102,11 @@ def _anchored_sections(tokens: "list[Token]") -> list[Section]:
             used[slug] += 1
             sections.append(Section(int(before.tag[1]), _text(token), anchor))
         elif token.content:
-            sections[-1].lines.append(_text(token))
+            sections[-1].text += f"{_text(token)} "
     return sections
 
 
 def _text(token: "Token") -> str:
-    parts = (" " if one.type == "softbreak" else one.content for one in token.children or [token])
+    worded = (one for one in token.children or [token] if one.type != "html_inline")
+    parts = (" " if one.type == "softbreak" else one.content for one in worded)
     return "".join(parts)
