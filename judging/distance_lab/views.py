@@ -23,8 +23,8 @@ def lab_page(request: Request, study_id: int) -> HttpResponse:
         if recommended := context.get("recommended"):
             context["recommended_scores"] = judged.by_fit[recommended]
         series = {
-            "Metric index": [one.map for one in judged.by_fit.values()],
-            "Scan": [judged.scan.map] * len(fits),
+            "Short cut": [one.map for one in judged.by_fit.values()],
+            "Full search": [judged.scan.map] * len(fits),
         }
         context["charts"]["map"] = figures.across_tolerances(fits, series, "MAP")
     return render(

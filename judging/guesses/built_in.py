@@ -23,7 +23,7 @@ from retrieval.engine import descriptors
 from retrieval.indexes.store import fingerprint
 
 NAME = "SigLIP and DINOv2"
-PROMPT = "Likeness to the topic's title, typed queries and example pictures."
+PROMPT = "Likeness to the topic's title, queries and examples."
 IMAGES_AT_ONCE = 128
 PAIRS_AT_ONCE = 20_000
 

@@ -31,7 +31,10 @@ class EndpointForm(forms.Form):
         help_text="The query, its criteria, the picture and the scale follow them.",
     )
     temperature = forms.FloatField(
-        required=False, min_value=0, max_value=2, help_text="Leave it empty if the model refuses one."
+        required=False,
+        min_value=0,
+        max_value=2,
+        help_text="How much its answers may vary. Leave it empty if the model refuses one.",
     )
     concurrency = forms.IntegerField(label="Requests at once", min_value=1, max_value=MAX_CONCURRENCY)
     timeout = forms.FloatField(
@@ -44,4 +47,6 @@ class EndpointForm(forms.Form):
 
 
 class CapForm(forms.Form):
-    most_requests = forms.IntegerField(label="The cap", min_value=1, max_value=endpoints.MAX_REQUESTS)
+    most_requests = forms.IntegerField(
+        label="Stop after this many requests", min_value=1, max_value=endpoints.MAX_REQUESTS
+    )

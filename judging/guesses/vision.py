@@ -25,7 +25,7 @@ MOST_EXAMPLES = 3
 MOST_TEXTS = 10
 SENT = (
     f"Each pooled picture, at most {SIDE} pixels long, without its name or metadata.",
-    f"Its topic's title, criteria and typed queries, and up to {MOST_EXAMPLES} example pictures.",
+    f"Its topic's title, criteria and typed queries, and up to {MOST_EXAMPLES} query pictures or examples.",
     "The instructions, and the names of the grades.",
 )
 PATH = "/chat/completions"

@@ -11,7 +11,7 @@ from judging.learning.models import Experiment
 from retrieval.engine.feedback.strategies import STRATEGIES
 
 Findings = Mapping[str, Any]
-RIVALS = {"over_single": "over the best single set", "over_equal": "over equal weights"}
+RIVALS = {"over_single": "over shared weights", "over_equal": "over equal weights"}
 
 
 def triangle(findings: Findings, topic: Findings) -> Figure:
@@ -42,7 +42,7 @@ def triangle(findings: Findings, topic: Findings) -> Figure:
         points(np.array(topic["weights"]), "learned", {"symbol": "star", "size": 17} | edged),
     ]
     if "single" in findings:
-        data.insert(2, points(np.array(findings["single"]), "best single set", {"size": 10} | edged))
+        data.insert(2, points(np.array(findings["single"]), "shared", {"size": 10} | edged))
     # Unseen ticks push each corner's name clear of its cell.
     bare = {"showticklabels": False, "showgrid": False, "showline": False}
     spaced = bare | {"ticks": "outside", "ticklen": 16, "tickcolor": "rgba(0,0,0,0)"}
@@ -77,7 +77,7 @@ def gains(findings: Findings, topics: Iterable[Findings]) -> Figure:
     layout = {
         "height": 110 + 38 * len(rows),
         "showlegend": True,
-        "xaxis": {"title": {"text": "Gain in held-out MAP"}, "zerolinewidth": 3, "rangemode": "tozero"},
+        "xaxis": {"title": {"text": "Gain in MAP"}, "zerolinewidth": 3, "rangemode": "tozero"},
         "yaxis": titles | {"range": [len(rows) - 0.5, -0.5], "showgrid": False},
     }
     return {"data": data, "layout": layout}

@@ -12,7 +12,7 @@ class LearningForm(forms.ModelForm):
 
 
 class ExperimentForm(forms.Form):
-    method = forms.CharField(initial=DEFAULT, max_length=400)
+    method = forms.CharField(initial=DEFAULT, max_length=400, help_text="The search to start from.")
     strategies = forms.MultipleChoiceField(
         choices=[(name, strategy.title) for name, strategy in STRATEGIES.items()],
         initial=[name for name in STRATEGIES if name != "auto"],

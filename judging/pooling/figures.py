@@ -20,8 +20,8 @@ def falls(rows: Sequence[Reuse]) -> Figure:
     traces = [
         dots | {"name": name, "x": values, "marker": {"color": colours, "size": 11, "symbol": symbol}}
         for name, values, symbol in (
-            ("In the pool", [row.score for row in rows], "circle"),
-            ("Left out", [row.left_out for row in rows], "diamond-open"),
+            ("As it is", [row.score for row in rows], "circle"),
+            ("Had it come late", [row.left_out for row in rows], "diamond-open"),
         )
     ]
     axes = {
@@ -65,10 +65,9 @@ def of_replay(result: dict[str, Any]) -> dict[str, Any]:
     ]
     rows.sort(key=lambda row: row["needed"] or 1)
     return {
-        "measure": measure,
         "rows": rows,
         "quoted": QUOTED_SHARE,
-        "topic_chart": chart("topic_tau", "Kendall's tau", GOOD_TAU),
-        "tau_chart": chart("tau", "Kendall's tau", GOOD_TAU),
-        "bias_chart": chart("bias", f"Shown minus full {measure}", 0),
+        "topic_chart": chart("topic_tau", "Tau", GOOD_TAU),
+        "tau_chart": chart("tau", "Tau", GOOD_TAU),
+        "bias_chart": chart("bias", f"Shown minus final {measure}", 0),
     }

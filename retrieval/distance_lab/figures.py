@@ -56,7 +56,7 @@ def across_tolerances(fits: Sequence[Fit], series: dict[str, list[float]], title
             "y": values,
             "name": name,
             "mode": "lines+markers",
-            "line": {"color": BEFORE, "dash": "dot"} if name == "Scan" else {"color": colour(place)},
+            "line": {"color": BEFORE, "dash": "dot"} if name == "Full search" else {"color": colour(place)},
             "marker": {"symbol": ("circle", "diamond")[place % 2], "size": 8},
         }
         for place, (name, values) in enumerate(series.items())
@@ -66,14 +66,14 @@ def across_tolerances(fits: Sequence[Fit], series: dict[str, list[float]], title
 
 
 def cost(fits: Sequence[Fit]) -> Figure:
-    names = {"Distances computed": "distance_share", "Recall": "recall"}
+    names = {"Comparisons made": "distance_share", "Nearest found": "recall"}
     series = {name: [fit.trial[key] for fit in fits] for name, key in names.items()}
-    return across_tolerances(fits, series, "Share of the scan’s", tickformat=".0%")
+    return across_tolerances(fits, series, "Share of a full search’s", tickformat=".0%")
 
 
 def time(fits: Sequence[Fit]) -> Figure:
     series = {
-        "Metric index": [fit.milliseconds for fit in fits],
-        "Scan": [fit.scan_milliseconds for fit in fits],
+        "Short cut": [fit.milliseconds for fit in fits],
+        "Full search": [fit.scan_milliseconds for fit in fits],
     }
     return across_tolerances(fits, series, "Milliseconds per query")

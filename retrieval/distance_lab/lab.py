@@ -67,7 +67,7 @@ def ensure_fits(
         return None
     params = {"collection_id": collection.pk, "setting": asdict(setting), "tolerances": wanted}
     key = f"fits:{store.fingerprint(params)}"
-    title = f"Fit and try a metric index for {setting}"
+    title = f"Try the tolerances for {setting}"
     return under_way(key) or enqueue(
         fit_all, title, params, queue="bulk", scope=collection.scope, owner=user, key=key
     )

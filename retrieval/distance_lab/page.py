@@ -19,7 +19,7 @@ from retrieval.indexes.distances.models import Fit
 from retrieval.indexes.distances.store import modifier_of
 from retrieval.indexes.services import statuses
 
-CRITERIA = {"dimensionality": "Intrinsic dimensionality", "overlap": "Ball overlap"}
+CRITERIA = {"dimensionality": "Dimensionality (usual)", "overlap": "Ball overlap"}
 
 
 class Choosing(forms.Form):

@@ -70,7 +70,7 @@ class Address:
         ids = list(dict.fromkeys(whole_numbers(self.params.getlist("image"))))
         uploads = [(key, token) for key in UPLOADS for token in dict.fromkeys(self.params.getlist(key))]
         if len(ids) + len(uploads) > MAX_EXAMPLES:
-            raise InputError(f"A query holds at most {MAX_EXAMPLES} example pictures.")
+            raise InputError(f"A query holds at most {MAX_EXAMPLES} pictures.")
         images = self.collection.images.select_related("blob").in_bulk(ids)
         if len(images) < len(ids):
             raise InputError("The link names an image that is not in this collection.")

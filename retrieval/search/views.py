@@ -64,7 +64,7 @@ def picture_file(request: Request, collection_id: int, token: str, size: str) ->
 def _asked(request: Request, collection_id: int) -> Address:
     address = Address(access.readable_collection(request.user, collection_id), request.GET)
     if not address.examples:
-        raise InputError("The link names no example picture. Start from a search by one.")
+        raise InputError("The link names no query picture. Start from a search by one.")
     return address
 
 

@@ -30,7 +30,7 @@ def weighted(histograms: Floats) -> Floats:
 
 DESCRIPTOR = projected(
     "color-weighted",
-    "The RGB histogram, with colours that look alike counted as alike.",
+    "How much of each colour the picture holds, with colours that look alike counted as alike.",
     version=1,
     extractor=HISTOGRAM,
     dimensions=64,

@@ -73,7 +73,7 @@ def describe(picture: Image.Image) -> Features:
 
 DESCRIPTOR = projected(
     "group-texture",
-    "Symmetry filters on small blocks, from centre to border; the same when turned or mirrored.",
+    "Small patterns, from centre to border; the same when turned or mirrored.",
     version=1,
     extractor=extractor("group-texture", 1, describe),
     dimensions=32,

@@ -17,7 +17,7 @@ def histogram(picture: Image.Image) -> Features:
 HISTOGRAM = extractor("rgb", 1, histogram)
 DESCRIPTOR = projected(
     "rgb",
-    "A 512-bin RGB histogram, compressed by PCA.",
+    "How much of each of 512 colours the picture holds.",
     version=2,
     extractor=HISTOGRAM,
     dimensions=64,

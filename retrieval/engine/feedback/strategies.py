@@ -31,10 +31,16 @@ class Strategy:
 
 STRATEGIES = {
     "auto": Strategy("Automatic", "Chooses among the others to suit the marks."),
-    "rocchio": Strategy("Move the query", "Moves the query toward the relevant marks.", reweights=False),
-    "reweight": Strategy("Reweight", "Favours the descriptors that tell the marks apart.", moves=False),
+    "rocchio": Strategy(
+        "Move the query", "Looks for images more like those marked relevant.", reweights=False
+    ),
+    "reweight": Strategy(
+        "Reweight", "Gives more weight to what tells the relevant marks from the others.", moves=False
+    ),
     "classifier": Strategy(
-        "Classifier", "Reweights, then trains a classifier on the marks.", classifies=True
+        "Classifier",
+        "Reweights, then learns from the marks what a relevant image looks like.",
+        classifies=True,
     ),
     "graph": Strategy(
         "Neighbour graph",

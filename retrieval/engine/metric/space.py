@@ -70,7 +70,9 @@ def raw_distances(search: Search, query: Query, rows: Rows) -> list[float] | lis
 def rows_within(search: Search, query: Query, radius: float) -> Rows:
     """A range query: the rows, allowed or not, whose raw distance is at most `radius`."""
     if not (plain := plain_query(search, query)):
-        raise InputError("A radius needs one example and a method of one distance, such as rgb@jeffrey.")
+        raise InputError(
+            "A radius needs one query picture and a method of one distance, such as rgb@jeffrey."
+        )
     space, vector = plain
     found = search.shortlist.within(vector, radius) if isinstance(search.shortlist, PivotShortlist) else None
     return (found or scan.within(space.distance, space.matrix, vector, radius)).positions

@@ -1,4 +1,4 @@
-"""Query expansion (Chum et al., 2007): ask again, with the best results as further examples."""
+"""Query expansion (Chum et al., 2007): ask again, with the best results added to the query."""
 
 from collections.abc import Sequence
 
@@ -29,4 +29,4 @@ def rerank(search: Search, queries: Sequence[Query], top: int) -> list[Ranking]:
     return search.rank([expanded(search, query, first.rows) for query, first in pairs], top)
 
 
-RERANKER = Reranker("expand", "Searches again, with the best results as further examples.", rerank)
+RERANKER = Reranker("expand", "Searches again, with the best results added to the query.", rerank)

@@ -18,7 +18,7 @@ HALF = 30
 def _verified(search: Search, query: Query, first: Ranking, top: int) -> Ranking:
     examples = [unpacked(features) for features in query.features.get(SIFT.name, ())]
     if not examples:
-        raise InputError("The geometry check needs an example image. Add one, or choose another re-ranking.")
+        raise InputError("The geometry check needs a query picture. Add one, or choose another re-ranking.")
     results = map(unpacked, search.corpus.features(SIFT.name, search.corpus.ids[first.rows[:DEPTH]]))
     counts = np.array([max(len(matches(one, result, CHANCE + 1)) for one in examples) for result in results])
     evidence = (counts - CHANCE).clip(0)

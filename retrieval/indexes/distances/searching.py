@@ -62,8 +62,8 @@ class DistancePart:
         if not self.alone:
             return "a blend needs every image's score"
         if not self.wants_index or (isinstance(shortlist, PivotShortlist) and shortlist.scan_was_faster):
-            return "a scan is faster than the metric index for this many images and results"
-        return "the metric index serves only a plain query of one example"
+            return "a full search is faster than the short cut for this many images and results"
+        return "the short cut serves only a plain query of one picture"
 
 
 def distance_parts(method: Method, indexes: Mapping[str, Index]) -> dict[str, DistancePart]:

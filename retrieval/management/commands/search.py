@@ -17,7 +17,7 @@ from retrieval.search.request import SearchRequest
 
 
 class Command(SiteCommand):
-    help = "Search a collection by example. Indexes that are absent or behind are built first."
+    help = "Search a collection by pictures or words. Indexes that are absent or behind are built first."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("collection", metavar="COLLECTION")
@@ -35,9 +35,7 @@ class Command(SiteCommand):
         )
         parser.add_argument("--format", choices=output.FORMATS, default="table")
         parser.add_argument("--json", action="store_const", dest="format", const="json", help="--format json")
-        parser.add_argument(
-            "--together", action="store_true", help="all the pictures are examples of one query"
-        )
+        parser.add_argument("--together", action="store_true", help="all the pictures make one query")
         for verdict in ("relevant", "not relevant"):
             parser.add_argument(
                 f"--{verdict.replace(' ', '-')}",

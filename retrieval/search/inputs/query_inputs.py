@@ -56,7 +56,7 @@ class QueryInput:
 
     def __post_init__(self) -> None:
         if len(self.blobs) > MAX_EXAMPLES:
-            raise InputError(f"A query holds at most {MAX_EXAMPLES} example pictures.")
+            raise InputError(f"A query holds at most {MAX_EXAMPLES} pictures.")
         if self.region is not None:
             left, top, right, bottom = self.region
             if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):

@@ -146,7 +146,7 @@ def test_a_residual_study_is_judged_afresh_and_everything_it_gives_out_says_what
             count = sum(len(topic.training.images) for topic in study.topics.all())
             assert len(archive.read("training.csv").splitlines()) == 1 + count
     assert (
-        b"Frozen training labels"
+        b"What the runs learned from"
         in owner_client.get(reverse("feedback", args=[study.pk]), follow=True).content
     )
     with pytest.raises(InputError, match="residual study already"):

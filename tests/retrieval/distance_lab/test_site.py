@@ -68,9 +68,9 @@ def test_a_search_ranks_raw_histograms_by_the_named_distance(collection, install
 def test_the_page_says_whether_the_index_or_the_scan_answered(owner_client, collection):
     found(collection, "rgb@jeffrey~0.01")
     pretend_the_index_takes(60)
-    assert "a scan is faster" in page_of(owner_client, collection, "rgb@jeffrey~0.01")
+    assert "a full search is faster" in page_of(owner_client, collection, "rgb@jeffrey~0.01")
     pretend_the_index_takes(1e-9)
-    assert "The metric index computed" in page_of(owner_client, collection, "rgb@jeffrey~0.01")
+    assert "The short cut made" in page_of(owner_client, collection, "rgb@jeffrey~0.01")
     assert "a blend needs" in page_of(owner_client, collection, "rgb@jeffrey~0.01+texture")
 
 
@@ -119,7 +119,7 @@ def test_the_lab_fits_every_tolerance_and_recommends_one(owner_client, collectio
     builders.run_jobs()
     page = owner_client.get(target)
     assert [fit.tolerance for fit in page.context["fits"]] == sorted([*lab.TOLERANCES, 0.02])
-    assert "The modifier at tolerance 0.02" in page.text and "recommended" in page.text
+    assert "how the short cut works at tolerance 0.02" in page.text and "recommended" in page.text
 
 
 def test_the_strictest_tolerance_that_is_cheap_and_of_good_recall_is_recommended():
@@ -140,7 +140,7 @@ def test_the_labs_map_is_that_of_a_run_even_where_the_index_misses(
     url, setting = reverse("run-distances", args=[study.pk]), lab.Setting("rgb", "l0.1")
     target = owner_client.post(url, {"distance": "l0.1"}).url
     builders.run_jobs()
-    assert "MAP needs labels" in owner_client.get(target).text
+    assert "queue the full search" in owner_client.get(target).text
 
     builders.label_by_folder(study)
     fits = setting.fits(collection)

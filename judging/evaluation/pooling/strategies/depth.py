@@ -9,5 +9,5 @@ def weigh(topic: Progress, _: Guesses | None) -> Floats:
 
 
 STRATEGY = Strategy(
-    "depth", "Depth order", "Every run's first results, then its second, and so on. Gives bounds.", weigh
+    "depth", "Depth order", "Every run's first results, then its second, and so on. Gives only bounds.", weigh
 )

@@ -91,5 +91,5 @@ def test_geometry_lifts_the_photo_that_a_crop_came_from_and_keeps_the_rest_in_or
 
 
 def test_geometry_says_that_it_needs_an_image(keypoints):
-    with pytest.raises(InputError, match="needs an example image"):
+    with pytest.raises(InputError, match="needs a query picture"):
         rerankers.rank(search_of(arc([0], 0), keypoints), "geometry", [Query({"x": arc([0], 0)})], 1)
