@@ -1,7 +1,7 @@
 """The manual's Markdown files as pages of the site."""
 
 import posixpath
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 CONTENTS = "README"
+TITLE_TOKENS = 3
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Section:
 class Page:
     name: str
     html: str
+    """All that follows the title."""
     sections: list[Section]
 
     @property
@@ -74,8 +76,9 @@ def page(name: str) -> Page:
             token.attrs["tabindex"] = "0"
         for child in token.children or ():
             _point_into_site(child, name)
+    _label_cells(tokens)
     sections = _anchored_sections(tokens)
-    return Page(name, markdown.renderer.render(tokens, markdown.options, {}), sections)
+    return Page(name, markdown.renderer.render(tokens[TITLE_TOKENS:], markdown.options, {}), sections)
 
 
 def _point_into_site(token: "Token", on_page: str) -> None:
@@ -89,6 +92,19 @@ def _point_into_site(token: "Token", on_page: str) -> None:
             del token.attrs[key]
         else:
             token.attrs[key] = address(f"{name}#{link.fragment}".removesuffix("#"))
+
+
+def _label_cells(tokens: "list[Token]") -> None:
+    """A phone stacks the cells of a row, each after its column's heading."""
+    headings: deque[str] = deque()
+    for token, content in pairwise(tokens):
+        if token.type == "table_open":
+            headings.clear()
+        elif token.type == "th_open":
+            headings.append(_text(content))
+        elif token.type == "td_open":
+            token.attrs["data-column"] = headings[0]
+            headings.rotate(-1)
 
 
 def _anchored_sections(tokens: "list[Token]") -> list[Section]:
