@@ -56,7 +56,7 @@ def main() -> None:
         cases = {
             "An image of the collection": by_image(""),
             "An uploaded 1024 × 768 picture": by_upload,
-            "Three examples, sliders moved": by_image(
+            "Three pictures, sliders moved": by_image(
                 "&image=5&image=6&weight.color=20&weight.texture=70&weight.shape=30"
             ),
             "Re-ranked by `expand`": by_image("&rerank=expand"),

@@ -24,8 +24,8 @@ def term(name: str, shown: str = "") -> str:
     """
     anchor = slugify(name)
     return format_html(
-        '<button type="button" class="term" popovertarget="explanation" data-term="{}" data-name="{}" '
-        'data-explanation="{}">{}</button>',
+        '<span class="explained"><button type="button" class="term" popovertarget="explanation" '
+        'data-term="{}" data-name="{}" data-explanation="{}">{}</button></span>',
         anchor,
         *entries()[anchor],
         shown or name,

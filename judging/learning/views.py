@@ -160,7 +160,7 @@ def _outcome(experiment: Experiment) -> dict[str, Any]:
         "best": max(
             (row for row in rows if row["map"] is not None), key=lambda row: row["gain"], default=None
         ),
-        "map_chart": figures.by_round(experiment, findings["map"], "Residual MAP", findings["unrefined"]),
+        "map_chart": figures.by_round(experiment, findings["map"], "MAP", findings["unrefined"]),
         "gain_chart": figures.by_round(experiment, gain, "Gain in MAP", margins=findings["margin"]),
     }
 
@@ -169,5 +169,5 @@ def _outcome(experiment: Experiment) -> dict[str, Any]:
 def add_template(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
     added = template.add_six_categories(study, request.user)
-    messages.success(request, f"{counted(len(added), 'topic')} added. Give each some query images.")
+    messages.success(request, f"{counted(len(added), 'topic')} added. Give each some query pictures.")
     return redirect("topics", study.pk)

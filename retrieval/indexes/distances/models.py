@@ -43,6 +43,10 @@ class Fit(models.Model):
         return self.trials[0]
 
     @property
+    def recall_percent(self) -> float:
+        return 100 * self.trial["recall"]
+
+    @property
     def distance_percent(self) -> float:
         return 100 * self.trial["distance_share"]
 

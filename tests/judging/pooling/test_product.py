@@ -96,7 +96,7 @@ def test_the_queue_ends_at_the_budget_and_guesses_never_become_labels(study, own
     run_set = run_set_of(study)
     assert run_set.pool_judged == round(0.4 * run_set.pool_size) == Judgment.objects.count()
     assert all(state.progress.pool.looks is not None for state in states_of(run_set))
-    assert "The chosen 40% of the pool is judged" in page_text(owner_client, "pooling", study)
+    assert "The budget of 40% is spent" in page_text(owner_client, "pooling", study)
     choose(study, "assisted", 100)
     judge(study, owner)
     assert not run_set_of(study).provisional
