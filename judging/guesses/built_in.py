@@ -1,6 +1,7 @@
 """Guesses from SigLIP and DINOv2. They need no set-up, and follow the pool by themselves."""
 
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,9 @@ def start(study: Study, user: User | None) -> Guesser:
         raise InputError(how)
     lock(study)
     if not (guesser := study.guessers.filter(source=Guesser.Source.BUILT_IN).first()):
-        model = f"{siglip.NETWORK.source} and {dinov2.NETWORK.source}"
+        # A folder's place on the server must not reach an export.
+        sources = (one.NETWORK.source for one in (siglip, dinov2))
+        model = " and ".join(Path(one).name if Path(one).is_dir() else one for one in sources)
         guesser = Guesser(study=study, source=Guesser.Source.BUILT_IN, name=NAME, model=model, prompt=PROMPT)
         services.save(guesser)
     if not guesser.busy:
@@ -114,7 +117,7 @@ def _extract(work: Work, collection_id: int, image_ids: Ids, digests: dict[int, 
 
 
 def _groups(tasks: list[Task]) -> Iterator[list[Task]]:
-    largest = max(len(task.pool) for task in tasks)
+    largest = max(1, *(len(task.pool) for task in tasks))
     return batched(tasks, min(max(PAIRS_AT_ONCE // largest, 1), services.TOPICS_AT_ONCE))
 
 
