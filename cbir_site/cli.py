@@ -31,7 +31,7 @@ usage: relevue COMMAND [options]      (relevue COMMAND --help explains each)
   ingest            add folders, zip files or images to a collection
   catalogue         import a CSV file of ids, pictures, titles and other fields
   index             build or extend a collection's indexes
-  search            search a collection by example
+  search            search a collection by pictures or words
   benchmark         score methods on a collection whose folders are its categories
   trigen            fit and try an index for a distance that is not a metric
   evaluate          score TREC runs, as trec_eval does
