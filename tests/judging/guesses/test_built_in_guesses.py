@@ -9,6 +9,7 @@ from judging.guesses import built_in, vectors
 from judging.guesses.reading import pools_of
 from judging.setup.services import change_settings
 from retrieval.collections.models import Image
+from retrieval.collections.pictures import NO_ADDRESS
 from retrieval.engine.descriptors import dinov2, siglip
 from retrieval.engine.descriptors.base import Extractor
 from retrieval.engine.descriptors.projection import unit
@@ -81,3 +82,13 @@ def test_guessing_waits_for_pictures_and_passes_over_those_that_cannot_be_had(st
         builders.run_jobs()
     assert guessed(study).keys() == {pair for pair in by_folder(study) if pair[1] != "red/4.jpg"}
     assert ("red", "red/3.jpg") in guessed(study)
+
+
+def test_a_pool_without_pictures_gets_no_guess_and_the_model_names_no_folder(
+    study, owner, seen, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("RELEVUE_SIGLIP_MODEL", str(tmp_path))
+    Image.objects.update(blob=None, problem=NO_ADDRESS)
+    guesser = built_in.start(study, owner)
+    builders.run_jobs()
+    assert (guessed(study), guesser.model) == ({}, f"{tmp_path.name} and facebook/dinov2-small")
