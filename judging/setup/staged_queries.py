@@ -39,8 +39,8 @@ def storing(
     joining = [query for query in new if query.topic.pk]
     changed = {query.topic_id for query in (*joining, *amended)}
     hidden, cut_by = staging.begin(study), _cut_by(study)
-    waiting_room = _stage_joining(hidden, joining, size)
     made = _stage_with_topics(study, hidden, [query for query in new if not query.topic.pk], user, size)
+    waiting_room = _stage_joining(hidden, joining, size)
     for topic_ids in batched(made, size):
         cut = pools.cut(study, topic_ids, cut_by[0])
         with staging.batch(hidden):

@@ -63,10 +63,16 @@ def test_a_set_comes_in_whole_with_its_pools(begun, owner):
     add_run(begun, "early")
     assert len(add_query_set(begun, ROWS, owner).new) == 6
     others = [(f"other {number}", "", []) for number in range(3)]
-    assert asked(begun) == [("red", "q1", ["warm"]), *[("red", "", [])] * 3, *others]
+    assert asked(begun) == [("red", "q1", ["warm"]), *others, *[("red", "", [])] * 3]
     run_set = run_set_of(begun)
     assert (run_set.counts.queries.tolist(), run_set.left_out) == ([4, 1, 1, 1], list(begun.runs.all()))
     assert (Study.objects.count(), Topic.objects.count()) == (1, 4)
+
+
+def test_a_set_may_fill_a_study_to_its_limit(begun, owner, monkeypatch):
+    monkeypatch.setattr(topics, "MAX_TOPICS", 3)
+    topics.delete_topic(begun.topics.get())
+    assert len(add_query_set(begun, ROWS[-3:], owner).new) == 3
 
 
 def test_a_set_that_another_change_overtook_adds_nothing(begun, owner, monkeypatch):
