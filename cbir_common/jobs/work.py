@@ -7,9 +7,9 @@ and is run again after each wait, so it looks at what is already done and does t
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection, transaction
@@ -25,6 +25,8 @@ from cbir_common.jobs import services
 from cbir_common.jobs.models import ACTIVE, STOPPED, Job, JobState
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 BATCH_SECONDS = 0.02
 FEWEST_ROWS, FIRST_ROWS, MOST_ROWS = 400, 500, 3000
@@ -88,6 +90,17 @@ class Work:
             yield
         fitting = self.batch_size * min(1.25, BATCH_SECONDS / max(time.monotonic() - started, 1e-6))
         self.batch_size = min(max(int(fitting), FEWEST_ROWS), MOST_ROWS)
+
+    def parts(self, items: Iterable[T], rows: Callable[[T], float] = lambda item: 1) -> Iterator[list[T]]:
+        """As many at a time as the next batch holds. `rows` says what writing an item costs."""
+        part, size = list[T](), 0.0
+        for item in items:
+            part.append(item)
+            if (size := size + rows(item)) >= self.batch_size:
+                yield part
+                part, size = [], 0
+        if part:
+            yield part
 
     @property
     def keeps_others_waiting(self) -> bool:

@@ -1,7 +1,7 @@
 """Storing a residual study. It is hidden until one last write shows it whole."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -89,20 +89,9 @@ def store(work: Work, source_id: int) -> None:
         work.finish({"summary": f"They are in the study “{study.name}”."})
 
 
-def _parts(work: Work, items: list[Any], queries: Callable[[Any], int] = lambda _: 1) -> Iterator[list[Any]]:
-    part, rows = [], 0
-    for item in items:
-        part.append(item)
-        if (rows := rows + ROWS_A_QUERY * queries(item)) >= work.batch_size:
-            yield part
-            part, rows = [], 0
-    if part:
-        yield part
-
-
 def _copy_topics(work: Work, study: Study, entries: list[Plan]) -> None:
     assert work.job.parent
-    for part in _parts(work, entries, lambda entry: len(entry["queries"])):
+    for part in work.parts(entries, lambda entry: ROWS_A_QUERY * len(entry["queries"])):
         pairs = [(Topic(study=study, **entry["topic"]), entry) for entry in part]
         with work.batch():
             topics.save_topics(study, [topic for topic, _ in pairs], work.job.parent.owner)
@@ -157,7 +146,7 @@ def _copy_run(
         with work.transaction():
             user, now = work.job.parent.owner, timezone.now()
             copy = runs.new_run(study, run.name, user, provenance=run.provenance, finished=now)
-    for part in _parts(work, list(runs.unanswered(copy).values_list("pk", flat=True))):
+    for part in work.parts(runs.unanswered(copy).values_list("pk", flat=True), lambda _: ROWS_A_QUERY):
         found = answering([originals[pk] for pk in part])
         if answers := {pk: found[originals[pk]] for pk in part if originals[pk] in found}:
             with work.batch():

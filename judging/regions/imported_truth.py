@@ -66,7 +66,7 @@ def _stage_classes(work: Work, study: Study, hidden: Study, prepared: Prepared) 
         draft.study = hidden
         drafts.append(draft)
     topics.check_room(study, len(drafts))
-    for part in batched(drafts, work.batch_size):
+    for part in work.parts(drafts):
         with work.batch():
             topics.save_topics(hidden, part, work.job.owner)
     return [draft.pk for draft in drafts]
@@ -90,9 +90,7 @@ def _alike(earlier: str | None, packed: str) -> bool:
 
 def _stage_sheets(work: Work, hidden: Study, origin: str, drawn: Mapping[int, str]) -> None:
     left, now = sorted(drawn.keys() - set(hidden.sheets.values_list("image", flat=True))), timezone.now()
-    while left:
-        count = max(1, work.batch_size // ROWS_A_SHEET)
-        some, left = left[:count], left[count:]
+    for some in work.parts(left, lambda _: ROWS_A_SHEET):
         sheets = [Sheet(study=hidden, image_id=image_id, origin=origin, finished=now) for image_id in some]
         with work.batch():
             _draw({sheet.pk: drawn[sheet.image_id] for sheet in Sheet.objects.bulk_create(sheets)})

@@ -105,9 +105,7 @@ def _import_detections(work: Work, study: Study, given: files.Files, prepared: P
     with work.transaction():
         staged = hidden.runs.first() or new_run(hidden, name, work.job.owner, provenance=provenance)
     left = sorted(rows.keys() - set(staged.detections.values_list("image", flat=True)))
-    while left:
-        count = max(1, work.batch_size // imported_truth.ROWS_A_SHEET)
-        some, left = left[:count], left[count:]
+    for some in work.parts(left, lambda _: imported_truth.ROWS_A_SHEET):
         with work.batch():
             runs.store_detections(staged.pk, {pk: rows[pk] for pk in some})
     with work.batch():

@@ -7,7 +7,6 @@ short batches. People go on judging meanwhile, and no figure is shown until the 
 
 from collections.abc import Callable, Sequence
 from datetime import timedelta
-from itertools import accumulate
 
 from django.db import connection, transaction
 from django.db.models import Count, F, QuerySet
@@ -178,27 +177,18 @@ def _refresh_some(work: Work, study: Study, backlog: Backlog) -> None:
             lock(study)
             _decide_copies(raise_revisions(topic_ids))
     cut = pools.cut(study, topic_ids, study.depth)
-    moves = pools.moves(cut)
-    while moves:
-        some, moves = moves[: work.batch_size], moves[work.batch_size :]
+    for some in work.parts(pools.moves(cut)):
         with work.batch():
             if not _unchanged(study, backlog).exists():
                 return
             present = set(raise_revisions(list({move[0] for move in some})))
             bulk.move([move for move in some if move[0] in present])
-    while True:
-        count = max(1, _fitting([pool.images for pool in cut], work.batch_size * POOL_BYTES_A_ROW))
-        part, cut = cut[:count], cut[count:]
+    # With no topic left, one empty batch ends the backlog.
+    for part in work.parts(cut, lambda pool: 1 + len(pool.images) / POOL_BYTES_A_ROW) if cut else [[]]:
         with work.batch():
             if not _unchanged(study, backlog).exists():
                 return
             _store_pools(study, backlog, part)
-        if not cut:
-            return
-
-
-def _fitting(contents: list[bytes | memoryview], size: int) -> int:
-    return sum(total <= size for total in accumulate(map(len, contents)))
 
 
 def _store_pools(study: Study, backlog: Backlog, cut: list[Pool]) -> None:
