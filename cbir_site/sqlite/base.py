@@ -1,10 +1,13 @@
 """Django's SQLite backend, with writers that wait their turn without dozing off."""
 
-import sqlite3
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
+from typing import Any
 
+from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
 from cbir_common.database import turns
@@ -19,29 +22,36 @@ _counting = threading.Lock()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._hooks = ExitStack()  # they last as long as this does
+        self._hooks.enter_context(self.execute_wrapper(self._begin_in_turn))
+
     @property
     def _patience(self) -> int:
         return self.settings_dict["OPTIONS"]["timeout"]
 
-    def _start_transaction_under_autocommit(self) -> None:
+    def _begin_in_turn(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
         """SQLite's own wait sleeps ever longer, up to 100 ms, while later writers slip in ahead."""
-        started = time.monotonic()
-        self.ensure_connection()
-        self.connection.execute("PRAGMA busy_timeout = 0")
-        with self.wrap_database_errors, ExitStack() as stack:
-            stack.callback(self.connection.execute, f"PRAGMA busy_timeout = {self._patience * 1000}")
-            if self._began(0):
-                return
-            stack.callback(_stalled.discard, threading.get_ident())
-            stack.enter_context(turns.waiting())
-            while not self._began(waited := time.monotonic() - started):
-                time.sleep(turns.PAUSE_SECONDS * (1 if waited < STALL_SECONDS else 20))
+        if not sql.startswith("BEGIN"):
+            return execute(sql, *rest)
+        started, begin = time.monotonic(), partial(execute, sql, *rest)
+        execute("PRAGMA busy_timeout = 0", *rest)
+        with ExitStack() as stack:
+            stack.callback(execute, f"PRAGMA busy_timeout = {self._patience * 1000}", *rest)
+            if not self._began(begin, 0):
+                stack.callback(_stalled.discard, threading.get_ident())
+                stack.enter_context(turns.waiting())
+                while not self._began(begin, waited := time.monotonic() - started):
+                    time.sleep(turns.PAUSE_SECONDS * (1 if waited < STALL_SECONDS else 20))
+        return None
 
-    def _began(self, waited: float) -> bool:
+    def _began(self, begin: Callable[[], Any], waited: float) -> bool:
         try:
-            self.connection.execute(f"BEGIN {self.settings_dict['OPTIONS']['transaction_mode']}")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorname.startswith("SQLITE_BUSY") and self._may_wait(waited):
+            begin()
+        except OperationalError as error:
+            is_busy = getattr(error.__cause__, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+            if is_busy and self._may_wait(waited):
                 return False
             raise
         return True
