@@ -2,10 +2,12 @@
 
 import json
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from benchmarks.site import eventually
+from judging.judgments import conflicts
 from judging.judgments.models import Assignment, Judgment
 from judging.setup.members import set_role
 from tests.browser import chromium
@@ -99,7 +101,7 @@ def test_marks_outlast_a_proxy_and_a_refusal(grid, new_tab, proxy, study):
     assert tab.evaluate("localStorage.length") == 0
 
 
-def test_what_a_tab_has_not_seen_is_not_overwritten(grid, new_tab, proxy):
+def test_what_a_tab_has_not_seen_is_not_overwritten(grid, new_tab, proxy, monkeypatch):
     stale = new_tab()
     tokens = show(stale, grid.url)
     tab = new_tab()
@@ -113,7 +115,7 @@ def test_what_a_tab_has_not_seen_is_not_overwritten(grid, new_tab, proxy):
     assert stored(grid, tokens) == ["relevant", "relevant", "not_relevant", "not_relevant"]
     stale.click("#undo")
     eventually(lambda: on_screen(stale) == ["relevant", "relevant", "", ""])
-    assert stored(grid, tokens) == ["relevant", "relevant", "", ""]
+    eventually(lambda: stored(grid, tokens) == ["relevant", "relevant", "", ""])
 
     # Offline, with a clock that is a day fast, and then corrected on another device.
     proxy.answer = NOT_FOUND
@@ -121,10 +123,11 @@ def test_what_a_tab_has_not_seen_is_not_overwritten(grid, new_tab, proxy):
     choose(stale, 2, "relevant")
     choose(stale, 3, "relevant")
     wait_for_status(stale, "2 marks not saved yet")
-    # The time that a request takes is not known, so a correction must come later than that.
-    time.sleep(1)
     with grid.turn:
         grid.assessor.send([mark({"tile": tokens[2]}, "not_relevant", waited=0)])
+        # The server cannot know how long a request took. With its clock stopped, that does not matter.
+        corrected = Judgment.objects.latest("pk").created
+        monkeypatch.setattr(conflicts, "timezone", SimpleNamespace(now=lambda: corrected))
     proxy.answer = None
     eventually(lambda: come_online(stale) or stale.evaluate("localStorage.length") == 0)
     assert stored(grid, tokens) == ["relevant", "relevant", "not_relevant", "relevant"]
@@ -145,7 +148,8 @@ def test_marks_that_the_first_release_left_behind_are_delivered(grid, new_tab):
         left[name] = json.dumps({"url": "/judge/marks", "mark": one})
     tab.evaluate(f"void Object.assign(localStorage, {json.dumps(left)})")
     show(tab, grid.url)
-    assert on_screen(tab) == stored(grid, tokens) == ["relevant", "not_relevant", "", ""]
-    assert tab.evaluate("localStorage.length") == 0
+    eventually(lambda: tab.evaluate("localStorage.length") == 0)
+    assert stored(grid, tokens) == ["relevant", "not_relevant", "", ""]
+    eventually(lambda: on_screen(tab) == ["relevant", "not_relevant", "", ""])
     with grid.turn:
         assert Judgment.objects.count() == 201

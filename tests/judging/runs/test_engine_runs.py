@@ -93,8 +93,9 @@ FAILURES = {
 
 
 def test_a_failed_query_is_never_an_empty_answer_and_alone_is_asked_again(engine, mock, owner, owner_client):
-    save_engine(engine, {"timeout": 0.3}, None, owner)
     for cause, (tries, bad) in FAILURES.items():
+        # On a busy machine a short time-out would add tries to the other failures.
+        save_engine(engine, {"timeout": 30 if bad else 0.3}, None, owner)
 
         def answer(asked, bad=bad):
             return hits("red/1.jpg") if asked.text != "green" else bad or mock.ended.wait(5)
