@@ -27,7 +27,7 @@ from benchmarks.servers import Postgres, Redis, new_database
 from benchmarks.site import Site
 from benchmarks.visitor import Refused, Visitor, enrol
 
-FULL_TOPICS, LABELS_EACH, RESULTS_EACH, IMAGES_EACH = 2000, 500, 1000, 250
+FULL_TOPICS, LABELS_EACH, RESULTS_EACH, IMAGES_EACH, QUERIES_EACH = 2000, 500, 1000, 250, 9
 ASSESSORS, PAUSE_SECONDS = 3, 0.1
 
 
@@ -62,6 +62,7 @@ def make_changes(topics: int) -> None:
     from judging.exchange.outside_runs import accept_runs, stage_runs
     from judging.pages.deletion import delete_study
     from judging.setup.judges import switch
+    from judging.setup.query_sets import QueryRow, add_query_set
     from judging.setup.services import change_settings
     from judging.studies.models import Study
     from retrieval.collections.models import Collection
@@ -82,6 +83,7 @@ def make_changes(topics: int) -> None:
         lambda: accept_labels(LabelImport(study, labels, "qrels"), owner),
         lambda: change_settings(study, label_rule="any"),
         lambda: switch(study.judges.get(origin="qrels"), counts=False),
+        lambda: add_query_set(study, [QueryRow(f"typed {n}") for n in range(topics * QUERIES_EACH)], owner),
         lambda: delete_collection(Collection.objects.get(name="doomed"), "doomed"),
         lambda: delete_study(study, study.name),
     ]
@@ -136,6 +138,7 @@ def measure(postgres: bool, topics: int, spinners: int) -> Iterator[list[object]
         f"import {topics * LABELS_EACH:,} labels",
         "new label rule",
         "set that import aside",
+        f"import {topics * QUERIES_EACH:,} queries",
         f"delete a collection of {topics * IMAGES_EACH:,} images",
         "delete the study (saves go to another)",
     ]

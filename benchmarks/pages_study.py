@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from benchmarks.harness import median_seconds
 from cbir_site.accounts.people import create_token
-from judging.judgments import labels, queue
+from judging.judgments import queue
 from judging.judgments.recording import Mark, record
 from judging.runs import updates
 from judging.runs.services import new_run, store_rankings
@@ -44,7 +44,6 @@ FROM judging_judgment JOIN judging_poolitem i ON i.id = item_id
 """
 
 
-@transaction.atomic
 def make_study(collection: Collection, owner: User, topics: int) -> Study:
     random = np.random.default_rng(0)
     images = dict(collection.images.values_list("pk", "blob"))
@@ -63,13 +62,13 @@ def make_study(collection: Collection, owner: User, topics: int) -> Study:
             query.pk: (random.choice(candidates[query.topic_id], 1000, False), -np.arange(1000))
             for query in queries
         }
-        store_rankings(new_run(study, f"run {number}", owner, finished=timezone.now()), ranked)
+        with transaction.atomic():
+            store_rankings(new_run(study, f"run {number}", owner, finished=timezone.now()), ranked)
     updates.refresh_pools(study)
     with connection.cursor() as cursor:
         cursor.execute(JUDGE.format(key=NEW_KEY[connection.vendor]), [0.9])
         cursor.execute(ASSIGN)
-    for topic in made:
-        labels.relabel_topic(topic.pk)
+    updates.relabel(study)
     return study
 
 

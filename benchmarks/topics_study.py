@@ -39,6 +39,9 @@ def addresses(study: Study) -> Iterator[tuple[str, str]]:
     yield "results-across, alone", reverse("results-across", args=[study.pk]) + "?chosen=1"
     results = reverse("results", args=[study.pk])
     yield "results, filtered and sorted", f"{results}?find=1&tag=head&order=spread"
+    topics = reverse("topics", args=[study.pk])
+    yield "topics, filtered and sorted", f"{topics}?find=1&tag=head&order=title"
+    yield "search", reverse("search", args=[study.collection_id])
     yield "results, a snapshot", f"{results}?snapshot={study.snapshots.get().pk}"
 
 

@@ -4,10 +4,10 @@ import pytest
 from django.contrib.auth.models import User
 
 from cbir_common.errors import InputError
-from judging.judgments import labels
 from judging.judgments.marks import Mark
 from judging.judgments.models import Judgment
 from judging.judgments.recording import import_labels, record
+from judging.runs import updates
 from judging.studies.models import Study
 from tests.cbir_site.api.conftest import client_for
 
@@ -48,7 +48,7 @@ def test_a_ruling_settles_a_tie_and_the_threshold_moves_only_the_label(graded, o
     record(graded, [(image, Mark("grade_2"))], owner, "adjudication")
     assert outcome(graded, image) == (2, True, False)
     Study.objects.update(threshold=3)
-    labels.relabel_topic(graded.pk)
+    updates.relabel(graded.study)
     assert outcome(graded, image) == (2, False, False)
 
 

@@ -8,8 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from judging.judgments import queue, recording
-from judging.judgments.labels import relabel_topic
 from judging.judgments.models import Assignment, Judgment, Source
+from judging.runs.updates import relabel
 from judging.setup import members, services, topics
 from tests.judging.judgments.assessors import Assessor, always, image_of, mark
 
@@ -200,7 +200,7 @@ def test_an_import_leaves_the_labels_that_its_judgments_give(study, topic, first
     recording.import_labels(topic, {image.pk: image.pk % 2 == 0 for image in study.images}, "a file")
     outcomes = topic.items.order_by("pk").values_list("label", "needed", "disputed")
     imported = list(outcomes.all())
-    relabel_topic(topic.pk)
+    relabel(study, [topic.pk])
     assert imported == list(outcomes.all()) and len(imported) == study.images.count()
     assert {label for label, _, _ in imported} == {True, False, None}
 

@@ -28,10 +28,10 @@ for source in ("blind", "adjudication"):
     make("judging.Judgment", verdict="not_relevant", source=source, **said)
 
 call_command("migrate", verbosity=0, skip_checks=True)
-from judging.judgments.labels import relabel_topic
 from judging.judgments.models import PoolItem
-from judging.studies.models import Judge
-relabel_topic(topic.pk)
+from judging.runs.updates import relabel
+from judging.studies.models import Judge, Study
+relabel(Study.objects.get())
 judges = {str(judge): [judge.counts, judge.rulings_count] for judge in Judge.objects.all()}
 print(json.dumps([judges, PoolItem.objects.get().label]))
 """

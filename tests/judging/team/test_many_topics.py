@@ -4,11 +4,13 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from benchmarks import many_topics
-from benchmarks.team_pages import PAGES
 from judging.judgments.recording import import_labels
 from judging.studies.revisions import raise_revisions
 from judging.team import workload
 from judging.upkeep import follow_changed_topics
+
+PAGES = """topics team team-judges team-workload team-agreement team-adjudication team-gold team-audit
+feedback feedback-profiles feedback-runs feedback-experiments"""
 
 
 def count_queries(work):
