@@ -76,6 +76,12 @@ class Exports:
         counts = self.run_set.counts
         return int(counts.queries @ counts.unfound) if self.run_set.runs else 0
 
+    @cached_property
+    def _unknown(self) -> str:
+        """Safari saves pictures as Unknown-2.jpeg, which an import would take `unknown-2` to mean."""
+        taken = self.study_state.study.all_images.filter(name__icontains="unknown-").exists()
+        return "unknown-result" if taken else "unknown"
+
     def qrels(self) -> Text:
         """A topic's grades under each of its queries. -1 marks a pooled image without one, for infAP."""
         for table in self.run_set.tables:
@@ -106,7 +112,7 @@ class Exports:
                 query = as_id(self.study_state.trec_ids[query_id])
                 while images and not images[-1]:
                     images.pop()
-                ids = (self.ids[pk] if pk else f"unknown-{rank}" for rank, pk in enumerate(images, 1))
+                ids = (self.ids[pk] if pk else f"{self._unknown}-{rank}" for rank, pk in enumerate(images, 1))
                 yield "".join(
                     f"{query} Q0 {one} {rank} {depth + 1 - rank} {tag}\n" for rank, one in enumerate(ids, 1)
                 )

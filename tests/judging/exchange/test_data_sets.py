@@ -30,6 +30,7 @@ from retrieval.collections.models import Collection
 from retrieval.collections.services import create_collection
 from tests import builders
 from tests.cbir_site.api.conftest import client_for
+from tests.judging.exchange import test_ground_truth
 from tests.judging.exchange.test_ground_truth import send
 from tests.judging.judgments.assessors import Assessor, by_folder
 from tests.judging.results.made_up import add_run, judged_study
@@ -153,6 +154,14 @@ def test_a_partly_judged_study_keeps_its_estimates_and_judging_can_go_on(api, st
     offered = {image.name for image in Assessor(copy, "another").judge_all(topic)}
     assert offered
     assert not offered & judged
+
+
+def test_an_unknown_result_does_not_become_an_image_named_unknown(api, collection, owner):
+    collection.images.filter(name="red/2.jpg").update(name="red/Unknown-1.jpg")
+    study = builders.bare_study(collection, owner, queries=1, folders=["red"], depth=4)
+    test_ground_truth.add_run(study, owner, "gone red/3")
+    send(api, study, "red 0 red/Unknown-1.jpg 1\nred 0 red/3.jpg 1\n")
+    assert test_ground_truth.values(api, imported(api, archive_of(api, study))) == [0.25]
 
 
 def test_guesses_travel_apart_from_the_labels(api, collection, owner):
