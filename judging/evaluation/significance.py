@@ -108,6 +108,11 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted
 
 
+def holm_level(p: np.ndarray) -> float:
+    """The level at which Holm's steps stop. An interval at this level leaves out 0 just where they reject."""
+    return ALPHA / max(1, np.count_nonzero(~(holm(p) < ALPHA)))
+
+
 def randomised_tukey(scores: np.ndarray, trials: int = TRIALS, seed: int = 0) -> np.ndarray:
     """(runs, runs) p: how often shuffling each unit's scores among the runs spreads their totals as far."""
     runs, units = scores.shape
@@ -146,14 +151,14 @@ def _spread_as_far(scores: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     return len(spreads) - np.searchsorted(np.sort(spreads), gaps)
 
 
-def margin_of_error(scores: np.ndarray) -> np.ndarray:
-    """Half the width of each row's 95% t interval for the mean. NaN for a single unit."""
+def margin_of_error(scores: np.ndarray, level: float = ALPHA) -> np.ndarray:
+    """Half the width of each row's t interval for the mean, by default at 95%. NaN for a single unit."""
     from scipy.special import stdtrit
 
     units = scores.shape[1]
     if units < 2:
         return np.full(len(scores), np.nan)
-    return stdtrit(units - 1, 1 - ALPHA / 2) * (scores.std(axis=1, ddof=1) / math.sqrt(units))
+    return stdtrit(units - 1, 1 - level / 2) * (scores.std(axis=1, ddof=1) / math.sqrt(units))
 
 
 def _batches(trials: int, cells_per_trial: int) -> Iterator[int]:

@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from cbir_common.jobs.services import enqueue
 from cbir_common.jobs.work import Work
 from judging.evaluation.measures import measure
 from judging.evaluation.rankings import NOT_RELEVANT, RELEVANT, Rankings
-from judging.evaluation.significance import ALPHA, holm
+from judging.evaluation.significance import ALPHA, holm, holm_level
 from judging.learning import profiles
 from judging.learning.models import Analysis
 from judging.learning.profiles import Examples
@@ -34,6 +35,8 @@ from retrieval.indexes.store import fingerprint
 from retrieval.search.refining.profiles import EXAMPLES, WEIGHT_LABELS, answerable
 from retrieval.search.services import Opened
 
+VERSION = 2
+"""Raise it when findings are worked out another way, so that stored ones are made again."""
 METHOD = "classic"
 WELL_JUDGED = 0.7
 SETTLE_SECONDS = 15
@@ -44,7 +47,7 @@ NEGLIGIBLE = 0.02
 
 
 def stamp_of(study: Study) -> str:
-    return fingerprint(study.topics.aggregate(Count("pk"), Max("pk"), Sum("revision")))
+    return fingerprint([VERSION, study.topics.aggregate(Count("pk"), Max("pk"), Sum("revision"))])
 
 
 def _pictured(study: Study) -> QuerySet[Topic]:
@@ -169,16 +172,17 @@ def _findings(studied: Sequence[Studied]) -> dict[str, Any]:
 
 
 def describe(outcomes: Sequence[holdout.HeldOutScores]) -> list[dict[str, Any]]:
-    """As plain data, each gain with a verdict that allows for the number of topics tested."""
+    """As plain data, each gain with a verdict and an interval that allow for the number of topics tested."""
     described: list[dict[str, Any]] = [asdict(outcome) for outcome in outcomes]
     for rival in ("over_equal", "over_single"):
         gains = [getattr(outcome, rival) for outcome in outcomes]
-        corrected = holm(np.array([gain.p_value for gain in gains])).tolist()
-        for plain, gain, p in zip(described, gains, corrected, strict=True):
+        uncorrected = np.array([gain.p_value for gain in gains])
+        errors = NormalDist().inv_cdf(1 - holm_level(uncorrected) / 2)
+        for plain, gain, p in zip(described, gains, holm(uncorrected).tolist(), strict=True):
             size = "loss" if gain.mean < 0 else "small" if gain.mean < NEGLIGIBLE else "gain"
             plain[rival] |= {
-                "low": gain.low,
-                "high": gain.high,
+                "low": gain.mean - errors * gain.error,
+                "high": gain.mean + errors * gain.error,
                 "p": p,
                 "verdict": size if p < ALPHA else "none",
             }

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from judging.evaluation.measures import measure
 from judging.evaluation.rankings import NOT_RELEVANT, NOTHING, RELEVANT, Rankings
-from judging.evaluation.significance import ALPHA, holm, margin_of_error, paired_t
+from judging.evaluation.significance import ALPHA, holm, holm_level, margin_of_error, paired_t
 from retrieval.engine.feedback import simulation
 from retrieval.engine.search import Query, Search
 
@@ -45,9 +45,9 @@ def summarise(by_topic: NDArray) -> dict[str, Any]:
     refined, unrefined, found = np.moveaxis(mean_of(by_topic), -1, 0)
     gains = np.moveaxis(by_topic[..., 0] - by_topic[..., 1], 0, -1)
     kept = [[some[~np.isnan(some)] for some in strategy] for strategy in gains]
-    margins = [[margin_of_error(some[None])[0] for some in strategy] for strategy in kept]
-    last = [strategy[-1] for strategy in kept]
-    p = holm(np.array([paired_t(some)[0] for some in last]))
+    uncorrected = np.array([paired_t(strategy[-1])[0] for strategy in kept])
+    p, level = holm(uncorrected), holm_level(uncorrected)
+    margins = [[margin_of_error(some[None], level)[0] for some in strategy] for strategy in kept]
     findings = {"map": refined, "unrefined": unrefined, "found": found, "margin": margins, "p": p}
     return {name: plain(np.array(values)) for name, values in findings.items()} | {
         "significant": (p < ALPHA).tolist(),

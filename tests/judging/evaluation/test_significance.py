@@ -34,6 +34,17 @@ def test_equal_runs_do_not_differ():
     assert (randomised_tukey(np.ones((3, 40)), trials=99) == 1).all()
 
 
+def test_an_interval_at_holms_level_leaves_out_0_exactly_where_the_corrected_test_is_significant():
+    apart = 0
+    for seed in range(100):
+        gains = scores(5, 8, seed) - np.linspace(0.15, 0.5, 5)[:, None]
+        p, sizes = paired_t(gains), np.abs(gains.mean(axis=1))
+        rejected = holm(p) < 0.05
+        assert (sizes > margin_of_error(gains, significance.holm_level(p))).tolist() == rejected.tolist()
+        apart += ((sizes > margin_of_error(gains)) != rejected).any()
+    assert apart > 10
+
+
 def test_too_few_units_can_never_be_significant():
     for comparisons in (1, 2, 39):
         units = significance.fewest_units(comparisons)
