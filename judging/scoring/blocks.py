@@ -130,7 +130,17 @@ class Block(Remembering):
 
     def rankings(self) -> Rankings:
         """One row for each run and query, the queries of a run together."""
-        runs, _, depth = (labels := self.counts.labels).shape
+        return self._rankings(self.counts.labels)
+
+    def ideal(self, lowest: int) -> Rankings:
+        """One row for each query: its images from the highest grade down to `lowest`, cut at the depth."""
+        first = self.tables[0]
+        ends, ranks = self.counts.by_query.cumsum(axis=1), np.arange(first.images.shape[2])
+        grades = first.top_grade - np.count_nonzero(ranks >= ends[:, :, None], axis=1)
+        return self._rankings(np.where(grades >= lowest, grades, NOTHING).astype(np.int8)[None])
+
+    def _rankings(self, labels: Codes) -> Rankings:
+        runs, _, depth = labels.shape
         own = np.tile([bool(own) for table in self.tables for own in table.own_images], runs).astype(bool)
         counts = np.tile(self.counts.by_query, (runs, 1))
         rankings = Rankings.graded(labels.reshape(-1, depth), counts, self.tables[0].threshold)

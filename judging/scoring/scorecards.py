@@ -9,6 +9,7 @@ import numpy as np
 from judging.evaluation.comparison import Comparison, merit_of
 from judging.evaluation.measures import Measure, measure
 from judging.evaluation.pooling import estimates
+from judging.scoring import ceilings, tallies
 from judging.scoring.outlooks import Outlook, target_in, usual_measure
 from judging.scoring.run_sets import RunSet, Scores
 from judging.scoring.study_state import StudyState
@@ -194,6 +195,28 @@ class Scorecard:
     def judged(self) -> Scores:
         """(runs,): the mean share of a ranking that has labels, in the topics that are scored."""
         return self.run_set.judged_share().compress(self.scored, axis=1).mean(axis=1)
+
+    def best_possible(self, columns: Ids | None = None) -> float | None:
+        """What perfect rankings would score, on all queries or on some. None while labels may yet move it."""
+        columns = np.arange(len(self.scored)) if columns is None else columns
+        columns = columns[self.scored[columns]]
+        if self._open[self.run_set.topic_of_query[columns]].any():
+            return None
+        best = self.measure.summarise(self._ceilings[columns])
+        return None if np.isnan(best) else best
+
+    @cached_property
+    def _ceilings(self) -> Scores:
+        return ceilings.of(self.run_set, self.measure)
+
+    def tally(self, run: int, columns: Ids | None = None) -> tallies.Tally:
+        """A run's results by their labels: on some queries, or on all that have scores."""
+        counted = self._tallies[:, run, self.scored if columns is None else columns]
+        return tallies.Tally(*counted.sum(axis=1).astype(int).tolist())
+
+    @cached_property
+    def _tallies(self) -> Scores:
+        return tallies.of(self.run_set)
 
     @cached_property
     def unanswered(self) -> list[int]:
