@@ -30,7 +30,7 @@ from judging.setup.outside_ids import query_ids
 from judging.studies.models import Query, Study
 
 TOPICS_TIMED, JUDGMENTS_TIMED = 20, 500
-USUAL_SECONDS, LONGEST_SECONDS = 3.0, 60
+USUAL_SECONDS, LONGEST_SECONDS = 2.0, 60
 """For one judgment. A longer one holds a break."""
 
 

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from judging.judgments.models import PoolItem
 from judging.runs import pools, updates
+from judging.scoring.study_state import USUAL_SECONDS
 from judging.studies.models import Study, Topic
 from judging.studies.truths import NO_TRUTH, truths_of
 from judging.team.pace import timings
 from judging.team.topic_rows import topic_rows
 
 SAMPLED_TOPICS = 400
-ASSUMED_SECONDS = 2.0
 ENOUGH_TO_TIME = 50
 
 
@@ -56,7 +56,7 @@ def costs(study: Study, depths: Sequence[int], pace: float | None) -> list[Cost]
         scale = size_now / sizes[-1] if sizes[-1] else step
         sizes, needed = sizes * scale, (needed_now + (needed - needed[-1]) * scale).clip(0)
     return [
-        Cost(depth, round(size), judgments, pace or ASSUMED_SECONDS, step > 1 and depth != study.depth)
+        Cost(depth, round(size), judgments, pace or USUAL_SECONDS, step > 1 and depth != study.depth)
         for depth, size, judgments in zip(depths, sizes, needed, strict=False)
     ]
 
