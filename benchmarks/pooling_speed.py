@@ -57,7 +57,7 @@ def measure() -> None:
             record(item.topic, [(item.image_id, Mark("relevant"))], owner)
 
         def fetch() -> None:
-            if b"an estimated MAP" not in client.get(reverse("results", args=[study.pk])).content:
+            if b"Estimated MAP" not in client.get(reverse("results", args=[study.pk])).content:
                 raise RuntimeError("the page shows no estimate")
 
         fetch()

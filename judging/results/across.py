@@ -149,12 +149,12 @@ class Across:
             "Tested on",
             "Judged",
             "Best",
-            "Its lead",
+            "How sure, on other topics",
             "On its own topics",
         ]
         note = (
-            "The best of the shared methods. Its lead is tested for other topics like the study's, "
-            "and then on the study's own topics, with the query as the unit."
+            "The best of the shared methods, and whether it would stay ahead: on other topics like the "
+            "study's, and with other queries on its own."
         )
         return Listing("conditions", "The studies", header, rows, note)
 

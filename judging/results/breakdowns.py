@@ -10,8 +10,9 @@ from cbir_common.template_tags import percent
 from judging.results import sentences
 from judging.results.listings import Listing, Shown, named
 from judging.results.scope import Scope
-from judging.results.summaries import FOUND, Row, picture, share_cell
+from judging.results.summaries import Row, picture, share_cell
 from judging.scoring.scorecards import NOBODY, Scorecard
+from judging.scoring.tallies import FOUND
 from judging.scoring.topic_tables import Ids
 
 
@@ -28,7 +29,7 @@ def topics(scope: Scope, places: Sequence[int] | Ids, download: bool = False) ->
     counts, tested = run_set.counts, not scope.one_query_each and len(run_set.query_ids) > len(run_set.tables)
     for at in np.asarray(places).tolist():
         table, share, winner = run_set.tables[at], counts.share[at], scorecard.topic_winners[at]
-        url = "" if download else _opening(scope, at)
+        url = "" if download else opening(scope, at)
         sizes: Row = [int(counts.pool[at]), share_cell(share, share < 1), int(counts.relevant[at])]
         lead: Row = ["" if winner == NOBODY else named(run_set.runs[winner])]
         lead += [_lead(scope, scorecard.of_topic(at))] if tested else []
@@ -44,18 +45,20 @@ def topics(scope: Scope, places: Sequence[int] | Ids, download: bool = False) ->
         share_cell(run_set.pool_share),
         run_set.relevant_count,
     ]
-    leads = ["Best", *["Its lead"] * tested]
+    leads = ["Best", *["How sure"] * tested]
     return Listing(
         "topics",
         f"{scope.query_heading if scope.one_query_each else scope.heading} by {scope.word}",
         [scope.word.capitalize(), "Pool", "Judged", "Relevant", *leads, *map(named, run_set.runs)],
         rows,
-        "Each topic's lead is tested on its own, with the query as the unit." if tested else "",
+        "“How sure” is whether the best run would stay ahead with other queries on that topic."
+        if tested
+        else "",
         [*totals, *[""] * len(leads), *map(scope.shown, scorecard.values)],
     )
 
 
-def _opening(scope: Scope, place: int) -> str:
+def opening(scope: Scope, place: int) -> str:
     """Where a topic's row leads. A page for a single query would only stand before its pictures."""
     table, runs = scope.run_set.tables[place], scope.run_set.runs
     if not scope.one_query_each:
@@ -102,7 +105,7 @@ def queries(scope: Scope, part: Sequence[int] | None = None) -> Listing:
         rows.append([name, *topic, int(run_set.relevant[at]), *cells])
     header = ["Query", *["Topic"] * with_topic, "Relevant"]
     footer: Row = [scope.heading, *[""] * with_topic, None, *map(scope.shown, scope.scorecard.values)]
-    note = "A query's relevant count leaves out its own image."
+    note = "“Relevant” counts the pictures that a query could find, without its own."
     return Listing(
         "queries", f"{scope.query_heading} by query", [*header, *map(named, run_set.runs)], rows, note, footer
     )

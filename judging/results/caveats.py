@@ -12,14 +12,36 @@ from judging.results.scope import Scope
 from judging.runs.models import Run
 from judging.scoring import protocols
 from judging.scoring.run_sets import RunSet
+from judging.scoring.unfound import unfound_in
 
 
 def of(scope: Scope) -> list[str]:
     """For what leaves the site. Leaving out a query's very own picture is routine, and no caveat."""
     unjudged, (_, near) = provisional(scope), scope.scorecard.copies
     said = [unjudged and f"{warning(scope)} {unjudged}", *notices(scope), copies(scope) if near else ""]
-    said.append(threshold(scope))
-    return list(filter(None, said))
+    return list(filter(None, [*said, waiting(scope), unfound(scope), threshold(scope)]))
+
+
+def waiting(scope: Scope) -> str:
+    run_set = scope.run_set
+    scored = scope.scorecard.scored_topics | run_set.counts.started
+    if scored.any() and len(places := np.flatnonzero((run_set.counts.pool > 0) & ~scored)):
+        return f"Not judged yet, so left out of the scores: {some(run_set.titles(places))}."
+    return ""
+
+
+def unfound(scope: Scope) -> str:
+    if not (found := unfound_in(scope.scorecard)):
+        return ""
+    total, them = counted(len(scope.run_set.query_ids), "query"), "it" if found.count == 1 else "them"
+    said = (
+        f"No run found anything for {found.count:,} of {total} ({some(found.titles)}). "
+        f"The scores leave {them} out, and so look better than they are."
+    )
+    if (values := found.values) is None:
+        return said
+    scores = [f"{scope.run_set.runs[at]} {values[at]:.3f}" for at in np.argsort(-values, kind="stable")]
+    return f"{said} With 0 for {them}, {scope.label} is: {some(scores)}."
 
 
 def threshold(scope: Scope) -> str:
@@ -46,6 +68,8 @@ def provisional(scope: Scope) -> str:
     if scope.is_unchecked:
         return _unchecked(scope)
     share = f"{percent(scope.run_set.pool_share)} of the pool is judged."
+    if scope.scorecard.kind == "exact":
+        return share
     if scope.scorecard.kind == "interval" and (models := scope.study_state.models):
         rest = f"For the rest, estimates use the guesses of {some(models)}, corrected by people's labels."
     elif scope.scorecard.kind == "interval":
@@ -85,10 +109,6 @@ def _left_out(scope: Scope) -> Iterator[str]:
             )
     if scope.study_state.left_out:
         yield f"Not comparable, so left out: {some(scope.study_state.left_out, 8)}."
-    scored, barren = scope.scorecard.scored_topics | run_set.counts.started, run_set.counts.pool == 0
-    for why, places in {"Without labels yet": ~barren, "No run found anything to judge": barren}.items():
-        if scored.any() and len(left_out := np.flatnonzero(places & ~scored)):
-            yield f"{why}, so left out of the scores: {some(run_set.titles(left_out))}."
     counts = zip(run_set.runs, scope.scorecard.unanswered, strict=True)
     if empty := [f"{run} for {counted(count, 'query')}" for run, count in counts if count]:
         yield f"Without results, so scored as having found nothing: {some(empty, 8)}."
@@ -106,6 +126,9 @@ def _of_estimates(scope: Scope) -> Iterator[str]:
         return
     if scope.scorecard.kind == "interval" and not scope.topic and (bounded := outlook.bounded):
         yield f"Too few random draws so far, so bounds stand in for an interval: {some(bounded)}."
+    if scope.is_unchecked and (unguessed := scope.study_state.unguessed):
+        shares = some([f"{percent(share)} for {run}" for run, share in unguessed])
+        yield f"Results without a guess count as not relevant, so some scores are too low: {shares}."
     if scope.is_unchecked and (favoured := scope.study_state.favoured):
         yield f"The model shares a network with {some(favoured)}, so its verdict may be too kind there."
     borrowing = int(np.sum(scope.scorecard.scored_topics & ~scope.run_set.counts.started))

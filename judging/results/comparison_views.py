@@ -47,12 +47,12 @@ def compare(request: Request, study_id: int) -> HttpResponse:
     context = {
         "pair": pair,
         "runs": pair.runs,
-        "sentence": pair.sentence,
+        "movers": pair.movers(),
         "page": page,
         "filter": chosen,
         "differences": pair.listing(list(page)),
     }
-    return render(request, "results/compare.html", sentences.told(scope) | context)
+    return render(request, "results/compare.html", sentences.told(scope) | pair.answer() | context)
 
 
 def significance(request: Request, study_id: int) -> HttpResponse:
@@ -65,7 +65,8 @@ def significance(request: Request, study_id: int) -> HttpResponse:
     if file := table_file(request, scope, files | {f"{one.prefix}pairs": one.all_pairs for one in asked}):
         return file
     context = {"questions": asked, "runs": [scope.run_set.runs[baseline]]}
-    return render(request, "results/significance.html", sentences.told(scope) | context)
+    context |= sentences.told(scope) | sentences.answer(scope, detailed=True)
+    return render(request, "results/significance.html", context)
 
 
 def by_tag(request: Request, study_id: int) -> HttpResponse:

@@ -66,7 +66,6 @@ def context(scope: Scope) -> dict[str, Any]:
     if scope.topic or not (checks := scope.study_state.checks):
         return {}
     return {
-        "agreement": listing(scope),
         "agreement_sentences": list(map(sentence, checks)),
-        "disagreements": differences(scope) if scope.linked else [],
+        "disagreements": differences(scope),
     }

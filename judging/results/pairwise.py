@@ -9,11 +9,12 @@ from cbir_common.charts import Figure
 from judging.evaluation.comparison import Comparison
 from judging.results import figures, sentences, summaries
 from judging.results.filters import Filter
-from judging.results.listings import Listing, Shown, named, number
+from judging.results.listings import Listing, Shown, named
 from judging.results.scope import Scope
+from judging.results.strips import strips
+from judging.runs.models import Run
 from judging.scoring.topic_tables import Ids
 from judging.studies.models import Query
-from retrieval.collections.models import Image
 
 MOST_BARS = 600
 MOVERS = 3
@@ -28,13 +29,15 @@ class RunPair:
     orders = ORDERS
 
     def __init__(self, scope: Scope, comparison: Comparison, first: int, second: int) -> None:
-        self.scope, self.places = scope, [first, second]
+        self.scope, self.comparison, self.places = scope, comparison, [first, second]
         self.runs = [scope.run_set.runs[at] for at in self.places]
         values = scope.scorecard.scores[self.places]
         gains = np.round(values[0] - values[1], 12) * (1 if scope.measure.family.higher_is_better else -1)
         self.columns = np.argsort(-gains, kind="stable")[: np.count_nonzero(~np.isnan(gains))]
         self.values, self.gains = values[:, self.columns], gains[self.columns] + 0.0
-        self.sentence = sentences.pair(scope, comparison, first, second, self.gains)
+
+    def answer(self) -> dict[str, str]:
+        return sentences.pair(self.scope, self.comparison, self.places[0], self.places[1], self.gains)
 
     @property
     def has_bar_each(self) -> bool:
@@ -76,39 +79,14 @@ class RunPair:
         note = f"The gain is positive where {self.runs[0]} is better."
         return Listing("differences", f"{scope.query_heading} by query", header, rows, note)
 
-    def movers(self) -> list[tuple[str, list[dict[str, Any]]]]:
-        """The queries that won and lost most, each with the top of both rankings: for results/movers.html."""
-        if not (self.scope.many or self.scope.one_query_each):
-            return []
-        won, lost = np.flatnonzero(self.gains > 0)[:MOVERS], np.flatnonzero(self.gains < 0)[::-1][:MOVERS]
+    def movers(self, count: int = MOVERS) -> list[tuple[Run, list[dict[str, Any]]]]:
+        """For results/movers.html: each run with the queries that it wins by most, and their pictures."""
+        won, lost = np.flatnonzero(self.gains > 0)[:count], np.flatnonzero(self.gains < 0)[::-1][:count]
         both = np.concatenate([won, lost])
-        tops = [self._tops(at) for at in both]
-        images = Image.objects.in_bulk({pk for top in tops for side in top for pk, _ in side})
+        sides = strips(self.scope, [(run, self.columns[at]) for at in both for run in self.places], PICTURES)
         movers = [
-            {
-                "query": query,
-                "url": self._url(query),
-                "sides": [
-                    {
-                        "run": run,
-                        "value": number(self.scope.shown(value)),
-                        "tiles": [(images.get(pk), grade) for pk, grade in side],
-                    }
-                    for run, value, side in zip(self.runs, self.values[:, at], top, strict=True)
-                ],
-            }
-            for at, query, top in zip(both, self._queries(both), tops, strict=True)
+            {"query": query, "topic": self._title(at), "url": self._url(query), "sides": sides[2 * n :][:2]}
+            for n, (at, query) in enumerate(zip(both, self._queries(both), strict=True))
         ]
-        parts = {"won": movers[: len(won)], "lost": movers[len(won) :]}
-        return [(f"Where {self.runs[0]} {verb} most", part) for verb, part in parts.items() if part]
-
-    def _tops(self, at: int) -> list[list[tuple[int, str]]]:
-        """For each run, its first images with the names of their grades."""
-        run_set, column, scale = self.scope.run_set, self.columns[at], self.scope.study_state.scale
-        table = run_set.tables[topic := run_set.topic_of_query[column]]
-        rows = np.take(run_set.rows(table), self.places)
-        images = table.images[rows, column - run_set.counts.edges[topic], :PICTURES]
-        return [
-            [(pk, scale[grade] if grade >= 0 else "Unjudged") for pk, grade in zip(*side, strict=True) if pk]
-            for side in zip(images.tolist(), table.grades_of(images).tolist(), strict=True)
-        ]
+        parts = zip(self.runs, (movers[: len(won)], movers[len(won) :]), strict=True)
+        return [(run, part) for run, part in parts if part]

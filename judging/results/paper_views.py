@@ -12,6 +12,7 @@ from cbir_common.tables import FORMATS, Format, Table, shown
 from cbir_common.web import Request
 from judging.evaluation.measures import Measure, measures
 from judging.evaluation.paper import Column, PaperTable, Style
+from judging.evaluation.vectors.protocols import REVISITED_MEASURES
 from judging.results import caveats
 from judging.results.listings import Listing, Shown, download, named
 from judging.results.scope import Scope, scope_for
@@ -44,7 +45,9 @@ def paper_table(request: Request, study_id: int) -> HttpResponse:
     scope = scope_for(request, study_id)
     if not scope.comparison:
         return render(request, "results/needs_more.html", scope.context())
-    usual = [one.name for one in measures(OTHERS) if _nameless(one) != _nameless(scope.measure)]
+    has_setup = any(truth.setup for block in scope.run_set.blocks for truth in block.truths)
+    offered = measures(REVISITED_MEASURES if has_setup else OTHERS)
+    usual = [one.name for one in offered if _nameless(one) != _nameless(scope.measure)]
     others, problem = request.GET.get("others", ", ".join(usual)), ""
     try:
         scopes = [scope, *(replace(scope, measure=one) for one in _others(others, scope.measure))]

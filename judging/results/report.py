@@ -11,11 +11,12 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from PIL import Image
 
-from judging.evaluation.measures import measure
-from judging.results import caveats
+from judging.evaluation.measures import measure, plain
+from judging.results import caveats, sentences
 from judging.results.curves import curves
 from judging.results.filters import Filter
 from judging.results.listings import Listing, named
+from judging.results.overview import standings
 from judging.results.scope import FEW_TOPICS, Scope
 from judging.results.significance import questions
 from judging.results.tags import TAGS_A_PAGE, ByTag
@@ -23,7 +24,7 @@ from judging.results.views import by_topic, scorecard
 from retrieval.collections import blobs
 
 MEASURES = ("MAP", "AP_min", "P@10", "nDCG@10", "R-precision", "MRR", "bpref", "ANMRR")
-STYLES = ("css/base.css", "css/components.css", "css/results.css")
+STYLES = ("css/base.css", "css/components.css", "css/terms.css", "css/results.css")
 PICTURES_A_TOPIC = 12
 MOST_PICTURES = 600
 PICTURE_SIDE = 144
@@ -38,18 +39,17 @@ def write_report(scope: Scope) -> str:
     )
     described = run_set.part(places)
     shown = max(1, min(PICTURES_A_TOPIC, MOST_PICTURES // max(len(places), 1)))
-    examples = scope.study_state.some_queries(
-        [pk for one in described.tables for pk in one.query_ids[:shown]]
-    )
-    pictured = {query.pk: (query, _picture(query.blob_id)) for query in examples}
+    queries = scope.study_state.some_queries([pk for one in described.tables for pk in one.query_ids[:shown]])
+    pictured = {query.pk: (query, _picture(query.blob_id)) for query in queries}
     context = (
         scorecard(scope)
+        | sentences.answer(scope)
         | by_topic(scope, places)
         | {
             "report": True,
             "facts": scope.study_state.facts,
             "made": timezone.now(),
-            "measures": listed,
+            "measures": [(one, plain.meaning_of(one, one.name)) for one in listed],
             "query_count": len(run_set.query_ids),
             "criteria": [
                 (topic, table, [pictured[pk] for pk in table.query_ids[:shown]])
@@ -57,10 +57,11 @@ def write_report(scope: Scope) -> str:
             ],
             "styles": "".join(map(_asset, STYLES)),
             "plotly": _asset("plotly/plotly.min.js"),
-            "script": _asset("js/charts.js"),
+            "scripts": [_asset("js/charts.js"), _asset("js/terms.js")],
         }
     )
     if comparison:
+        context |= standings(scope, comparison)
         each = [replace(scope, measure=one) for one in listed]
         columns = [[one.shown(value) for value in one.scorecard.values] for one in each]
         rows = [[named(run_set.runs[at]), *(column[at] for column in columns)] for at in comparison.order]

@@ -1,6 +1,5 @@
 """What a results page is about: a study as it is or was frozen, a measure, and perhaps one topic."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,8 +11,11 @@ from django.urls import reverse
 
 from cbir_common.web import Request, cleaned
 from judging.evaluation.comparison import Comparison
-from judging.evaluation.measures import FAMILIES, Measure, measure, measures
+from judging.evaluation.measures import FAMILIES, Measure, measure, measures, plain
 from judging.evaluation.measures.base import CUTOFF
+from judging.results import navigation
+from judging.results.listings import number
+from judging.scoring.ceilings import is_cap
 from judging.scoring.models import Snapshot
 from judging.scoring.run_sets import RunSet
 from judging.scoring.scorecards import Scorecard, leading_measure
@@ -21,11 +23,13 @@ from judging.scoring.snapshots import snapshots_of, study_state_of
 from judging.scoring.stopping_advice import Advice, advice_of
 from judging.scoring.study_state import StudyState
 from judging.scoring.topic_order import is_sampled
+from judging.scoring.topic_tables import Ids
 from judging.studies import access
 from judging.studies.models import Study, Topic
 from judging.studies.revisions import study_revision
 
-USUAL = ("MAP", "AP_min", "P@10", "nDCG@10", "R-precision", "MRR", "bpref", "infAP", "ANMRR", "ARR", "N-S")
+USUAL = ("MAP", "P@10", "nDCG@10", "MRR", "R@10")
+NEXT = ("AP_min", "R-precision", "bpref", "infAP", "ANMRR", "ARR", "N-S")
 OF_ONE_QUERY = {
     "map": "AP",
     "gm_map": "AP",
@@ -34,17 +38,7 @@ OF_ONE_QUERY = {
     "arr": "Retrieval rate",
     "mrr": "RR",
 }
-PAGES = {
-    "results": "Overview",
-    "results-over-time": "Over time",
-    "results-tags": "By tag",
-    "results-curves": "Precision and recall",
-    "results-compare": "Two runs",
-    "results-significance": "Significance",
-    "results-paper": "Table for a paper",
-    "results-across": "Across studies",
-}
-OF_ALL_TOPICS = ("results-over-time", "results-tags")
+OF_ALL_TOPICS = ("results-over-time", "results-tags", "results-snapshots", navigation.REPORT)
 FEW_TOPICS = 60
 """Up to this many, a chart has a place for each topic, and a list or a chooser holds them all."""
 QUALIFIERS = {
@@ -54,12 +48,6 @@ QUALIFIERS = {
     "unchecked": "Unchecked ",
 }
 LARGEST_ID = 2**63 - 1
-
-
-def pages_of(tags: bool, engines: bool) -> dict[str, str]:
-    """Those of tags and of engines are there only for a study that has some."""
-    used = {"results-tags": tags, "results-over-time": engines}
-    return {name: label for name, label in PAGES.items() if used.get(name, True)}
 
 
 def id_field() -> forms.IntegerField:
@@ -159,10 +147,9 @@ class Scope:
 
     @property
     def definition(self) -> str:
-        text = self.measure.family.definition.replace("`", "")
-        if self.study_state.is_graded:
-            text += f" {self.grades_used}"
-        return text + (" R is the number of relevant images." if re.search(r"\bR\b", text) else "")
+        text = plain.meaning_of(self.measure, self.label)
+        graded = self.study_state.is_graded and self.measure.family.graded
+        return f"{text} {self.grades_used}" if graded else text
 
     @property
     def grades_used(self) -> str:
@@ -189,12 +176,20 @@ class Scope:
     def place_of(self, run_id: int | None) -> int | None:
         return next((at for at, run in enumerate(self.run_set.runs) if run.pk == run_id), None)
 
-    def two_runs(self) -> tuple[int, int]:
-        """The places of the runs that were asked for, or else of the best ones."""
+    def first_runs(self) -> list[int]:
+        """The places of the runs that were asked for, and then of the best ones."""
         asked = [place for place in map(self.place_of, self.asked_runs) if place is not None]
         ranked = self.comparison.order if self.comparison else range(len(self.run_set.runs))
-        first, second, *_ = dict.fromkeys([*asked, *ranked])
+        return list(dict.fromkeys([*asked, *ranked]))
+
+    def two_runs(self) -> tuple[int, int]:
+        first, second, *_ = self.first_runs()
         return first, second
+
+    def cap(self, columns: Ids | None = None) -> str:
+        """The best possible score, where the depth or the labels keep it short of the measure's best."""
+        best = self.scorecard.best_possible(columns)
+        return number(self.shown(best)) if best is not None and is_cap(self.measure, best) else ""
 
     def url(self, name: str, *args: int, **more: Any) -> str:
         """A results page with this measure and snapshot."""
@@ -213,18 +208,22 @@ class Scope:
             return self.url("results-topic", self.topic.pk, **more)
         return self.url(name, topic=self.topic and self.topic.pk, **more)
 
-    def pages(self) -> list[tuple[str, str, str]]:
-        engines = not self.snapshot and any(
-            run.engine_id for run in self.run_set.runs + self.run_set.left_out
+    def links(self) -> dict[str, list[navigation.Link]]:
+        runs = self.run_set.runs
+        return navigation.links(
+            lambda name: self.url(name) if name in OF_ALL_TOPICS else self.page_url(name),
+            runs=bool(runs),
+            tags=bool(self.study_state.tags),
+            engines=not self.snapshot and any(run.engine_id for run in runs + self.run_set.left_out),
         )
-        return [
-            (label, name, self.url(name) if name in OF_ALL_TOPICS else self.page_url(name))
-            for name, label in pages_of(bool(self.study_state.tags), engines).items()
-        ]
 
     @property
-    def report_url(self) -> str:
-        return self.url("results-report")
+    def statistics_url(self) -> str:
+        return self.page_url("results-statistics")
+
+    @property
+    def compare_url(self) -> str:
+        return self.page_url("results-compare")
 
     @property
     def copies_url(self) -> str:
@@ -251,20 +250,19 @@ class Scope:
     def snapshots(self) -> list[Snapshot]:
         return list(snapshots_of(self.study))
 
-    def measure_choices(self) -> dict[str, list[Measure]]:
-        usual = list(dict.fromkeys([leading_measure(self.study_state), *map(measure, USUAL)]))
-        cutoff = min(10, self.study_state.depth)
-        others = []
-        for family in FAMILIES:
+    def measure_choices(self) -> dict[str, dict[str, str]]:
+        """A handful and the rest, each by its name with its plain name."""
+        usual = [leading_measure(self.study_state), *map(measure, USUAL), self.measure]
+        cutoff, others = min(10, self.study_state.depth), list(map(measure, NEXT))
+        listed = {one.family for one in others + usual[1:-1]}
+        for family in (family for family in FAMILIES if family not in listed):
             name, parameter = family.names[0], family.parameter
-            if family in [one.family for one in usual]:
-                continue
             if parameter and parameter.name == CUTOFF.name:
                 others.append(measure(f"{name}_{cutoff}"))
             elif len(variants := measures([name])) == 1:
                 others += variants
-        typed = [] if self.measure in usual + others else [self.measure]
-        return {"Usual": typed + usual, "Others": others}
+        groups = {"usual": usual, "others": others}
+        return {group: {one.name: plain.name_of(one) for one in some} for group, some in groups.items()}
 
 
 def scope_for(request: Request, study_id: int, topic_id: int | None = None) -> Scope:

@@ -8,7 +8,7 @@ from judging.evaluation.comparison import Comparison, holm_against
 from judging.results import sentences
 from judging.results.listings import Listing, named
 from judging.results.scope import Scope
-from judging.results.summaries import Header, Row, p_cell
+from judging.results.summaries import Header, Row, p_cell, verdict
 
 
 @dataclass(frozen=True)
@@ -54,14 +54,23 @@ class Question:
                 [
                     name,
                     scope.shown(value),
+                    "" if at == baseline else self._in_words(at, tests[1][at]),
                     *([None] * 3 if at == baseline else tally),
                     *(p_cell(p[at]) for p in tests),
                 ]
             )
-        header = ["Run", scope.heading, "Difference", "Better on", "Worse on"]
+        header = ["Run", scope.heading, "Verdict", "Difference", "Better on", "Worse on"]
         header += ["Randomisation", "Randomisation, Holm", "t-test", "t-test, Holm", "Tukey HSD"]
-        note = f"Two-sided p-values of paired tests. {sentences.unit_note(scope, comparison)}"
+        note = "The last five columns are two-sided p-values of paired tests, and the verdict follows "
+        note += f"“Randomisation, Holm”. {sentences.unit_note(scope, comparison)}"
         return Listing(f"{self.prefix}baseline", f"Each run against {runs[baseline]}", header, rows, note)
+
+    def _in_words(self, run: int, p: float) -> str:
+        merit = self.comparison.merit
+        if p != p or merit[run] == merit[self.baseline]:
+            return "too little judged" if p != p else "a tie"
+        side = "better" if merit[run] > merit[self.baseline] else "worse"
+        return verdict(self.comparison, p, f"clearly {side}")
 
     def all_pairs(self) -> Listing:
         scope, comparison = self.scope, self.comparison

@@ -2,10 +2,11 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from cbir_common.web import Request, cleaned
-from judging.results.scope import pages_of
+from judging.results import navigation
 from judging.runs.pools import current_runs
 from judging.scoring import snapshots
 from judging.scoring.tag_columns import tagged_in
@@ -25,12 +26,17 @@ def snapshot_list(request: Request, study_id: int) -> HttpResponse:
         messages.success(request, f"The snapshot “{snapshot}” is frozen.")
         return redirect("results-snapshots", study.pk)
     listed = snapshots.snapshots_of(study).select_related("author")
-    engines = current_runs(study).exclude(engine=None).exists()
-    pages = pages_of(any(tagged_in(study.pk)), engines)
+    runs = current_runs(study)
+    links = navigation.links(
+        lambda name: reverse(name, args=[study.pk]),
+        runs=runs.exists(),
+        tags=any(tagged_in(study.pk)),
+        engines=runs.exclude(engine=None).exists(),
+    )
     return render(
         request,
         "snapshots/list.html",
-        {"study": study, "snapshots": listed, "form": NewSnapshot(), "pages": pages},
+        {"study": study, "snapshots": listed, "form": NewSnapshot(), "links": links},
     )
 
 

@@ -10,14 +10,12 @@ from cbir_common.template_tags import percent
 from cbir_common.wording import counted
 from judging.evaluation import significance
 from judging.evaluation.comparison import Comparison
-from judging.evaluation.measures import measure
 from judging.results import sentences
 from judging.results.listings import Listing, Shown, named
 from judging.results.scope import Scope
 from judging.runs.models import Run
 from judging.studies.models import Query
 
-FOUND = measure("num_rel_ret")
 PROVISIONAL = mark_safe('<span class="badge warning">provisional</span> ')
 LIMITS = {"interval": ("95% from", "to"), "bounds": ("At least", "At most")}
 
@@ -34,6 +32,13 @@ def p_cell(p: float, url: str = "") -> Shown:
         return Shown(None)
     significant = p <= significance.ALPHA
     return Shown(float(p), url, sentences.p_value(p) + (" *" if significant else ""), strong=significant)
+
+
+def verdict(comparison: Comparison, p: float, clear: str) -> str:
+    """A corrected p in words."""
+    if p <= significance.ALPHA:
+        return clear
+    return "too few to tell" if comparison.lead.too_few else "could be chance"
 
 
 def picture(scope: Scope, query: Query) -> SafeString:
@@ -69,21 +74,26 @@ def leaderboard(scope: Scope, comparison: Comparison) -> Listing:
         rows = _ranked(scope, comparison, judged)
         title = "The model's verdict" if scope.is_unchecked else "Scores so far"
         return Listing("leaderboard", title, ["Run", scope.heading, "Judged"], rows)
-    tests, note = {"p against the best": comparison}, sentences.unit_note(scope, comparison)
+    tests = {Shown("p against the best", text="Behind the best?"): comparison}
+    note = sentences.unit_note(scope, comparison)
     if within := comparison.on_these_topics:
-        tests = {"p, these topics": within, "p, other topics": comparison}
-        note = (
-            f"For these topics the unit is the query ({within.units:,}). "
-            f"For other topics like these, and for the intervals, it is the topic ({comparison.units:,})."
-        )
-    note = f"Each run against the best, by a paired randomisation test with Holm's correction. {note}"
+        tests = {
+            Shown("p, these topics", text="Behind the best on these topics?"): within,
+            Shown("p, other topics", text="On other topics?"): comparison,
+        }
+        note = f"Tested over {counted(within.units, 'query')}, and over {counted(comparison.units, 'topic')}."
+    note += " The test is a paired randomisation test against the best run, with Holm's correction."
     url = scope.page_url("results-significance")
+
+    def behind(one: Comparison, p: float) -> Shown:
+        cell = p_cell(p, url)
+        return cell if p != p else cell._replace(text=verdict(one, p, "clearly"), note=sentences.p_is(p))
+
     ends = [[scope.shown(end) for end in side] for side in comparison.interval]
-    rows = _ranked(
-        scope, comparison, *ends, judged, *([p_cell(p, url) for p in one.lead.p] for one in tests.values())
-    )
+    tested = ([behind(one, p) for p in one.lead.p.tolist()] for one in tests.values())
+    rows = _ranked(scope, comparison, *ends, judged, *tested)
     across = "queries" if scope.one_query_each else "queries and topics"
-    title = f"Uncertainty across {across}" if scope.scorecard.limits else "Leaderboard"
+    title = f"Uncertainty across {across}" if scope.scorecard.limits else "Scores and tests"
     return Listing(
         "leaderboard", title, ["Run", scope.heading, "95% low", "95% high", "Judged", *tests], rows, note
     )

@@ -54,8 +54,11 @@ class ByTag:
                     ),
                 ]
             )
-        header: Header = ["Tag", "Scored queries", "Best", "Its lead", *map(named, runs)]
-        note = "A query counts under each of its tags. Each tag's lead is tested on its own."
+        header: Header = ["Tag", "Scored queries", "Best", "How sure", *map(named, runs)]
+        note = (
+            "A query counts under each of its tags. "
+            "“How sure” is whether the best run would stay ahead on others with that tag."
+        )
         return Listing("tags", f"{scope.heading} by tag", header, rows, note)
 
     def figure(self) -> Figure:

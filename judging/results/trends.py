@@ -70,10 +70,10 @@ class Trend:
         if not pair.decided:
             return "too little judged to tell"
         if pair.lead.tied:
-            return "level"
+            return "no change"
         if self.scope.is_unchecked:
             return f"{'better' if pair.winner == 0 else 'worse'}, if the model is right"
-        sure = "" if pair.lead.too_few or pair.lead.rivals else "significantly "
+        sure = "" if pair.lead.too_few or pair.lead.rivals else "clearly "
         return f"{sure}{'better' if pair.winner == 0 else 'worse'}{'' if sure else ', which could be chance'}"
 
     def sentence(self) -> str:

@@ -1,14 +1,17 @@
 from django.urls import path
 
-from judging.results import comparison_views, paper_views, snapshot_views, views
+from judging.results import comparison_views, paper_views, ranking_views, snapshot_views, views
 
 RESULTS = "studies/<int:study_id>/results"
 
 urlpatterns = [
     path(f"{RESULTS}/", views.overview, name="results"),
     path(f"{RESULTS}/topics/<int:topic_id>/", views.overview, name="results-topic"),
-    path(f"{RESULTS}/queries/<int:query_id>/", views.side_by_side, name="results-side-by-side"),
-    path(f"{RESULTS}/queries/<int:query_id>/runs/<int:run_id>/", views.ranking, name="results-ranking"),
+    path(f"{RESULTS}/queries/<int:query_id>/", ranking_views.side_by_side, name="results-side-by-side"),
+    path(
+        f"{RESULTS}/queries/<int:query_id>/runs/<int:run_id>/", ranking_views.ranking, name="results-ranking"
+    ),
+    path(f"{RESULTS}/statistics/", views.statistics, name="results-statistics"),
     path(f"{RESULTS}/copies/", views.copies, name="results-copies"),
     path(f"{RESULTS}/curves/", comparison_views.precision_recall, name="results-curves"),
     path(f"{RESULTS}/compare/", comparison_views.compare, name="results-compare"),

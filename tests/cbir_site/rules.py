@@ -60,7 +60,7 @@ _NAMES = [
         api:run_engine api:resume_run api:change_run api:import_labels api:list_imports api:change_import
         api:gate api:regions_add_classes api:regions_import api:regions_scores api:regions_export
         results-tags results-over-time api:get_scores_by_tag api:get_significance api:list_snapshots
-        api:create_snapshot
+        api:create_snapshot results-statistics
         guesses guesses-built-in guesses-upload guesses-preview guesses-pairs guesser guesser-new guesser-ask
         guesser-switch guesser-delete guesser-export api:list_guessers api:guess_built_in api:create_guesser
         api:import_guesses api:get_pairs api:change_guesser api:delete_guesser api:ask_guesser

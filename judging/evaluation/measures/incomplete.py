@@ -14,7 +14,7 @@ def _not_relevant_above(rankings: Rankings) -> np.ndarray:
     return rankings.running_sum(rankings.label >= 0)[rankings.hits] - rankings.hit_number
 
 
-@family("bpref", "bpref")
+@family("bpref", "Binary preference")
 def bpref(rankings: Rankings) -> np.ndarray:
     """The sum over relevant results of 1 − min(n, R) / min(N, R), divided by R. N images are labelled not
     relevant, n of them above the result. Unjudged results are ignored.

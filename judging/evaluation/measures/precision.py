@@ -13,7 +13,9 @@ RECALL = Parameter("recall", RECALL_LEVELS, high=1, spelling=".2f")
 
 @family("map AP", "Mean average precision")
 def average_precision(rankings: Rankings) -> np.ndarray:
-    """The sum of the precision at each relevant result, divided by R."""
+    """At each relevant result, the share of the results so far that are relevant; averaged over all R
+    relevant images, with 0 for one that was not found.
+    """
     return ratio(rankings.sum_hits(rankings.hit_precision), rankings.relevant)
 
 

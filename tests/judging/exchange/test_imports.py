@@ -69,7 +69,7 @@ def test_outside_runs_join_the_pool_and_an_unknown_image_keeps_its_rank(send, ba
     assert set(pooled) == {("red", "red/1.jpg"), ("red", "red/2.jpg"), ("blue", "green/5.jpg")}
     confirm(send("exchange-labels", "file", {"qrels": LABELS}), origin="2019", level=1)
     assert run_set_of(bare).overall(measure("map")).tolist() == pytest.approx([ap, 0])
-    assert "no results for 1 query" in page(owner_client, "results", bare)
+    assert "no results for 1 query" in page(owner_client, "results-statistics", bare)
     exported = fetch(owner_client, "exchange-export-run", bare, bare.runs.first().pk)
     assert (b"unknown-2" in exported) == (gaps == "keep")
 

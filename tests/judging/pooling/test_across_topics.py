@@ -104,7 +104,7 @@ def test_an_owner_chooses_a_measure_that_has_estimates(owner, owner_client):
     owner_client.post(address, fields | {"measure": "P@5"})
     run_jobs()
     assert len(set(judge_in_turn(owner, study, full, pages=4))) == 4 and run_set_of(study).pool_judged == 24
-    assert "Estimated P@5 with 95% intervals" in page(owner_client, "results", study)
+    assert "Estimated P@5 with 95% intervals" in page(owner_client, "results-statistics", study)
     api, scores = client_for(owner), f"/api/studies/{study.pk}/scores"
     for name in ("nDCG@10", "R@10", "Success@1", "MRR", "MAP"):
         assert api.get(scores, {"measure": name}).json()["limits"] == "interval", name

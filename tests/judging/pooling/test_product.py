@@ -69,18 +69,21 @@ def test_results_show_limits_that_close_on_the_exact_map(study, owner, owner_cli
     choose(study, name)
     judge(study, owner, pages=1)
     early = outlook_of(run_set_of(study)).estimates.mean
-    text = page_text(owner_client, "results", study)
+    text = page_text(owner_client, "results-statistics", study)
     assert ("an estimated MAP of" in text) == STRATEGIES[name].random == (early.kind == "interval")
     assert "Uncertainty from unjudged images" in text
     assert ("Uncertainty across queries and topics" in text) == ("No run can be named" not in text)
-    assert "Uncertainty from unjudged" in page_text(
-        owner_client, "results-topic", study, study.topics.first().pk
+    of_topic = owner_client.get(
+        reverse("results-statistics", args=[study.pk]), {"topic": study.topics.first().pk}
     )
+    assert "Uncertainty from unjudged" in of_topic.text
 
     judge(study, owner)
     run_set = run_set_of(study)
     exact = run_set.overall(measure("map"))
-    assert outlook_of(run_set) is None and "unjudged images" not in page_text(owner_client, "results", study)
+    assert outlook_of(run_set) is None and "unjudged images" not in page_text(
+        owner_client, "results-statistics", study
+    )
     topics = [state.progress for state in states_of(run_set)]
     by_topic, _ = full_scores([one.pool for one in topics], [one.labels for one in topics])
     assert by_topic == pytest.approx(run_set.per_topic(measure("map")).T)
@@ -128,7 +131,7 @@ def test_labels_that_were_not_drawn_give_bounds(study, owner, owner_client):
         import_labels(topic, dict.fromkeys(mine[:5], True), "a file")
         record(topic, [(mine[5], Mark("relevant"))], owner)
     run_jobs()
-    text = page_text(owner_client, "results", study)
+    text = page_text(owner_client, "results-statistics", study)
     assert "Provisional MAP with bounds" in text and "estimated MAP" not in text
 
 
@@ -191,7 +194,7 @@ def test_the_api_gives_the_estimates_that_the_page_shows(study, owner, owner_cli
     scores = api.get(address).json()
     best = max(scores["runs"], key=lambda run: run["score"])
     told = f"estimated MAP of {best['score']:.3f} (95% interval {best['low']:.3f} to {best['high']:.3f})"
-    assert scores["limits"] == "interval" and told in page_text(owner_client, "results", study)
+    assert scores["limits"] == "interval" and told in page_text(owner_client, "results-statistics", study)
     assert best["score"] == pytest.approx(np.mean(list(best["topics"].values())))
     assert [run["on_labels"] for run in scores["runs"]] == run_set_of(study).overall(measure("map")).tolist()
     judge(study, owner)

@@ -1,11 +1,14 @@
 """Studies whose rankings are written down, so that their scores are known and no search has to run."""
 
 import csv
+import html
 import io
+import re
 
 from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from judging.runs import updates
 from judging.runs.services import active_queries, new_run, store_rankings
@@ -43,6 +46,14 @@ def fetch(client, name, study, *args, **asked):
 
 def page(client, name, study, *args, **asked):
     return fetch(client, name, study, *args, **asked).decode()
+
+
+def words(markup):
+    return " ".join(html.unescape(strip_tags(markup.replace("<", " <"))).split())
+
+
+def answer(client, name, study, *args, **asked):
+    return words(re.search('<div class="answer">(.*?)</div>', page(client, name, study, *args, **asked))[1])
 
 
 def rows(content):

@@ -21,10 +21,16 @@ def test_charts_lead_to_rankings_and_download_and_the_report_draws_offline(
     with chromium() as browser, open_page(browser, live_server, session) as page:
         page.goto(f"/studies/{study.pk}/results/compare/")
         with page.expect_event("load"):
-            page.get_by_label("Measure").select_option("P@10")
-        expect(page.locator(".lead")).to_contain_text("good is level with <i>poor</i>, with P@10 0.700")
-        page.get_by_label("or type one").fill("P@2")
-        page.keyboard.press("Enter")
+            page.get_by_label("Measure", exact=True).select_option("P@10")
+        expect(page.locator(".lead")).to_contain_text("good ties with <i>poor</i>, with P@10 0.700")
+        page.get_by_label("All measures").click()
+        with page.expect_event("load"):
+            page.get_by_role("button", name="(bpref)").click()
+        expect(page.locator("#measure")).to_have_value("bpref")
+        page.get_by_label("All measures").click()
+        page.get_by_label("Type one").fill("P@2")
+        with page.expect_event("load"):
+            page.keyboard.press("Enter")
         expect(page.locator(".lead")).to_contain_text("with P@2 1.000 against 0.000")
         bars = page.locator("#differences .point")
         expect(bars).to_have_count(6)
@@ -36,7 +42,9 @@ def test_charts_lead_to_rankings_and_download_and_the_report_draws_offline(
         assert b"Gain in P@2" in for_paper
         assert (b"fill: rgb(28, 30, 33)" in for_paper, b"rgb(30, 33, 37)" in for_paper) == (True, False)
         assert downloaded(page.get_by_role("button", name="as PNG")).startswith(b"\x89PNG")
+        page.get_by_label("Other views").click()
         (report := tmp_path / "report.html").write_bytes(downloaded(page.get_by_text("Download the report")))
+        page.locator(".lead").click()
         bars.first.hover(force=True)
         expect(page.locator(".hovertext")).to_be_visible()
         bars.first.click(force=True)

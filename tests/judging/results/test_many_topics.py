@@ -23,7 +23,7 @@ from tests.cbir_site.api.conftest import client_for
 from tests.judging.results.made_up import add_run, fetch, page, rows
 
 PAGES = ["results", "results-curves", "results-compare", "results-significance", "results-tags"]
-PAGES += ["results-over-time", "pooling", "pooling-reusability", "pooling-replay"]
+PAGES += ["results-statistics", "results-over-time", "pooling", "pooling-reusability", "pooling-replay"]
 
 
 def make(owner, topics=70, **options):
@@ -50,14 +50,15 @@ def test_the_list_of_queries_is_filtered_sorted_and_paged(owner, owner_client):
     study = make(owner)
     scores, run = run_set_of(study).scores(MAP), study.runs.last()
 
-    def listed(**asked):
+    def listed(name="results-statistics", **asked):
         return [
             int(n)
-            for n in re.findall(r">query (\d+)</a></th>", page(owner_client, "results", study, **asked))
+            for n in re.findall(r">query (\d+)</a></(?:th|h3)>", page(owner_client, name, study, **asked))
         ]
 
     assert (listed(), listed(page=2)) == (list(range(60)), list(range(60, 70)))
-    assert listed(find="QUERY 1", tag="head") == [12, 15, 18]
+    assert listed("results", page=2) == list(range(12, 24))
+    assert listed(find="QUERY 1", tag="head") == listed("results", find="QUERY 1", tag="head") == [12, 15, 18]
     assert listed(order=f"run-{run.pk}") == np.argsort(scores[2], kind="stable")[:60].tolist()
     assert "Nothing matches" in page(owner_client, "results", study, tag="none")
     assert len(rows(fetch(owner_client, "results", study, download="topics.csv"))) == 71
@@ -68,8 +69,8 @@ def test_the_queries_that_won_and_lost_most_come_with_both_rankings(owner, owner
     gains, (first, _, last) = np.diff(run_set_of(study).scores(MAP)[::2], axis=0)[0], study.runs.all()
     text = page(owner_client, "results-compare", study, first=last.pk, second=first.pk)
     order = np.argsort(-gains).tolist()
-    assert [int(n) for n in re.findall(r">query (\d+)</a></h3>", text)] == order[:3] + order[:-4:-1]
-    assert text.count('<div class="tile">') == 6 * 2 * 5
+    assert [int(n) for n in re.findall(r">query (\d+)</a></h4>", text)] == order[:3] + order[:-4:-1]
+    assert text.count('<span class="shot"') == 6 * 2 * 5
 
 
 def test_a_tag_has_the_mean_of_its_queries_on_the_page_in_the_api_and_in_a_snapshot(owner, owner_client):

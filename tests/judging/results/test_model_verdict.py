@@ -40,9 +40,7 @@ def test_before_anyone_has_judged_the_models_verdict_is_marked_everywhere(owner,
     assert scores["caveats"][0].startswith("Unchecked.") and scores["runs"][0]["on_labels"] is None
     for name in ("results", "results-compare", "results-tags", "results-significance", "results-report"):
         text = page(owner_client, name, study)
-        assert (
-            "model-labelled, by Generous" in text and "is significant" not in text.partition("<script>")[0]
-        ), name
+        assert "model-labelled, by Generous" in text and "is clear" not in text.partition("<script>")[0], name
     for name in ("results-curves", "results-paper", "results-across", "pooling", "pooling-reusability"):
         page(owner_client, name, study)
     assert "Unchecked nDCG@10" in page(owner_client, "results-topic", study, study.topics.first().pk)
@@ -108,7 +106,7 @@ def test_the_owner_is_led_to_a_sample_that_corrects_the_model(owner, owner_clien
     [
         ((0.02, 0.05), "settled", 0, "lead every other run by at least 0.020"),
         ((-0.004, 0.008), "level", 0, "differ by less than 0.01 in nDCG@10"),
-        ((-0.02, 0.05), "open", 2, "about 40 more judgments, or 2 minutes of judging"),
+        ((-0.02, 0.05), "open", 1, "about 40 more judgments, or 1 minute of judging"),
     ],
 )
 def test_results_say_when_to_stop(owner, owner_client, monkeypatch, ends, verdict, minutes, words):

@@ -26,7 +26,7 @@ from judging.scoring.snapshots import freeze, study_state_of
 from judging.setup.services import change_settings
 from tests import builders
 from tests.cbir_site.api.conftest import client_for
-from tests.judging.results.made_up import fetch, page, rows
+from tests.judging.results.made_up import fetch, page, rows, words
 
 SKILLS = {"fair": 1.2, "good": 1.6, "poor": 0.2}
 
@@ -97,9 +97,15 @@ def test_a_partly_judged_pool_has_one_answer_everywhere(sampled, owner, owner_cl
         assert {row["Run"]: float(row["Estimated MAP"]) for row in listed} == estimated
         assert listed[0]["Run"] == names[scores["best"]]
     best = runs[names[scores["best"]]]
-    for name in ("results", "results-significance", "results-curves", "results-compare", "results-report"):
+    for name in ("results-statistics", "results-significance", "results-compare"):
         said = lead(page(owner_client, name, sampled))
         assert said.startswith(best["name"]) and f"{best['score']:.3f}" in said, name
+    for name in ("results", "results-report"):
+        text = page(owner_client, name, sampled)
+        assert lead(text).startswith(f"{best['name']} leads so far") and "Best possible" not in text
+        assert f"{best['score']:.3f} {best['low']:.3f} to {best['high']:.3f}" in words(
+            text.split("<script>")[0]
+        )
 
     *by_topic, total = table(owner_client, "results", sampled, "topics")
     assert {name: float(total[name]) for name in runs} == estimated
@@ -119,10 +125,16 @@ def test_without_an_estimate_no_winner_is_named(study, owner, owner_client, name
     label_all_but(study, 30)
     scores = scores_of(owner, study, measure=name)
     assert {scores["best"], *scores["best_by_topic"].values()} == {None}
-    for view in ("results", "results-significance", "results-compare", "results-report"):
+    for view in (
+        "results",
+        "results-statistics",
+        "results-significance",
+        "results-compare",
+        "results-report",
+    ):
         text = page(owner_client, view, study, measure=name)
         assert re.search("can be named (best|better) yet", lead(text)), view
-        assert not re.search(r"<b>\d", text.partition("<script>")[0]), view
+        assert not re.search(r'<b>\d|"leads"|scores best here', text.partition("<script>")[0]), view
     assert {row["Best"] for row in table(owner_client, "results", study, "topics", measure=name)} == {""}
     assert [row["Run"] for row in table(owner_client, "results", study, "leaderboard", measure=name)] == [
         *SKILLS
@@ -165,7 +177,7 @@ def test_a_snapshot_keeps_the_estimates_and_its_own_name_and_depth(sampled, owne
     assert published(snapshot=snapshot) == live
     for name in ("results", "results-report"):
         text = page(owner_client, name, sampled, snapshot=snapshot)
-        assert "Renamed" not in text.partition("<script>")[0] and re.search("(depth|top) 12", text)
+        assert "Renamed" not in text.partition("<script>")[0] and re.search("top 12|12 results", text)
 
 
 def test_a_large_study_is_frozen_with_its_latest_labels(sampled, owner, monkeypatch):
@@ -190,11 +202,9 @@ def test_every_listed_measure_is_the_same_on_the_page_in_the_api_the_report_and_
     study, owner, owner_client, tmp_path, capsys, unjudged
 ):
     label_all_but(study, unjudged)
-    names = [
-        one.name
-        for group in Scope(study_state_of(study), measure("MAP")).measure_choices().values()
-        for one in group
-    ]
+    usual, others = Scope(study_state_of(study), measure("MAP")).measure_choices().values()
+    names = [*usual, *others]
+    assert len(usual) == 5
     zipfile.ZipFile(io.BytesIO(fetch(owner_client, "exchange-export", study, "trec.zip"))).extractall(
         tmp_path
     )
@@ -226,4 +236,4 @@ def test_a_topic_that_loses_a_label_after_a_large_study_was_estimated_is_provisi
     record(topic, [(item.image_id, Mark("relevant")) for item in topic.items.filter(label=None)], owner)
     builders.run_jobs()
     record(topic, [(topic.items.first().image_id, Mark("undone"))], owner)
-    assert "Provisional AP by query" in page(owner_client, "results-topic", sampled, topic.pk)
+    assert "Provisional AP by query" in page(owner_client, "results-statistics", sampled, topic=topic.pk)

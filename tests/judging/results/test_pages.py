@@ -9,14 +9,14 @@ from django.urls import reverse
 
 from judging.evaluation.measures import FAMILIES, measures
 from judging.judgments.recording import import_labels
-from judging.results.scope import PAGES
+from judging.results.navigation import PAGES
 from judging.runs.services import active_queries
 from judging.setup.queries import add_queries
 from judging.setup.services import change_settings
 from judging.setup.topics import create_topic
 from judging.studies.models import Query
 from tests import builders
-from tests.judging.results.made_up import add_run, fetch, judged_study, page, rows
+from tests.judging.results.made_up import add_run, answer, fetch, judged_study, page, rows
 
 # Seven relevant images, found after two misses.
 POOR = sum(found / (found + 2) for found in range(1, 8)) / 7
@@ -28,21 +28,26 @@ def judged(collection, owner):
 
 
 def test_the_overview_leads_with_the_winner_and_says_that_three_topics_are_too_few(owner_client, judged):
-    assert (
+    assert answer(owner_client, "results", judged) == (
+        "good is best, ahead of poor. Its lead is clear, and should hold for other queries on these topics. "
+        "The 3 topics are too few to tell whether its lead holds on other topics like these: it takes 6. "
+        "See the statistics"
+    )
+    assert answer(owner_client, "results-statistics", judged).startswith(
         f"good is best, with MAP 1.000, ahead of poor at {POOR:.3f}. "
-        "For these topics, its lead is significant (p &lt; 0.001, 18 queries). "
-        "The 3 topics are too few to tell whether its lead holds on other topics like these: it takes 6."
-    ) in page(owner_client, "results", judged)
+        "Its lead is clear, and should hold for other queries on these topics (p < 0.001, 18 queries)."
+    )
     assert "Too few topics to tell" in page(owner_client, "results-significance", judged)
 
 
 def test_within_a_topic_the_query_is_the_unit(owner_client, judged):
     topic = judged.topics.get(title="red")
-    text = page(owner_client, "results-topic", judged, topic.pk)
-    assert "For red, good is best" in text
-    assert "For this topic, its lead is significant (p = 0.031, 6 queries)." in text
+    assert "For red, good is best" in page(owner_client, "results-topic", judged, topic.pk)
+    text = answer(owner_client, "results-statistics", judged, topic=topic.pk)
+    assert text.endswith("should hold for other queries on this topic (p = 0.031, 6 queries).")
     table = rows(fetch(owner_client, "results-significance", judged, topic=topic.pk, download="baseline.csv"))
-    assert [table[1][column] for column in ("Worse on", "Randomisation", "Tukey HSD")] == [
+    assert [table[1][column] for column in ("Verdict", "Worse on", "Randomisation", "Tukey HSD")] == [
+        "clearly worse",
         "6",
         "0.03125",
         "0.03125",
@@ -59,16 +64,15 @@ def test_the_lead_is_corrected_for_the_number_of_runs(owner_client, judged):
 
 def test_a_lead_that_could_be_chance_and_a_tie_are_called_so(owner_client, collection, owner):
     study = judged_study(collection, owner, [("even", lambda query: query.pk % 2), ("one", 1)], queries=6)
-    assert "its lead over one is not significant (p = 0.250" in page(
-        owner_client, "results-topic", study, study.topics.first().pk
-    )
+    text = answer(owner_client, "results-statistics", study, topic=study.topics.first().pk)
+    assert "even scored best" in text and "Its lead over one could be chance" in text and "p = 0.250" in text
     add_run(study, "twin", lambda query: query.pk % 2)
-    assert "even and twin are level" in page(owner_client, "results", study)
+    assert "even and twin tie for first" in page(owner_client, "results", study)
 
 
 def test_the_lowest_anmrr_is_best_and_a_short_depth_is_shown(owner_client, judged):
     change_settings(judged, depth=8)
-    text = page(owner_client, "results", judged, typed="ANMRR")
+    text = page(owner_client, "results-statistics", judged, typed="ANMRR")
     assert "good is best, with ANMRR 0.000 (lower is better)" in text
     assert "past the end of 18 rankings" in text
     assert "cuts every run at 8" in page(owner_client, "results", judged, measure="P@20")
@@ -77,7 +81,8 @@ def test_the_lowest_anmrr_is_best_and_a_short_depth_is_shown(owner_client, judge
 def test_every_measure_can_be_shown(owner_client, judged):
     for family in FAMILIES:
         name = measures([family.names[0]])[0].name
-        assert not re.search(r"\bnan\b", page(owner_client, "results", judged, measure=name)), name
+        for view in ("results", "results-statistics"):
+            assert not re.search(r"\b(nan|inf)\b", page(owner_client, view, judged, measure=name)), name
 
 
 def test_an_unknown_measure_is_explained(owner_client, judged):
@@ -157,7 +162,7 @@ def test_the_number_of_database_queries_does_not_grow_with_the_study(owner_clien
     def counts(study):
         found = []
         study.topics.update(revision=F("revision") + 1)
-        for name in ("results", "results-curves", "results-compare", "results-significance"):
+        for name in [*list(PAGES)[:3], "results-curves", "results-significance"]:
             with CaptureQueriesContext(connection) as queries:
                 page(owner_client, name, study)
             found.append(len(queries))

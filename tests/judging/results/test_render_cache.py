@@ -12,14 +12,14 @@ def test_a_shared_refresh_holds_nothing_personal_and_keeps_the_roles(study, owne
     monkeypatch.setattr(render_cache, "FRESH_SECONDS", 1000)
     url = f"/studies/{study.pk}/results/"
     first = owner_client.get(url, headers=LIVE).text
-    assert "Provisional" in first
+    assert "There are no scores yet" in first
     assert "csrfmiddlewaretoken" not in first and ">owner<" not in first
     label_by_folder(study)
     assert Assessor(study, "researcher", "researcher").client.get(url, headers=LIVE).text == first
     assert Assessor(study, "assessor-1").client.get(url, headers=LIVE).status_code == 403
-    assert "Provisional" not in owner_client.get(url).text
+    assert "no scores yet" not in owner_client.get(url).text
     monkeypatch.setattr(render_cache, "FRESH_SECONDS", 0)
-    assert "Provisional" not in owner_client.get(url, headers=LIVE).text
+    assert "no scores yet" not in owner_client.get(url, headers=LIVE).text
 
 
 def test_a_refresh_does_not_wait_while_another_is_rendered(study, owner_client, data_folder, monkeypatch):

@@ -44,7 +44,7 @@ def test_a_snapshot_stays_still_whatever_happens_to_the_study(owner_client, coll
     assert (ranking.count('data-verdict="relevant"'), "data-marks" in ranking) == (7, False)
     report = page(owner_client, "results-report", study, snapshot=snapshot)
     assert "It belongs with the blue pictures." in report
-    assert "good is best, with MAP 1.000" in report
+    assert "good is best, ahead of poor." in report
 
 
 def test_a_snapshot_needs_labels_and_a_name_of_its_own(collection, owner):

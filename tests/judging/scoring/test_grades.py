@@ -64,8 +64,8 @@ def test_the_export_gives_the_pages_figures_by_the_command_and_by_trec_eval(
 
 def test_ndcg_leads_the_threshold_is_stated_and_a_snapshot_keeps_its_own(owner, owner_client):
     study, api = graded_study(owner), client_for(owner)
-    text = page(owner_client, "results", study)
-    assert "is best, with nDCG@10" in text and "nDCG@10 by query" in text and "All topics" not in text
+    text = page(owner_client, "results-statistics", study)
+    assert "best, with nDCG@10" in text and "nDCG@10 by query" in text and "All topics" not in text
     assert "relevant from grade 2 (“Good”) up" in page(owner_client, "results", study, measure="MAP")
     address = f"/api/studies/{study.pk}/scores?measure=map"
     before, snapshot = api.get(address).json(), freeze(study, "first", owner).pk

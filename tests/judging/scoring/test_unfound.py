@@ -18,6 +18,7 @@ from judging.setup.query_sets import QueryRow, add_query_set
 from judging.setup.services import create_study
 from tests import builders
 from tests.cbir_site.api.conftest import client_for
+from tests.judging.results.made_up import page
 
 
 @pytest.fixture
@@ -61,6 +62,10 @@ def test_without_labels_the_query_is_left_out_and_every_figure_says_so(silent, o
     assert "queries left out because neither run found anything for them, which flatters both: 1" in gate
     assert "none of the study's runs found anything for them, which flatters all: 1" in said
     assert "No run found anything" in notes
+
+
+def test_results_says_what_the_scores_would_be_with_the_query(silent, owner_client):
+    assert "With 0 for it, MAP is: old 0.667 and new 0.667." in page(owner_client, "results", silent)
 
 
 def test_with_a_label_the_query_scores_0(silent, owner, tmp_path, capsys):
