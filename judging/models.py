@@ -1,6 +1,7 @@
 """Django looks for models here. Each feature keeps its own beside its services."""
 
 import judging.guesses.models
+import judging.judgments.missing_pictures
 import judging.judgments.models
 import judging.judgments.turns
 import judging.learning.models

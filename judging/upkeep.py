@@ -7,6 +7,7 @@ from django.db.models import F
 
 from cbir_common.batches import batched
 from judging.guesses import built_in
+from judging.judgments import missing_pictures
 from judging.judgments.models import PoolItem
 from judging.pooling import planning
 from judging.setup import copies
@@ -32,6 +33,7 @@ def follow_changed_topics() -> None:
 
 
 def _follow(study: Study, topic_ids: list[int]) -> None:
+    missing_pictures.return_to_queue(topic_ids)
     copies.follow_changes(study, topic_ids)
     built_in.follow_changes(study, topic_ids)
     planning.queue_planning(study, delay=planning.DEBOUNCE_SECONDS)

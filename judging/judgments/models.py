@@ -11,6 +11,8 @@ from judging.studies.models import Study, Topic
 from retrieval.collections.models import Image
 
 MAX_NOTE_LENGTH = 1000
+NO_PICTURE = "The picture could not be fetched."
+"""The note on a "cannot judge" that the grid gives by itself. Stored marks are known by these very words."""
 
 
 class Verdict(models.TextChoices):

@@ -13,6 +13,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from cbir_common.batches import batched
 from cbir_common.errors import Deleted
 from judging.judgments import statements, tiles, work
 from judging.judgments.models import Assignment, Judgment, PoolItem, Source
@@ -139,6 +140,12 @@ def recall(study: Study, image_id: int) -> None:
 def recall_needless(topic: Topic) -> None:
     """The same for the images that have got all their verdicts from elsewhere."""
     _take_back(_open_leases().filter(topic=topic, audit=False, item__needed=0, item__gold=False))
+
+
+def recall_from(user_id: int, item_ids: Sequence[int]) -> None:
+    """The same for some images of one assessor."""
+    for some in batched(item_ids):
+        _take_back(_open_leases().filter(assessor=user_id, item__in=some))
 
 
 def _take_back(leases: QuerySet[Assignment]) -> None:

@@ -16,7 +16,7 @@ from judging.studies.models import Judge, Topic
 from judging.studies.revisions import raise_revision
 
 
-def _append(
+def append(
     topic_id: int, rules: labels.Rules, marks: Marks, user_id: int, source: str, receipt: Receipt
 ) -> None:
     """Takes (item id, mark) pairs. The caller holds the topic's lock."""
@@ -78,7 +78,7 @@ def record_blind(user: User, marks: Sequence[tuple[uuid.UUID, Mark]]) -> Receipt
             with transaction.atomic():
                 raise_revision(topic_id)
                 rules = labels.Rules.of(topic_id)
-                _append(topic_id, rules, _fitting(group, rules, receipt), user.pk, source, receipt)
+                append(topic_id, rules, _fitting(group, rules, receipt), user.pk, source, receipt)
         except Deleted as error:
             receipt.refused |= {mark.key: str(error) for _, mark in group}
     return receipt
@@ -101,9 +101,11 @@ def record(topic: Topic, marks: Marks, user: User, source: str = Source.OPEN) ->
     rules, receipt = labels.Rules.of(topic.pk), Receipt()
     if not rules.counts(user.pk, source):
         work = "rulings" if source in RULINGS else "verdicts"
-        raise InputError(f"Your {work} are set aside. An owner can count them again under Team, Judges.")
+        raise InputError(
+            f"Your {work} are set aside. An owner can count them again under More, Whose work counts."
+        )
     item_ids = _items_for(topic.pk, rules, sorted({image_id for image_id, _ in marks}))
-    _append(
+    append(
         topic.pk, rules, [(item_ids[image_id], mark) for image_id, mark in marks], user.pk, source, receipt
     )
     return receipt

@@ -63,9 +63,9 @@ def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem], *or
     judgments = Judgment.objects.filter(item__in=[item.pk for item in page])
     tally = labels.tallies(judgments, rules := labels.Rules.of(topic.pk))
     names = names_of({judge for one in tally.values() for judge in one.verdicts})
-    noted = judgments.exclude(note="").order_by("pk").values_list("item", "assessor", "note")
-    notes: dict[tuple[int, JudgeKey], str] = {
-        (item_id, user_id): f": “{note}”" for item_id, user_id, note in noted
+    noted = judgments.exclude(note="").order_by("pk").values_list("item", "assessor", "verdict", "note")
+    notes: dict[tuple[int, JudgeKey, str], str] = {
+        (item_id, user_id, said): f": “{note}”" for item_id, user_id, said, note in noted
     }
     graded = topic.study.is_graded
     signs = {one.verdict: f"{one.badge} ·" if graded else one.sign for one in choices(topic.study)}
@@ -77,7 +77,7 @@ def _ruling_tiles(request: Request, topic: Topic, items: QuerySet[PoolItem], *or
         seen = field_values(shown_fields, item.image.title, item.image.fields)
         remarks = [" · ".join(value for _, value in seen)] if seen else []
         remarks += [
-            f"{signs[said]} {names[judge]}{notes.get((item.pk, judge), '')}"
+            f"{signs[said]} {names[judge]}{notes.get((item.pk, judge, said), '')}"
             for judge, said in one.verdicts.items()
         ]
         remarks += [f"{signs[one.audit]} audit"] if one.audit else []

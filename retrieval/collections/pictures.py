@@ -23,7 +23,7 @@ NO_ADDRESS = "No picture was given for it."
 STAND_INS = {"": AWAITED, NO_ADDRESS: STAND_IN.format("No picture", "was given")}
 
 late_pictures = Signal()
-"""Images from the id `first` on have got their pictures. Indexes, a layer above, may have passed them by."""
+"""The `image_ids`, from `first` on, have got their pictures. Layers above may have passed them by."""
 
 
 def respond(digest: str | None, problem: str, size: str) -> HttpResponse:
@@ -47,7 +47,7 @@ def present(images: QuerySet[Image]) -> QuerySet[Image]:
 def arrived(collection_id: int, image_ids: Sequence[int]) -> None:
     """Call it in the transaction that gives these images their pictures."""
     if image_ids:
-        late_pictures.send(Image, collection_id=collection_id, first=min(image_ids))
+        late_pictures.send(Image, collection_id=collection_id, first=min(image_ids), image_ids=image_ids)
 
 
 def lacking(collection_id: int) -> QuerySet[Image]:
