@@ -17,7 +17,7 @@ from cbir_common.errors import InputError
 from cbir_common.paging import keyset_page
 from cbir_common.web import Request, json_body
 from judging.judgments import marks, queue, recording, tiles, work
-from judging.judgments.models import Source
+from judging.judgments.models import NO_PICTURE, Source
 from judging.studies import access, models
 from judging.studies.models import Role, Study, Topic
 from retrieval.collections import blobs, pictures
@@ -27,6 +27,7 @@ from retrieval.search.inputs import crops
 HISTORY_PAGE = 48
 SAME_START = 80
 BRIEFING_PARTS = ("criteria", "headline")
+NO_RESULTS = "There is nothing to judge yet, because no run has returned any pictures."
 
 
 def _topic(request: Request, study_id: int, topic_id: int) -> Topic:
@@ -41,20 +42,29 @@ def next_topic(request: Request, study_id: int) -> HttpResponse:
         return redirect("judge", study_id, topic_id)
     reason, page_name = _why_idle(request.user, study)
     messages.info(request, reason)
-    if page_name and access.role_in(request.user, study.pk) != Role.ASSESSOR:
+    if access.role_in(request.user, study.pk) != Role.ASSESSOR:
         return redirect(page_name, study.pk)
     return redirect("judge-queue")
+
+
+def _has_pool(study: Study) -> bool:
+    return queue.items_in(study.pk).filter(pooled=True).exists()
+
+
+def _way_out(user: User, study_id: int) -> str:
+    is_assessor = access.role_in(user, study_id) == Role.ASSESSOR
+    return reverse("judge-queue") if is_assessor else reverse("study-judging", args=[study_id])
 
 
 def _why_idle(user: User, study: Study) -> tuple[str, str]:
     """The reason, and the name of the page on which a researcher mends it."""
     if not study.topics.exists():
         return "There is nothing to judge yet, because the study has no queries.", "topics"
-    if not queue.items_in(study.pk).filter(pooled=True).exists():
-        return "There is nothing to judge yet. Images join the pool when a run has finished.", "runs"
+    if not _has_pool(study):
+        return NO_RESULTS, "runs"
     if user.pk in study.set_aside:
         return f"Your work in “{study}” is set aside, so you get no more.", "team-judges"
-    return f"Nothing is left for you to judge in “{study}”.", ""
+    return f"Nothing is left for you to judge in “{study}”.", "study-judging"
 
 
 def briefing(topic: Topic) -> dict[str, Any]:
@@ -70,10 +80,12 @@ def briefing(topic: Topic) -> dict[str, Any]:
         "query": query,
         "queries": [] if query else queries,
         "headline": headline,
+        "cover": next((one for one in queries if one.blob_id), None),
         # A query that came without a topic gave it its own text as a title.
         "has_own_title": not headline or not topic.title.startswith(headline[:SAME_START]),
         "examples": criteria.examples.all(),
         "counter_examples": criteria.counter_examples.all(),
+        "no_picture": NO_PICTURE,
     }
 
 
@@ -85,14 +97,18 @@ def _addresses(topic: Topic) -> dict[str, Any]:
 
 def _judging(request: Request, topic: Topic) -> dict[str, Any]:
     sent_back = queue.is_starting_over(request.user, topic)
-    return briefing(topic) | {"sent_back": sent_back, "addresses": _addresses(topic)}
+    way_out = _way_out(request.user, topic.study_id)
+    return briefing(topic) | {"sent_back": sent_back, "addresses": _addresses(topic), "way_out": way_out}
 
 
 @ensure_csrf_cookie
 def judge(request: Request, study_id: int, topic_id: int) -> HttpResponse:
     context = _judging(request, topic := _topic(request, study_id, topic_id))
     onward = bool(context["query"]) or topic.study.turns.exists()
-    return render(request, "judgments/judge.html", context | {"onward": onward})
+    if not topic.items.filter(pooled=True).exists():
+        own_reason = "No run has returned any pictures for this topic."
+        context["why_empty"] = own_reason if _has_pool(topic.study) else NO_RESULTS
+    return render(request, "judgments/judge.html", context | {"onward": onward, "no_results": NO_RESULTS})
 
 
 def _shown_pages(request: Request) -> list[uuid.UUID]:
@@ -135,7 +151,8 @@ def history(request: Request, study_id: int, topic_id: int) -> HttpResponse:
         judged = judged.filter(verdict=verdict)
     page = keyset_page(request, judged, ["-judged", "token"], HISTORY_PAGE)
     shown = tiles.described(judged.filter(pk__in=[tile.pk for tile in page]).order_by("-judged", "token"))
-    return render(request, "judgments/history.html", briefing(topic) | {"page": page, "tiles": shown})
+    context = {"page": page, "tiles": shown, "way_out": _way_out(request.user, study_id)}
+    return render(request, "judgments/history.html", briefing(topic) | context)
 
 
 def tile_file(request: Request, token: uuid.UUID, size: str) -> HttpResponse:

@@ -1,5 +1,6 @@
 // The topic on the screen: its headline, criteria and address. judging/judgments/views.py describes one.
 import { settings } from "./grid.js";
+import { fitScrolling } from "./question.js";
 
 const element = (id) => document.getElementById(id);
 
@@ -17,6 +18,8 @@ export function showTopic(topic) {
   if (topic === shown) return;
   shown = topic;
   for (const part of topic.parts) element(part.id).replaceWith(part);
+  element("headline").classList.add("new");
+  fitScrolling();
   Object.assign(settings, { version: topic.version, countsFrom: topic.countsFrom });
   document.title = `${topic.title} · Relevue`;
   element("announcement").textContent = document.querySelector("h1").textContent;

@@ -1,5 +1,6 @@
 // The blind grid: tiles, marks, keys, zoom and undo. The judging page and the history page both use it.
 import { send, unsaved } from "./outbox.js";
+import "./question.js";
 import { ask, element } from "./requests.js";
 import { lap } from "./stopwatch.js";
 import { showBadge, verdictOfKey } from "./verdicts.js";
@@ -15,11 +16,15 @@ const PICTURE_POLL_MILLISECONDS = 2000;
 const FAILED_PICTURE_ROUNDS = 5;
 
 const steps = [];
-let current = null;
+export let current = null;
 // Every tile of this visit by its token, on the page or not.
 const known = new Map();
 
-const pictureUrl = (token, size) => `${settings.tiles}${token}/${size}.jpg`;
+export const pictureUrl = (token, size) => `${settings.tiles}${token}/${size}.jpg`;
+/** Whether single.js shows only the current tile. */
+export const isSingle = () => grid.classList.contains("single");
+/** False if a listener objects. */
+export const announce = (type, detail) => grid.dispatchEvent(new CustomEvent(type, { detail, cancelable: true }));
 
 /** Each tile's last verdict among the outbox's entries, by its token, unless a send-back has voided it. */
 export function unsentVerdicts({ entries = unsaved(), countsFrom = settings.countsFrom } = {}) {
@@ -38,7 +43,7 @@ export function makeTile({ tile: token, verdict, fields = [], picture }, unsent)
     row.append(element("dt", { textContent: name }), " ", element("dd", { textContent: value, dir: "auto" }));
     tile.querySelector(".fields").append(row);
   }
-  for (const button of tile.querySelectorAll(".actions button")) button.tabIndex = -1;
+  for (const button of tile.querySelectorAll("button")) button.tabIndex = -1;
   paint(tile, unsent.get(token) ?? verdict);
   known.set(token, tile);
   return tile;
@@ -56,20 +61,26 @@ async function askForPictures(round = 1) {
     picture.src = `${url}?again=${round}`;
     await picture.decode().catch(() => {});
     tile.dataset.picture = state ?? "";
+    announce("fetched");
   }
   setTimeout(askForPictures, PICTURE_POLL_MILLISECONDS, round + 1);
 }
 
-export function showTiles(tiles, focus = grid.contains(document.activeElement)) {
+export function reloadPictures() {
+  for (const picture of grid.querySelectorAll("img")) if (picture.complete && !picture.naturalWidth) picture.src += "";
+}
+
+// A finger has no use for the focus, whose outline would look like a mark.
+const mayTakeFocus = () => grid.contains(document.activeElement) || (document.activeElement === document.body && !matchMedia("(pointer: coarse)").matches);
+
+export function showTiles(tiles, { focus = mayTakeFocus(), first = tiles[0] } = {}) {
   grid.replaceChildren(...tiles);
   tiles.forEach((tile, at) => {
-    tile.ariaLabel = `Image ${at + 1} of ${tiles.length}`;
-    tile.querySelector(".picture").tabIndex = -1;
-    const picture = tile.querySelector("img");
-    if (picture.complete && !picture.naturalWidth) picture.src += "";
+    tile.ariaLabel = `Picture ${at + 1} of ${tiles.length}`;
   });
-  current = null;
-  if (tiles.length) moveTo(tiles[0], focus);
+  reloadPictures();
+  setCurrent(null);
+  moveTo(first, focus);
   lap();
   showUnsaved();
 }
@@ -85,7 +96,7 @@ const verdictOf = (tile) => tile.dataset.verdict ?? "undone";
 function repaint(changes) {
   const gained = changes.reduce((sum, [tile, verdict]) => sum + (verdict !== "undone") - Boolean(tile.dataset.verdict), 0);
   for (const [tile, verdict] of changes) paint(tile, verdict);
-  grid.dispatchEvent(new CustomEvent("marked", { detail: { tile: changes[0][0], gained } }));
+  announce("marked", { tile: changes[0][0], gained });
 }
 
 /** Takes [tile, verdict, the mark's other fields]. */
@@ -109,7 +120,7 @@ function undo() {
   const step = steps.pop();
   undoButton.disabled = !steps.length;
   if (!step) return;
-  grid.dispatchEvent(new CustomEvent("reveal", { detail: step[0][0] }));
+  announce("reveal", step[0][0]);
   save(step);
   moveTo(step[0][0]);
 }
@@ -122,17 +133,23 @@ function showOvertaken({ detail: { marks, answer } }) {
   for (const [token, verdict] of changes) repaint([[known.get(token), verdict]]);
 }
 
+function setCurrent(tile) {
+  for (const one of [current, tile].filter(Boolean)) {
+    one.classList.toggle("current", one === tile);
+    one.querySelector(".picture").tabIndex = one === tile ? 0 : -1;
+  }
+  current = tile;
+}
+
 export function moveTo(tile, focus = true) {
   if (!tile) return;
-  if (current) current.querySelector(".picture").tabIndex = -1;
-  current = tile;
-  const picture = tile.querySelector(".picture");
-  picture.tabIndex = 0;
+  setCurrent(tile);
   if (zoom.open) showZoomed();
   else if (focus) {
-    picture.focus({ preventScroll: true });
+    tile.querySelector(".picture").focus({ preventScroll: true });
     tile.scrollIntoView({ block: "nearest" });
   }
+  announce("moved");
 }
 
 function showZoomed() {
@@ -142,11 +159,18 @@ function showZoomed() {
   for (const button of zoom.querySelectorAll("button:not([value=''])")) button.ariaPressed = button.value === current.dataset.verdict;
 }
 
-function choose(verdict) {
-  if (verdict === "cannot_judge") {
-    note.querySelector("input").value = "";
-    note.showModal();
-  } else if (current.dataset.verdict !== verdict) mark([current, verdict]);
+function give(verdict, fields) {
+  if (fields || current.dataset.verdict !== verdict) mark([current, verdict, fields]);
+  announce("chosen", verdict);
+}
+
+export function choose(verdict) {
+  if (!announce("choosing", verdict)) return;
+  if (verdict !== "cannot_judge") return give(verdict);
+  // With this note it returns to the queue once its picture is there.
+  if (current.dataset.picture) return give(verdict, { note: settings.noPicture });
+  note.querySelector("input").value = "";
+  note.showModal();
 }
 
 function toggleZoom() {
@@ -179,7 +203,7 @@ grid.addEventListener("click", ({ target, detail: clicks }) => {
 
 zoom.addEventListener("submit", ({ submitter }) => submitter.value && choose(submitter.value));
 note.addEventListener("submit", ({ submitter }) => {
-  if (submitter.value) mark([current, "cannot_judge", { note: note.querySelector("input").value }]);
+  if (submitter.value) give("cannot_judge", { note: note.querySelector("input").value });
 });
 for (const dialog of [zoom, note]) dialog.addEventListener("close", () => note.open || moveTo(current));
 undoButton.addEventListener("click", undo);
@@ -188,7 +212,7 @@ document.addEventListener("outbox:changed", showUnsaved);
 document.addEventListener("outbox:saved", showOvertaken);
 
 document.addEventListener("keydown", (event) => {
-  if (note.open || event.altKey) return;
+  if (document.querySelector("dialog[open]:not(#zoom)") || event.altKey) return;
   const key = event.key.toLowerCase();
   const withCommand = event.ctrlKey || event.metaKey;
   const verdict = current && !withCommand && verdictOfKey(current, event);
@@ -196,11 +220,14 @@ document.addEventListener("keydown", (event) => {
   if (event.repeat && (verdict || ACTING_KEYS.includes(key))) return event.preventDefault();
   if (key === (withCommand ? "z" : "u")) undo();
   else if (withCommand || !current) return;
-  else if (event.key.startsWith("Arrow")) moveBy(event.key);
-  else if (key === "z") toggleZoom();
+  else if (event.key.startsWith("Arrow")) {
+    // Long criteria scroll by these keys.
+    if (isSingle() || event.target.matches("aside")) return;
+    moveBy(event.key);
+  } else if (key === "z") toggleZoom();
   else if (verdict) {
     choose(verdict);
-    if (verdict !== "cannot_judge") moveTo(current.nextElementSibling ?? current);
+    if (!note.open && !isSingle()) moveTo(current.nextElementSibling ?? current);
   } else return;
   event.preventDefault();
 });

@@ -81,8 +81,8 @@ def make_study(page, folder):
     page.get_by_label("Criteria").fill("It is <b>mostly</b> blue.")
     press(page, "Save topic")
     follow(page, "Runs")
-    for method in ("color", "texture"):
-        page.check(f"[name=methods][value={method}]")
+    for method in ("color", "texture", "classic"):
+        page.set_checked(f"[name=methods][value={method}]", method != "classic")
     press(page, "Queue runs")
     expect(page.locator("#runs .badge", has_text="finished")).to_have_count(2)
     follow(page, "More")
@@ -112,7 +112,7 @@ def judge_by_eye(page, hue):
                 tiles.nth(at).locator(".picture").click()
         page.wait_for_timeout(DOUBLE_CLICK_MS)
         page.evaluate("scrollTo(0, 0)")
-        if page.locator("#rest", has_text="more").count():
+        if page.locator("#rest", has_text="↓").count():
             page.click("#rest")
             expect(page.locator("#rest")).to_contain_text("The rest are not relevant")
             assert tiles.first.get_attribute("data-tile") == first

@@ -1,3 +1,5 @@
+from django.urls import reverse
+
 from judging.judgments.models import PoolItem
 from judging.setup import judges
 from tests.builders import label_by_folder
@@ -13,8 +15,13 @@ def test_judge_says_why_there_is_no_work(study, owner, owner_client):
     judges.switch(judges.person(study, assessor.user), counts=False)
     assert outcome(assessor.client) == ("/judge/", "Your work in “hues” is set aside, so you get no more.")
     label_by_folder(study)
-    assert outcome(owner_client) == ("/judge/", "Nothing is left for you to judge in “hues”.")
+    done = "Nothing is left for you to judge in “hues”."
+    assert outcome(owner_client) == (reverse("study-judging", args=[study.pk]), done)
+    (topic := study.topics.first()).items.update(pooled=False)
+    grid = f"{topic.get_absolute_url()}judge/"
+    assert "No run has returned any pictures for this topic." in owner_client.get(grid).text
     PoolItem.objects.update(pooled=False)
-    empty = "There is nothing to judge yet. Images join the pool when a run has finished."
+    empty = "There is nothing to judge yet, because no run has returned any pictures."
     assert outcome(owner_client) == (f"/studies/{study.pk}/runs/", empty)
     assert outcome(assessor.client) == ("/judge/", empty)
+    assert assessor.client.get(grid).text.count(empty) == 2
