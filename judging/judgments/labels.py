@@ -6,14 +6,12 @@ from dataclasses import dataclass, field, replace
 from statistics import median_high, median_low
 from typing import NamedTuple
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from cbir_common.errors import InputError
 from judging.judgments import statements
-from judging.judgments.models import GRADES, RULINGS, Judgment, PoolItem, Source, Verdict, verdict_of
+from judging.judgments.models import GRADES, RULINGS, Judgment, Source, Verdict, verdict_of
 from judging.studies.models import JudgeKey, LabelRule
-from judging.studies.revisions import raise_revision
 
 
 class Rules(NamedTuple):
@@ -139,11 +137,3 @@ def relabel_items(item_ids: Sequence[int], rules: Rules) -> None:
             changed[outcome].append(item_id)
     for outcome, ids in changed.items():
         statements.set_outcome(ids, outcome)
-
-
-@transaction.atomic
-def relabel_topic(topic_id: int) -> None:
-    raise_revision(topic_id)
-    relabel_items(
-        list(PoolItem.objects.filter(topic=topic_id).values_list("pk", flat=True)), Rules.of(topic_id)
-    )

@@ -167,7 +167,7 @@ def test_from_an_empty_site_to_a_better_search(site, browser, tmp_path):
         search = index_and_search(owner, tmp_path)
         make_account(assessor, make_study(owner, tmp_path), "assessor-1")
         owner.goto("/studies/1/results/")
-        expect(owner.locator("main")).to_contain_text("Provisional")
+        expect(owner.locator("main")).to_contain_text("There are no scores yet.")
 
         follow(assessor, "Judge blue")
         expect(assessor.get_by_label("Criteria")).to_contain_text("It is <b>mostly</b> blue.")
@@ -179,11 +179,13 @@ def test_from_an_empty_site_to_a_better_search(site, browser, tmp_path):
         follow(assessor, "Relevant")
         expect(assessor.locator("#grid .tile[data-verdict=relevant]")).to_have_count(13)
 
-        expect(owner.locator("main")).not_to_contain_text(re.compile("provisional", re.IGNORECASE))
-        expect(owner.locator(".lead").first).to_contain_text("1.000")
-        expect(owner.locator(".chart .bars .point").first).to_be_visible()
+        expect(owner.locator("main")).not_to_contain_text(
+            re.compile("provisional|not judged yet", re.IGNORECASE)
+        )
+        expect(owner.locator("#ranking")).to_contain_text("1.000")
+        expect(owner.locator(".shot[data-relevant=yes] img").first).to_be_visible()
         follow(owner, "blue")
-        click_through(owner.locator("td a[href*='/runs/']").first)
+        click_through(owner.locator(".found .strip").first)
         expect(owner.locator(".tile[data-verdict=relevant]")).to_have_count(12)
         owner.locator(".tile[data-verdict=relevant]").first.get_by_label("Not relevant").click()
         expect(owner.locator(".tile .flag")).to_have_text("Undecided")
