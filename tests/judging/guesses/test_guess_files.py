@@ -9,12 +9,12 @@ from judging.guesses.models import TopicGuesses
 from judging.judgments.models import Judgment
 from judging.judgments.recording import import_labels
 from judging.pages.deletion import delete_study
-from judging.scoring.snapshots import freeze, study_state_of
+from judging.scoring.snapshots import freeze
 from judging.setup.services import withdraw_image
 from judging.setup.topics import revise
 from tests import builders
 from tests.cbir_site.api.conftest import client_for
-from tests.judging.exchange.test_ground_truth import add_run
+from tests.judging.exchange.test_ground_truth import add_run, scores
 from tests.judging.guesses.conftest import by_folder, guessed
 
 
@@ -98,8 +98,9 @@ def test_results_without_a_guess_are_counted_for_each_run(collection, owner):
     study = builders.bare_study(collection, owner, queries=1, folders=["red"], depth=4)
     add_run(study, owner, "red/1 red/2 red/3 red/4", "early")
     send(owner, study, "".join(f"red 0 red/{number}.jpg 1\n" for number in range(1, 5)))
-    assert study_state_of(study).unguessed == []
+    api = client_for(owner)
+    assert "without a guess" not in str(scores(api, study)["caveats"])
     add_run(study, owner, "red/1 red/5 red/6 red/7", "late")
     import_labels(study.topics.get(), {study.images.get(name="red/5.jpg").pk: True}, "somebody")
-    assert study_state_of(study).unguessed == [("late", 0.5)]
-    assert study_state_of(study, freeze(study, "now", owner)).unguessed == [["late", 0.5]]
+    for asked in {}, {"snapshot": freeze(study, "now", owner).pk}:
+        assert "some scores are too low: 50% for late." in str(scores(api, study, **asked)["caveats"])
