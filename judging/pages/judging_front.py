@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -43,16 +44,18 @@ def front_page(request: Request, study_id: int) -> HttpResponse:
     return render(request, "studies/judging.html", context)
 
 
-def _progress(study: Study) -> tuple[RunSet, Advice | None]:
+def _progress(study: Study) -> tuple[RunSet, Advice | None, bool]:
+    """The last is whether the estimates have yet to follow the labels, as in a large study."""
     state = study_state_of(study)
     if not (state.run_set.pool_judged and state.run_set.provisional):
-        return state.run_set, None
+        return state.run_set, None, False
     scorecard = Scorecard.of(state)
-    return state.run_set, advice_of(scorecard, scorecard.measure.name)
+    is_lagging = not scorecard.outlook or scorecard.outlook.behind > 0
+    return state.run_set, advice_of(scorecard, scorecard.measure.name), is_lagging
 
 
 def _forecast(study: Study) -> dict[str, Any]:
-    run_set, advice = _progress(study)
+    run_set, advice, is_lagging = _progress(study)
     if not run_set.pool_size:
         return {}
     pace = workload.measured_pace(study)
@@ -67,6 +70,7 @@ def _forecast(study: Study) -> dict[str, Any]:
         "run_set": run_set,
         "unjudged": unjudged,
         "advice": advice,
+        "is_lagging": is_lagging,
         "whole": whole,
         "is_measured": pace is not None,
         "this_round": cost_up_to(study.budget_percent),
@@ -76,17 +80,20 @@ def _forecast(study: Study) -> dict[str, Any]:
 
 def _start(request: Request, study: Study) -> HttpResponse:
     way, present = request.POST.get("way", ""), rounds.way_of(study)
+    budget_before = study.budget_percent
     if way == rounds.EVERYTHING:
         if present != way:
             rounds.judge_everything(study)
     elif way == rounds.UNTIL_CLEAR:
         if present != way or not standing_of(study).queued:
-            run_set, advice = _progress(study)
+            run_set, advice, _ = _progress(study)
             if len(run_set.runs) < 2 or not run_set.pool_size:
                 raise InputError("An answer needs two finished runs to compare. Add them under Runs.")
             rounds.judge_a_round(study, rounds.next_budget(run_set, advice))
     elif way:
         raise InputError("Choose to judge everything, or until the answer is clear.")
-    # A further round is still being drawn. The front page shows it as soon as it is.
-    ready = work.first_open_topic(request.user.pk, study.pk)
-    return redirect("judge-study" if ready else "study-judging", study.pk)
+    if work.first_open_topic(request.user.pk, study.pk):
+        return redirect("judge-study", study.pk)
+    if study.budget_percent > budget_before:
+        messages.success(request, "More pictures are being picked. In a moment, press Go on judging again.")
+    return redirect("study-judging", study.pk)

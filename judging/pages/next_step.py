@@ -65,7 +65,7 @@ def _search_step(study: Study, standing: Standing) -> Step | None:
     if not standing.queries:
         return QUERIES
     if study.question == Question.VECTORS and not (standing.labels_imported or standing.handed_out):
-        return None if standing.busy else LABELS
+        return None if standing.importing else LABELS
     if standing.runs_at_work:
         return None if standing.labels_imported else AWAIT_RUNS
     if not standing.runs:
@@ -74,7 +74,7 @@ def _search_step(study: Study, standing: Standing) -> Step | None:
         return JUDGE
     if study.question == Question.ENGINE and standing.runs == 1:
         return ENGINE_AGAIN
-    return RESULTS if standing.just_worked and not standing.busy else None
+    return RESULTS if standing.just_worked and not standing.importing else None
 
 
 def _region_step(standing: Standing) -> Step | None:
@@ -84,7 +84,7 @@ def _region_step(standing: Standing) -> Step | None:
         return DRAW
     if not (standing.runs or standing.runs_at_work):
         return DETECT
-    return REGION_RESULTS if standing.just_worked and not standing.busy else None
+    return REGION_RESULTS if standing.just_worked and not standing.importing else None
 
 
 def can_take(step: Step, study: Study, user: User) -> bool:

@@ -35,7 +35,8 @@ class Standing(NamedTuple):
     """Whether any of its first topics has been put before an assessor."""
     queued: bool
     """Whether any image waits for an assessor."""
-    busy: bool
+    importing: bool
+    planning: bool
     just_worked: bool
 
 
@@ -58,7 +59,8 @@ _SQL = f"""SELECT EXISTS (SELECT 1 {_TOPICS}),
     EXISTS (SELECT 1 FROM judging_assignment WHERE topic_id IN (SELECT id {_TOPICS} LIMIT {ENOUGH})),
     EXISTS (SELECT 1 {_TOPICS} AND (SELECT 1 FROM judging_poolitem i
         WHERE i.topic_id = t.id AND i.pooled AND i.needed > 0 AND i.priority < t.cutoff LIMIT 1) = 1),
-    EXISTS (SELECT 1 {_JOBS} AND {_ACTIVE}),
+    EXISTS (SELECT 1 {_JOBS} AND {_ACTIVE} AND kind LIKE %(imports)s),
+    EXISTS (SELECT 1 {_JOBS} AND {_ACTIVE} AND kind LIKE %(plans)s),
     EXISTS (SELECT 1 {_JOBS} AND finished > %(since)s)"""
 
 
@@ -69,6 +71,8 @@ def standing_of(study: Study) -> Standing:
         "last": study.last_image_id,
         "scope": study.scope,
         "own": f"{IMPORTED}%",
+        "imports": "%import%",
+        "plans": "pool.%",
         "since": connection.ops.adapt_datetimefield_value(timezone.now() - JUST_NOW),
     }
     return Standing(*execute(_SQL, given)[0])

@@ -86,6 +86,7 @@ def grade_by_keyboard(page, grade_of):
 
 def import_labels(page, path):
     page.goto("/studies/1/runs/")
+    click_through(page.get_by_role("link", name="More", exact=True))
     click_through(page.get_by_role("link", name="Import and export"))
     page.get_by_label("Label file").set_input_files(path)
     press(page, "Preview the labels")
