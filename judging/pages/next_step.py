@@ -25,6 +25,7 @@ ADD_PICTURES = Step("study-pictures", "add pictures", "The study has no pictures
 USE_PICTURES = Step("study-pictures", "use the pictures", "New pictures are waiting to join the study.")
 VECTORS = Step("study-pictures", "import your vectors", "The pictures have no vectors of yours yet.")
 QUERIES = Step("topics", "add queries", "The study has nothing to search for yet.")
+ONLY_QUERIES = Step("topics", "add queries", "No pictures are needed if your engine gives their addresses.")
 LABELS = Step("exchange-folders", "import labels", "The benchmark's labels say what is relevant.")
 METHODS = Step("runs", "choose the methods", "Each method will search for every query.")
 OWN_METHOD = Step("runs", "run your vectors", "They will search for every query.")
@@ -63,7 +64,7 @@ def _picture_step(study: Study, standing: Standing) -> Step | None:
 
 def _search_step(study: Study, standing: Standing) -> Step | None:
     if not standing.queries:
-        return QUERIES
+        return QUERIES if study.last_image_id or study.question != Question.ENGINE else ONLY_QUERIES
     if study.question == Question.VECTORS and not (standing.labels_imported or standing.handed_out):
         return None if standing.importing else LABELS
     if standing.runs_at_work:

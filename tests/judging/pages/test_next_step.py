@@ -58,7 +58,7 @@ def test_a_study_without_pictures_gets_a_collection_and_takes_them_when_told(own
     assert (study.collection.name, offered(owner_client, study)) == ("Mine (2)", "add pictures")
     ingest_paths(study.collection, [builders.picture_folder(tmp_path / "hues", each=1)], owner)
     use = reverse("study-pictures", args=[study.pk])
-    owner_client.post(use)
+    owner_client.post(use)  # too early
     builders.run_jobs()
     assert offered(owner_client, study) == "use the pictures"
 
