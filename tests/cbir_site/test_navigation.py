@@ -76,7 +76,7 @@ def is_own(link):
 
 def crawl(client):
     """One page of each kind that links lead to from the front page, in each study."""
-    waiting, tried, pages = deque(["/", reverse("manual")]), set(), {}
+    waiting, tried, pages = deque(["/"]), set(), {}
     while waiting:
         url = waiting.popleft()
         match = is_valid_path(urlsplit(url).path)
