@@ -1,5 +1,6 @@
 """What the Runs page offers: which source of runs comes first, and which methods."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from django.db.models import Count, Q
@@ -31,7 +32,7 @@ class Offer:
     usual: list[Choice]
     others: list[Choice]
     imported: dict[str, query_vectors.Imported]
-    engines: list[Engine]
+    engines: Sequence[Engine]
     query_count: int
 
 
