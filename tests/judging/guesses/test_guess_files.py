@@ -43,7 +43,7 @@ def test_the_exported_pairs_come_back_as_guesses_and_never_as_labels(owner_clien
 
     file = SimpleUploadedFile("filled.csv", filled.getvalue().encode())
     preview = owner_client.post(reverse("guesses-upload", args=[study.pk]), {"file": file}).url
-    assert f"for {len(truth) - 1} of the pool's {len(truth)} pictures" in owner_client.get(preview).text
+    assert owner_client.get(preview).context["covered"] == {"guessed": len(truth) - 1, "pooled": len(truth)}
     assert (
         ">Look.</textarea>"
         in owner_client.post(preview, {"step": "look", "prompt": "Look."}, follow=True).text
