@@ -68,7 +68,15 @@ class StudySettings(forms.ModelForm):
         model = Study
         fields = ["name", "description", "depth", "assessors_per_image", "overlap_percent", "label_rule"]
         widgets = {"description": forms.Textarea({"rows": 3}), "label_rule": forms.RadioSelect}
-        help_texts = {"label_rule": "An adjudicator overrides any rule. Changing it changes no judgment."}
+        labels = {
+            "depth": "Results to judge (depth)",
+            "overlap_percent": "Overlap: the share seen by several (%)",
+            "label_rule": "Label rule, for when assessors disagree",
+        }
+        help_texts = {
+            "depth": "How many of each run's first results, for each query, are judged and scored.",
+            "label_rule": "A ruling under Disagreements overrides this. Changing it changes no judgment.",
+        }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
