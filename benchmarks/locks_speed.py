@@ -105,6 +105,7 @@ def saving(people: list[tuple[Visitor, list[str]]]) -> Iterator[list[float]]:
     stop = threading.Event()
 
     def save(person: Visitor, tiles: list[str]) -> None:
+        person.connection.close()  # the server ends one that has been idle
         for tile in cycle(tiles):
             started = time.perf_counter()
             try:
