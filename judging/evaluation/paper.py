@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from cbir_common.errors import InputError
-from cbir_common.tables import FORMATS, Cell, Table, quoted
+from cbir_common.spreadsheets import quoted
+from cbir_common.tables import FORMATS, Cell, Table
 from judging.evaluation import significance
 from judging.evaluation.comparison import Comparison, holm_against
 from judging.evaluation.measures import Measure

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from cbir_common.errors import InputError
-from cbir_common.tables import quoted
+from cbir_common.spreadsheets import quoted
 from judging.evaluation.layouts import QRELS, RUN
 from judging.evaluation.rankings import IGNORED, Rankings
 from judging.evaluation.run_order import Conflict, Order, by_stated_rank, interpreted, ranked

@@ -8,7 +8,15 @@ from typing import Any
 import polars as pl
 
 from cbir_common.errors import InputError
-from cbir_common.tables import SEPARATORS, NoHeaderError, Row, decode_text, places_of, quoted, read_table
+from cbir_common.spreadsheets import (
+    SEPARATORS,
+    NoHeaderError,
+    Row,
+    decode_text,
+    places_of,
+    quoted,
+    read_table,
+)
 from cbir_common.trec_ids import as_id
 from judging.evaluation import setups
 from judging.evaluation.layouts import HEADINGS, Fields, Layout, Origin, Part, not_a_number

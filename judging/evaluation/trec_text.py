@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from cbir_common.tables import decode_text
+from cbir_common.spreadsheets import decode_text
 from cbir_common.trec_ids import as_id
 from judging.evaluation.layouts import Fields, Layout, Origin, Part, not_a_number
 from judging.evaluation.setups import WORDS

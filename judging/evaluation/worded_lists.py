@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cbir_common.errors import InputError
-from cbir_common.tables import quoted
+from cbir_common.spreadsheets import quoted
 from judging.evaluation import setups
 
 Pairs = tuple[tuple[str, Any], ...]  # a JSON object, with any repeated keys

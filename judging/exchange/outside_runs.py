@@ -16,7 +16,7 @@ from cbir_common.errors import InputError
 from cbir_common.jobs.models import ACTIVE, Job, JobState
 from cbir_common.jobs.services import enqueue
 from cbir_common.jobs.work import Work
-from cbir_common.tables import quoted
+from cbir_common.spreadsheets import quoted
 from cbir_common.trec_ids import decode_id
 from cbir_common.wording import counted
 from judging.evaluation.names import Names
@@ -230,9 +230,7 @@ def _store(work: Work, run: RunRow, answers: runs.Answers) -> None:
     """A query that the file lacks gets an empty ranking."""
     left = list(runs.unanswered(run).values_list("pk", flat=True))
     rows_each = 1 + max((np.size(images) for images, _ in answers.values()), default=0) // RESULTS_IN_A_ROW
-    while left:
-        count = max(1, work.batch_size // rows_each)
-        some, left = left[:count], left[count:]
+    for some in work.parts(left, lambda _: rows_each):
         with work.batch():
             runs.store_rankings(run, {pk: answers.get(pk, ((), ())) for pk in some})
 

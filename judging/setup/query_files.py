@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from cbir_common import tables
+from cbir_common import spreadsheets
 from cbir_common.errors import InputError
 from judging.setup.queries import check_count
 from judging.setup.query_sets import QueryRow
@@ -31,20 +31,26 @@ class NotQueriesError(InputError):
 def read_sheet(data: bytes, source: str) -> list[QueryRow]:
     """A `.tsv` file without a header has TREC's two columns, id and text."""
     headless = ("id", "text") if source.lower().endswith(".tsv") else ()
-    attempts = [("text", (), tables.SEPARATORS), ("picture", (), tables.SEPARATORS), ("text", headless, "\t")]
+    attempts = [
+        ("text", (), spreadsheets.SEPARATORS),
+        ("picture", (), spreadsheets.SEPARATORS),
+        ("text", headless, "\t"),
+    ]
     for needed, order, separators in attempts[: 3 if headless else 2]:
         try:
             optional = COLUMNS.keys() - {needed}
-            rows = tables.read_table(data, source, COLUMNS, optional, order, separators=separators, gaps=True)
-        except tables.NoHeaderError as error:
+            rows = spreadsheets.read_table(
+                data, source, COLUMNS, optional, order, separators=separators, gaps=True
+            )
+        except spreadsheets.NoHeaderError as error:
             found = error.found
         else:
             return [_query_row(row) for row in rows]
-    has = f" It has {tables.quoted(found)}." if found else ""
+    has = f" It has {spreadsheets.quoted(found)}." if found else ""
     raise NotQueriesError(f"{source} needs a header row with a column “text” or “picture”.{has}")
 
 
-def _query_row(row: tables.Row) -> QueryRow:
+def _query_row(row: spreadsheets.Row) -> QueryRow:
     cells = {name: row[name] for name in COLUMNS if name != "tags"}
     return QueryRow(**cells, tags=re.split(r"[;,|]", row["tags"]), place=f"{row.source}, line {row.line}")
 
@@ -88,5 +94,5 @@ def read_set(entries: list[Entry]) -> tuple[list[QueryRow], dict[str, Entry]]:
         raise InputError(f"Save {name} as “CSV UTF-8”, and give that file.")
     data, files = sources.read(listing), {entry.name: entry for entry in entries if entry is not listing}
     if name.lower().endswith(LISTS):
-        return read_lines(tables.decode_text(data, name), name), files
+        return read_lines(spreadsheets.decode_text(data, name), name), files
     return read_sheet(data, name), files

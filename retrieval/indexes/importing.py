@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from cbir_common.errors import InputError
 from cbir_common.npy import read_npy
-from cbir_common.tables import Columns, decode_text, read_table
+from cbir_common.spreadsheets import Columns, decode_text, read_table
 from retrieval.collections.models import Collection
 from retrieval.collections.sources import tidy_name
 from retrieval.engine import storage

@@ -4,7 +4,8 @@ import io
 import pytest
 
 from cbir_common.errors import InputError
-from cbir_common.tables import Table, read_table
+from cbir_common.spreadsheets import read_table
+from cbir_common.tables import Table
 
 COLUMNS = {"image": ("file name",), "label": (), "note": ()}
 SAVED = [

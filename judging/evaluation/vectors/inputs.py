@@ -9,7 +9,7 @@ import numpy as np
 
 from cbir_common.errors import InputError
 from cbir_common.npy import read_npy
-from cbir_common.tables import decode_text, line_error
+from cbir_common.spreadsheets import decode_text, line_error
 from judging.evaluation.trec_lines import is_path
 
 SAVED_NUMBER = re.compile(r"-?\d\.\d{18}e\+\d\d")

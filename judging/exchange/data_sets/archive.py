@@ -10,7 +10,7 @@ from django.template.defaultfilters import filesizeformat
 from pydantic import ValidationError
 
 from cbir_common.errors import InputError
-from cbir_common.tables import line_error
+from cbir_common.spreadsheets import line_error
 from judging.evaluation.measures import measure
 from judging.evaluation.pooling import strategies
 from judging.exchange.data_sets.entries import MANIFEST, TOPICS, Entry, Manifest, TopicEntry, cause_of

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Count, QuerySet, TextField, Value
 from django.db.models.functions import Concat
 
-from cbir_common import tables
+from cbir_common import spreadsheets
 from cbir_common.errors import InputError
 from retrieval.collections.keywords.expressions import Term, normalised, select, unaccented
 from retrieval.collections.keywords.models import MAX_KEYWORD_LENGTH, Keyword, KeywordSource
@@ -55,7 +55,7 @@ def import_table(collection: Collection, file: IO[bytes], source: str) -> Import
     content = file.read(MAX_TABLE_BYTES + 1)
     if len(content) > MAX_TABLE_BYTES:
         raise InputError(f"{source} is larger than the limit of {MAX_TABLE_BYTES >> 20} MB. Split it.")
-    rows = [row for row in tables.read_table(content, source, COLUMNS, ["keywords"]) if row["keywords"]]
+    rows = [row for row in spreadsheets.read_table(content, source, COLUMNS, ["keywords"]) if row["keywords"]]
     if not rows:
         raise InputError(f"{source} holds no keywords. It needs the columns image and keywords.")
     ids = dict(collection.images.values_list("name", "pk"))

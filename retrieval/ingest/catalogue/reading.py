@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from cbir_common import tables
 from cbir_common.errors import InputError
+from cbir_common.spreadsheets import line_error, places_of, quoted, stream_table
 from retrieval.collections import catalogue, sources, uploads
 from retrieval.collections.catalogue import Record
 from retrieval.collections.models import TITLE
@@ -55,15 +55,13 @@ class Sheet:
         self.request = request
         self.entry = self._chosen_table()
         self.header = _header(self.entry)
-        self.places = tables.places_of(self.header, COLUMNS)
+        self.places = places_of(self.header, COLUMNS)
         for role, heading in request.columns.items():
             self.places.pop(role, None)
             if heading in self.header:
                 self.places[role] = self.header.index(heading)
             elif heading:
-                raise InputError(
-                    f"{self.name} has no column “{heading}”. It has {tables.quoted(self.header)}."
-                )
+                raise InputError(f"{self.name} has no column “{heading}”. It has {quoted(self.header)}.")
         self.fields = {
             f"{heading} column" if heading == TITLE else heading: place
             for place, heading in enumerate(self.header)
@@ -105,7 +103,7 @@ class Sheet:
     def check(self) -> None:
         if "id" not in self.places:
             raise InputError(
-                f"{self.name} has no column called id. Say which holds the ids: {tables.quoted(self.header)}."
+                f"{self.name} has no column called id. Say which holds the ids: {quoted(self.header)}."
             )
         if unknown := [name for name in self.request.shown or () if name not in (TITLE, *self.fields)]:
             raise InputError(
@@ -128,7 +126,7 @@ class Sheet:
                     _check_place(record.name, seen)
                     catalogue.check(record)
                 except InputError as error:
-                    raise tables.line_error(self.name, line, str(error)) from None
+                    raise line_error(self.name, line, str(error)) from None
                 seen.add(record.name)
                 yield record
         if not seen:
@@ -149,7 +147,7 @@ def _rows(entry: Entry) -> Iterator[Rows]:
     with sources.opened(entry) as (file, size):
         if size > MAX_BYTES:
             raise InputError(f"{entry.name} is larger than the limit of {MAX_BYTES >> 30} GB. Split it.")
-        with closing(tables.stream_table(file, entry.name, COLUMNS)) as rows:
+        with closing(stream_table(file, entry.name, COLUMNS)) as rows:
             yield rows
 
 
@@ -162,15 +160,13 @@ def _header(entry: Entry) -> list[str]:
         raise InputError(f"{entry.name} has {len(header):,} columns, and the limit is {MAX_COLUMNS}.")
     for heading, uses in Counter(filter(None, header)).items():
         if uses > 1:
-            raise tables.line_error(entry.name, line, f"two columns are called “{heading[:40]}”. Rename one.")
+            raise line_error(entry.name, line, f"two columns are called “{heading[:40]}”. Rename one.")
         if len(heading) > MAX_HEADING_LENGTH or "\0" in heading:
-            raise tables.line_error(
-                entry.name, line, f"{heading[:40]!r} is no heading of a CSV file in UTF-8."
-            )
+            raise line_error(entry.name, line, f"{heading[:40]!r} is no heading of a CSV file in UTF-8.")
     return header
 
 
 def _recognised(entry: Entry) -> int:
     with suppress(InputError):
-        return len(tables.places_of(_header(entry), COLUMNS))
+        return len(places_of(_header(entry), COLUMNS))
     return -1
