@@ -97,11 +97,13 @@ def _point_into_site(token: "Token", on_page: str) -> None:
 def _label_cells(tokens: "list[Token]") -> None:
     """A phone stacks the cells of a row, each after its column's heading."""
     headings: deque[str] = deque()
-    for token, content in pairwise(tokens):
+    for token, content, closing in zip(tokens, tokens[1:], tokens[2:], strict=False):
         if token.type == "table_open":
             headings.clear()
         elif token.type == "th_open":
             headings.append(_text(content))
+            if not content.content:
+                token.tag = closing.tag = "td"
         elif token.type == "td_open":
             token.attrs["data-column"] = headings[0]
             headings.rotate(-1)
