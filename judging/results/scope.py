@@ -152,6 +152,10 @@ class Scope:
         return f"{text} {self.grades_used}" if graded else text
 
     @property
+    def lowest_relevant(self) -> str:
+        return self.study_state.scale[self.study_state.threshold]
+
+    @property
     def grades_used(self) -> str:
         """How the measure reads a graded study's labels."""
         scale, level = self.study_state.scale, self.measure.options.level

@@ -32,6 +32,10 @@ _PLAIN: dict[Family, tuple[str, str]] = {
         "Any hit in the first {k}",
         "is the share of queries with a relevant picture among the first {k} results.",
     ),
+    precision.r_precision: (
+        "Relevant among as many as there are",
+        "takes as many results as there are relevant pictures, and is the share of them that are relevant.",
+    ),
     graded.ndcg_at: (
         "Best first, in the first {k}",
         f"rewards good pictures among the first {{k}} results, the more so the earlier they come. {_RANGE}",
@@ -40,6 +44,11 @@ _PLAIN: dict[Family, tuple[str, str]] = {
         "Relevant before not relevant",
         "rewards showing the relevant pictures before those that were judged not relevant. It passes "
         f"over unjudged results. {_RANGE}",
+    ),
+    incomplete.inferred_average_precision: (
+        "MAP from a random sample",
+        "is MAP with unjudged results taken to be relevant as often as the judged ones before them. It holds "
+        "only if every picture in the pool had the same chance of being judged.",
     ),
     mpeg7.normalised_rank: (
         "How far down the relevant ones are",
