@@ -112,7 +112,7 @@ def make(work: Work) -> Study:
         )
         drafts = []
         for title, photo in PHOTOS.items():
-            topic = create_topic(study, title, f"The picture shows {photo.shows}, in any colour.")
+            topic = create_topic(study, title, f"{photo.shows.capitalize()}, in any colour.")
             drafts += [Query(topic=topic, name=name, blob_id=digest) for name, digest in queries[title]]
             if title != TO_JUDGE:
                 own = {record.name for record in records[title]}
