@@ -26,12 +26,19 @@ def wait_for(what: str, check: Callable[[], object]) -> None:
     sys.exit(f"Gave up waiting for {what}.")
 
 
+def first_study() -> str:
+    cards = re.findall(r'class="card" href="([^"]+)"', fetch(f"{site}/studies/"))
+    return cards[0] if len(cards) == 3 else "/studies/"
+
+
 wait_for("the server", lambda: fetch(f"{site}/healthz"))
 link = re.findall(r"http\S+/join/\S+", log.read_text())[0]
 token = re.findall(r'name="csrfmiddlewaretoken" value="(\w+)"', fetch(link))[0]
 fetch(link, csrfmiddlewaretoken=token, username="first", password1=token, password2=token)
-wait_for("the demo's scores", lambda: re.search(r"MAP.{0,20} 0\.\d{3}", fetch(f"{site}/studies/1/")))
+wait_for("the demo's verdict", lambda: "is best" in fetch(site + first_study()))
 fetch(f"{site}/api/openapi.json")
-for page in ("/studies/1/", "/api/docs"):
+for page in (first_study(), "/api/docs"):
     for asset in re.findall(r'(?:src|href)="(/static/[^"]+)"', fetch(site + page)):
         fetch(site + asset)
+assert "Mean average precision" in fetch(f"{site}/manual/glossary")
+fetch(f"{site}/manual/results.png")

@@ -93,7 +93,7 @@ class Evidence:
     def together(self, shares: Floats, lending: Floats, borrows: Flags) -> Sampled:
         """For a weighted mean of topics. `lending` is the weights of the topics that speak for the others.
 
-        They are taken as a random sample of the topics, as in two-stage sampling (Cochran, chapter 10).
+        They are taken as a random sample of the topics, as in two-stage sampling.
         """
         borrowed, lending = shares @ borrows, lending / max(lending.sum(), 1e-30)
         lent, used = borrowed * lending, np.flatnonzero(shares + borrowed * lending)
