@@ -28,8 +28,8 @@ from retrieval.search.services import Opened
 
 PROFILE, WEIGHTS = "profile", "profile weights"
 KINDS = {
-    PROFILE: "Each topic's learned weights and relevance model.",
-    WEIGHTS: "Each topic's learned weights alone.",
+    PROFILE: "The learned weights, and what each topic's relevant pictures look like.",
+    WEIGHTS: "The learned weights alone.",
 }
 
 
