@@ -37,7 +37,7 @@ def get_scores_by_tag(request: Request, study_id: int, asked: Query[AskedPart]) 
     scope = scope_for(request, study_id, asked)
     run_ids, every = np.array([run.pk for run in scope.run_set.runs]), scope.study_state.tags
     tags = []
-    for tag in list(every)[asked.part(np.full(len(every), 3 * len(run_ids)))]:
+    for tag in list(every)[asked.part(len(every))]:
         one, limits = scope.scorecard.among(every[tag]), scope.scorecard.limits_among(every[tag])
         scores = by_id(run_ids, one.values if one else run_ids * np.nan)
         tags.append(

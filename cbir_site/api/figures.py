@@ -15,7 +15,8 @@ from judging.scoring import snapshots
 from judging.scoring.scorecards import leading_measure
 from judging.studies import access
 
-MOST_AT_ONCE, FEWEST_UNASKED, VALUES_UNASKED = 2000, 100, 8000
+MOST_AT_ONCE = 2000
+"""Also the default: scripts written for 1.0.0 expect all of a study of up to this many topics."""
 UNCHECKED = "True while the scores rest on a model's guesses that people's labels cannot correct yet."
 
 
@@ -26,17 +27,10 @@ class Asked(Schema):
 
 class AskedPart(Asked):
     offset: Annotated[int, Field(ge=0)] = 0
-    limit: Annotated[int, Field(ge=0, le=MOST_AT_ONCE)] | None = Field(
-        None, description="By default as many as fit in about 250 KB, and at least 100."
-    )
+    limit: Annotated[int, Field(ge=0, le=MOST_AT_ONCE)] = MOST_AT_ONCE
 
-    def part(self, sizes: np.ndarray) -> slice:
-        """The rows to list, given how many values each has."""
-        start, limit = min(self.offset, len(sizes)), self.limit
-        if limit is None:
-            fitting = np.count_nonzero(sizes[start:][:MOST_AT_ONCE].cumsum() <= VALUES_UNASKED)
-            limit = max(int(fitting), FEWEST_UNASKED)
-        return slice(start, min(start + limit, len(sizes)))
+    def part(self, count: int) -> slice:
+        return slice(min(self.offset, count), min(self.offset + self.limit, count))
 
 
 def scope_for(request: Request, study_id: int, asked: Asked) -> Scope:

@@ -87,7 +87,7 @@ def get_scores(request: Request, study_id: int, asked: Query[AskedPart]) -> dict
     """Each run's score is over all topics. Topics are listed too, in parts; `limit=0` lists none."""
     scope = scope_for(request, study_id, asked)
     scorecard, run_set, limits = scope.scorecard, scope.run_set, scope.scorecard.limits
-    topics = asked.part((1 + run_set.counts.queries) * len(run_set.runs))
+    topics = asked.part(len(run_set.tables))
     queries = slice(*run_set.counts.edges[[topics.start, topics.stop]])
     unknown, unfound = np.full(len(run_set.runs), np.nan), unfound_in(scorecard)
     columns = {

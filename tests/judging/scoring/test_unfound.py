@@ -8,7 +8,6 @@ import pytest
 import pytrec_eval
 from django.utils import timezone
 
-from cbir_site.api import figures
 from judging.commands import evaluate
 from judging.exchange.gate import Terms, queue_gate
 from judging.judgments.recording import import_labels
@@ -80,12 +79,9 @@ def test_with_a_label_the_query_scores_0(silent, owner, tmp_path, capsys):
     assert "pytrec_eval, and trec_eval without -c, skip a query" in notes
 
 
-def test_the_api_lists_as_many_topics_as_fit_unless_it_is_given_a_limit(silent, owner, monkeypatch):
+def test_the_api_lists_all_topics_unless_it_is_given_a_limit(silent, owner):
     def listed(**asked):
         scores = client_for(owner).get(f"/api/studies/{silent.pk}/scores", asked).json()
         return len(scores["runs"][0]["topics"]), scores["topic_count"]
 
-    monkeypatch.setattr(figures, "VALUES_UNASKED", 9)
-    assert listed() == (3, 3)
-    monkeypatch.setattr(figures, "FEWEST_UNASKED", 1)
-    assert [listed(), listed(offset=2), listed(offset=9), listed(limit=3)] == [(2, 3), (1, 3), (0, 3), (3, 3)]
+    assert [listed(), listed(offset=2), listed(offset=9), listed(limit=2)] == [(3, 3), (1, 3), (0, 3), (2, 3)]
