@@ -1,6 +1,7 @@
 """Judging with a thumb, through Chromium's own touch input, and with keys alone."""
 
 from collections import Counter
+from functools import partial
 
 from playwright.sync_api import expect
 
@@ -30,7 +31,7 @@ def shown(page):
     return page.locator("#grid .current").get_attribute("data-tile")
 
 
-def touch(page, *fingers):
+def touch(page, *fingers, ending="touchEnd"):
     """Each finger is (x, y, x at the end, y at the end)."""
     input_ = page.context.new_cdp_session(page)
     for step in range(9):
@@ -40,7 +41,7 @@ def touch(page, *fingers):
         ]
         kind = "touchMove" if step else "touchStart"
         input_.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-    input_.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    input_.send("Input.dispatchTouchEvent", {"type": ending, "touchPoints": []})
 
 
 def test_a_thumb_confirms_only_what_has_been_on_the_screen(grid, live_server, monkeypatch):
@@ -73,7 +74,9 @@ def test_a_thumb_confirms_only_what_has_been_on_the_screen(grid, live_server, mo
 
         # Once a finger has scrolled past the others, one tap is enough.
         settle(page)
-        until(page, lambda: touch(page, (60, 300, 60, 240)) or "The rest are" in rest.inner_text())
+        # It is not let go, because a fling could leap over a row on a busy machine.
+        scroll = partial(touch, page, (60, 300, 60, 240), ending="touchCancel")
+        until(page, lambda: scroll() or "The rest are" in rest.inner_text())
         assert stored(grid, page) == confirmed
         rest.click()
         expect(page.locator("#finished")).to_be_visible()
@@ -85,6 +88,7 @@ def test_a_swipe_marks_but_scrolling_zooming_and_tapping_the_picture_do_not(grid
         page.clock.install()
         page.goto(grid.url)
         page.get_by_role("button", name="One at a time").tap()
+        expect(page.locator("#view")).to_have_text("Grid")
         page.reload()
         settle(page)
         expect(page.locator("#grid .tile:visible")).to_have_count(1)
