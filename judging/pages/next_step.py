@@ -79,13 +79,15 @@ def _search_step(study: Study, standing: Standing) -> Step | None:
 
 
 def _region_step(standing: Standing) -> Step | None:
+    if standing.importing:
+        return None
     if not standing.classes:
         return CLASSES
     if not standing.drawn:
         return DRAW
     if not (standing.runs or standing.runs_at_work):
         return DETECT
-    return REGION_RESULTS if standing.just_worked and not standing.importing else None
+    return REGION_RESULTS if standing.just_worked and not standing.runs_at_work else None
 
 
 def can_take(step: Step, study: Study, user: User) -> bool:

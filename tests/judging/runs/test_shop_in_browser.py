@@ -90,7 +90,7 @@ def import_labels(page, path):
     click_through(page.get_by_role("link", name="Import and export"))
     page.get_by_label("Label file").set_input_files(path)
     press(page, "Preview the labels")
-    click_through(page.get_by_label("They are unjudged"))
+    click_through(page.get_by_label("They are not relevant"))
     press(page, "Import the labels")
     expect(page.locator("#jobs .badge.done").first).to_be_visible()
 
