@@ -15,6 +15,7 @@ from judging.setup.scales import (
 from judging.setup.starts import STARTS, Start
 from judging.studies.models import GRADED_RULES, MAX_DEPTH, Kind, Question, Role, Study, Topic
 from retrieval.collections.access import owned_by
+from retrieval.collections.models import Collection
 
 SCALE_FIELDS = ("grades", "threshold", *(f"grade_{grade}" for grade in range(MOST_GRADES)))
 
@@ -37,7 +38,7 @@ def _grades_field(help_text: str, *first: tuple[str, str]) -> forms.TypedChoiceF
 class NewStudy(forms.Form):
     question = forms.ChoiceField(choices=Question.choices, widget=forms.RadioSelect, initial=Question.METHODS)
     name = forms.CharField(label="Name of the study", max_length=100)
-    collection = forms.ModelChoiceField(
+    collection: "forms.ModelChoiceField[Collection]" = forms.ModelChoiceField(
         None, label="Pictures", required=False, empty_label="New pictures, which I add next"
     )
     depth = forms.IntegerField(
