@@ -28,14 +28,14 @@ class Standing:
     url: str
     tally: Tally
     value: str
-    interval: str
+    limits: str
     leads: bool
     bar: tuple[int, int]
     """In percent: how far it is filled, and how far unjudged images could take it."""
 
 
 def standings(scope: Scope, comparison: Comparison) -> dict[str, Any]:
-    """The context of results/standings.html. Without an estimate, a run has its bounds and no one value."""
+    """The context of results/standings.html."""
     scorecard, limits, family = scope.scorecard, scope.scorecard.limits, scope.measure.family
     bounded = limits if limits and limits.kind == "bounds" else None
     low, high = (bounded.low, bounded.high) if bounded else (comparison.values,) * 2
@@ -45,14 +45,12 @@ def standings(scope: Scope, comparison: Comparison) -> dict[str, Any]:
     shown = comparison.order if len(comparison.order) <= MOST_RANKED else comparison.order[: MOST_RANKED - 1]
 
     def standing(at: int) -> Standing:
-        value = number(scope.shown(comparison.values[at]))
-        span = sentences.span(scope, limits.low[at], limits.high[at]) if limits else ""
         return Standing(
             run := scope.run_set.runs[at],
             scope.page_url("results", first=run.pk),
             scorecard.tally(at),
-            span if bounded and low[at] < high[at] else value,
-            "" if bounded else span,
+            number(scope.shown(comparison.values[at])),
+            sentences.span(scope, limits.low[at], limits.high[at]) if limits else "",
             at in comparison.leaders and len(comparison.leaders) < len(comparison.order),
             (bars[0, at], bars[1, at]),
         )

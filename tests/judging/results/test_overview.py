@@ -5,8 +5,11 @@ import re
 import pytest
 
 from judging.judgments.recording import import_labels
-from judging.results.sentences import tallied
-from judging.scoring.snapshots import freeze
+from judging.results import sentences
+from judging.results.scope import Scope
+from judging.scoring.scorecards import MAP
+from judging.scoring.snapshots import freeze, study_state_of
+from judging.scoring.stopping_advice import Advice
 from judging.scoring.tallies import Tally
 from tests import builders
 from tests.judging.results.made_up import add_run, answer, judged_study, page, words
@@ -90,7 +93,14 @@ def test_a_single_run_is_described_and_not_called_best(collection, owner, owner_
     ],
 )
 def test_a_tally_in_words(tally, said):
-    assert tallied(tally) == said
+    assert sentences.tallied(tally) == said
+
+
+def test_a_lead_is_not_called_clear_beside_an_interval_that_reaches_0(study):
+    scope = Scope(study_state_of(study), MAP)
+    assert "Its lead is clear" in sentences.answer(scope)["sureness"]
+    scope.advice = Advice("open", "It could end anywhere from -0.1 to +0.4.")
+    assert "Its lead looks clear, but more judging" in sentences.answer(scope)["sureness"]
 
 
 def test_snapshots_has_the_links_of_the_other_pages(study, owner_client):
