@@ -18,6 +18,8 @@ TRUST_IN_CORRECTION = 0.5
 MOST_WITHHELD = 0.5
 # The correction is linear and most measures are not. This share of a topic's doubt never averages out.
 LASTING = 0.05
+# A classifier can be too sure of the images that are seldom drawn. This share of labels may be any grade.
+FLUKES = 0.02
 SIMULATED = 2
 """The kind of covariance that is the classifier's own doubt."""
 
@@ -74,7 +76,7 @@ class Evidence:
     """(topics, runs, simulations) scores under labels drawn from the classifier."""
     correction: Floats
     covariances: Floats
-    """(topics, 3, runs, runs): from the errors seen, from those to be expected, and of the simulations."""
+    """(topics, 4, runs, runs): from the errors seen, those to be expected, the simulations, and flukes."""
     surprise: Floats
     """(topics, runs): the corrected answer minus what other topics' labels alone would have said."""
     undecided: Floats
@@ -82,7 +84,7 @@ class Evidence:
 
     @classmethod
     def none(cls, topics: int, runs: int, simulations: int = 1) -> "Evidence":
-        shapes = (runs, simulations), (runs,), (3, runs, runs), (runs,), (2, runs)
+        shapes = (runs, simulations), (runs,), (4, runs, runs), (runs,), (2, runs)
         return cls(*(np.zeros((topics, *shape)) for shape in shapes))
 
     def by_topic(self, places: slice) -> Sampled:
@@ -100,12 +102,14 @@ class Evidence:
         between = borrowed**2 + shares**2 @ borrows / max(lending @ lending, 1e-30)
         surprises, covariances = self.surprise * lending[:, None], self.covariances[used]
         simulated = np.tensordot(shares[used], self.simulated[used], 1)
-        weights = np.array([shares * (shares + lent), (shares + lent) ** 2, LASTING**2 * shares])[:, used]
-        seen, expected, lasting = np.einsum("kt,tkab->kab", weights, covariances)
+        whole = shares + lent
+        weights = np.array([shares * whole, whole**2, LASTING**2 * shares, whole**2])[:, used]
+        seen, expected, lasting, flukes = np.einsum("kt,tkab->kab", weights, covariances)
+        seen += between * surprises.T @ surprises
         return Sampled(
             simulated.mean(axis=-1),
             shares @ self.correction + lent @ self.surprise,
-            np.array([seen + between * surprises.T @ surprises, expected, _covariance(simulated), lasting]),
+            np.array([seen, expected, _covariance(simulated), lasting, flukes]),
         )
 
 
@@ -146,14 +150,17 @@ def _evidence(batch: Batch, belief: Belief, simulated: Floats, draws: Flags, bor
     errors = np.take_along_axis(belief.effects, given, axis=2)[:, :, 0]
     # Σ w(1 + w)e² over the draws estimates the variance; the weights out of turn lie in [-1, 0] and add none.
     seen = (errors * np.maximum(weights * (1 + weights), 0)[:, None]) @ errors.mT
-    expected = (belief.deviations * np.sqrt(odds)[:, None, None]).reshape(*errors.shape[:2], -1)
+    expected, flukes = (
+        (deviations * np.sqrt(odds)[:, None, None]).reshape(*errors.shape[:2], -1)
+        for deviations in (belief.deviations, belief.effects * np.sqrt(FLUKES / belief.effects.shape[2]))
+    )
     say = (belief.effects[:, :, -1] - belief.effects[:, :, 0]) * batch.undecided[:, None]
     simulated = simulated * (draws | borrows)[:, None, None]
     correction = (errors @ weights[..., None])[..., 0]
     return Evidence(
         simulated,
         correction,
-        np.stack([seen, expected @ expected.mT, _covariance(simulated)], axis=1),
+        np.stack([seen, expected @ expected.mT, _covariance(simulated), flukes @ flukes.mT], axis=1),
         np.zeros_like(correction),
         np.stack([np.minimum(say, 0).sum(axis=2), np.maximum(say, 0).sum(axis=2)], axis=1),
     )
