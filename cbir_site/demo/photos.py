@@ -37,12 +37,6 @@ PHOTOS = {
         "sklearn", "datasets/images/china.jpg", "a pagoda", "danielbuechele on Flickr, CC BY 2.0", (0.2, 0.35)
     ),
     "Astronaut": Photo("skimage", "data/astronaut.png", "an astronaut", "NASA, public domain", (0.4, 0.05)),
-    "Motorcycle": Photo(
-        "skimage",
-        "data/motorcycle_left.png",
-        "a motorcycle",
-        "Scharstein et al., Middlebury stereo data 2014",
-    ),
     "Rocket": Photo("skimage", "data/rocket.jpg", "a rocket", "SpaceX, public domain", (0.5, 0.85)),
     "Photographer": Photo(
         "skimage", "data/camera.png", "a man with a camera", "Lav Varshney, CC0", (0.4, 0.2)
