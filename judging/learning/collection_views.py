@@ -76,7 +76,7 @@ def save_marks(request: Request, collection_id: int) -> HttpResponse:
         raise InputError("Choose a topic of a study in which you are a researcher.")
     verdicts = Feedback(read_rounds(request.POST.getlist("round"))).verdicts()
     saved = searching.save_marks(topic, verdicts, request.user)
-    outside = f" Not saved: {len(verdicts) - saved} of images added after the study began."
+    outside = f" Not saved: {len(verdicts) - saved} of pictures added after the study began."
     told = f"{counted(saved, 'mark')} saved under “{topic}”, as judgments that are not blind."
     messages.success(request, told + outside * (saved < len(verdicts)))
     return back(request)

@@ -110,7 +110,7 @@ def _marks(address: Address, search: SearchRequest, user: User) -> Context:
     verdicts, written = search.feedback.verdicts(), address.params.getlist("round")
     images = search.collection.images.in_bulk(verdicts)
     if len(images) < len(verdicts):
-        raise InputError("The link marks an image that is not in this collection.")
+        raise InputError("The link marks a picture that is not in this collection.")
     undone = address.params.copy()
     undone.setlist("round", written[:-1])
     return {

@@ -53,7 +53,7 @@ class Category:
             return replace(search, method=methods.parse(self.profile.method), model=model, radius=None)
         if not model:
             raise InputError(
-                f"“{self.profile.topic}” cannot pick out its images yet. Choose another category."
+                f"“{self.profile.topic}” cannot pick out its pictures yet. Choose another category."
             )
         ids = self.categories.opened(self.profile).search.corpus.ids
         return replace(search, among=ids[self.categories.chances([self.profile], ids)[0] >= LIKELY])

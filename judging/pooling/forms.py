@@ -19,7 +19,7 @@ class StrategyForm(forms.Form):
         required=False,
         max_length=100,
         widget=forms.Select,
-        help_text="The score that Results shows first. Assisted picks the images that matter most for it.",
+        help_text="The score that Results shows first. Assisted picks the pictures that matter most for it.",
     )
     strategy = forms.ChoiceField(
         choices=[

@@ -107,7 +107,7 @@ class ExportForm(forms.Form):
         help_text="Only for a run as PNG, which cannot hold confidences: weaker detections are left out.",
     )
     everywhere = forms.BooleanField(
-        label="With a run, also the images that have no truth yet",
+        label="With a run, also the pictures that have no truth yet",
         required=False,
         help_text="Other tools cannot score such a file against the truth's export.",
     )
@@ -139,7 +139,7 @@ class SuppressForm(forms.Form):
 
 class ScaleForm(forms.Form):
     where = forms.CharField(
-        label="Image or folder", required=False, help_text="Leave it empty for all images."
+        label="Picture or folder", required=False, help_text="Leave it empty for all pictures."
     )
     per_pixel = forms.FloatField(
         label="One pixel is",
@@ -154,7 +154,7 @@ class ScaleForm(forms.Form):
 
 class AuditForm(forms.Form):
     auditor = forms.ModelChoiceField(User.objects.none(), empty_label=None)
-    size = forms.IntegerField(label="Images", initial=20, min_value=1, max_value=5000)
+    size = forms.IntegerField(label="Pictures", initial=20, min_value=1, max_value=5000)
 
     def __init__(self, study: Study, data: QueryDict | None = None) -> None:
         super().__init__(data)

@@ -125,7 +125,7 @@ class Across:
         ]
         studies = (Shown(scope.study_state.title, note=scope.qualifier.lower()) for scope in self.scopes)
         header: Header = ["Method", *studies, "Mean place"]
-        note = "Compare places, not scores, between studies: each has its own images, topics and depth."
+        note = "Compare places, not scores, between studies: each has its own pictures, topics and depth."
         return Listing("studies", f"{self.scopes[0].label} by study", header, rows, note)
 
     def conditions(self) -> Listing:

@@ -73,13 +73,15 @@ def provisional(scope: Scope) -> str:
     if scope.scorecard.kind == "interval" and (models := scope.study_state.models):
         rest = f"For the rest, estimates use the guesses of {some(models)}, corrected by people's labels."
     elif scope.scorecard.kind == "interval":
-        rest = "Estimates allow for the rest. In every other score an unjudged image counts as not relevant."
+        rest = (
+            "Estimates allow for the rest. In every other score an unjudged picture counts as not relevant."
+        )
     elif scope.study_state.as_labelled:
-        rest = "An unjudged image counts as not relevant. Without estimates, the order may be wrong."
+        rest = "An unjudged picture counts as not relevant. Without estimates, the order may be wrong."
     elif scope.study_state.is_graded:
-        rest = "An unjudged image counts as having the lowest grade."
+        rest = "An unjudged picture counts as having the lowest grade."
     else:
-        rest = "An unjudged image counts as not relevant."
+        rest = "An unjudged picture counts as not relevant."
     return f"{share} {rest}"
 
 
@@ -104,8 +106,8 @@ def _left_out(scope: Scope) -> Iterator[str]:
         yield scope.study_state.statement
         if short := _short_runs(run_set):
             yield (
-                f"Too few results are left without the training images, so scored too low: {some(short, 8)}. "
-                "Import longer rankings."
+                f"Too few results are left without the training pictures, so scored too low: "
+                f"{some(short, 8)}. Import longer rankings."
             )
     if scope.study_state.left_out:
         yield f"Not comparable, so left out: {some(scope.study_state.left_out, 8)}."
@@ -143,11 +145,11 @@ def of_measure(scope: Scope) -> Iterator[str]:
     run_set, measure, depth = scope.run_set, scope.measure, scope.study_state.depth
     yield from protocols.notes(run_set, measure, scope.label)
     if undefined := int((np.isnan(scope.scorecard.scores).any(axis=0) & scope.scorecard.scored).sum()):
-        yield f"{scope.label} leaves out {counted(undefined, 'query')} without a relevant image."
+        yield f"{scope.label} leaves out {counted(undefined, 'query')} without a relevant picture."
     if short := run_set.cut_short(measure):
         yield (
             f"{scope.label} looks down to a rank K that lies past the end of {counted(short, 'ranking')}, "
-            f"so it counts relevant images as missed that a depth above {depth} might find."
+            f"so it counts relevant pictures as missed that a depth above {depth} might find."
         )
     parameter = measure.family.parameter
     cutoff = measure.value if parameter and parameter.name == CUTOFF.name else measure.depth

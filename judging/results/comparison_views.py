@@ -105,7 +105,7 @@ def across_studies(request: Request, study_id: int) -> HttpResponse:
     compared = across.Across.of([scope, *(one for one in others if one not in unlike)])
     unscored = [one for one in others if not (one.comparison or one in unlike)]
     reasons = {
-        "Scores on residual images cannot be set beside ordinary ones, so these are left out": unlike,
+        "Scores on residual pictures cannot be set beside ordinary ones, so these are left out": unlike,
         "Without scores yet, so left out": unscored,
     }
     left_out = [

@@ -18,7 +18,7 @@ def _shares(check: Check) -> list[float]:
 def sentence(check: Check) -> str:
     same, higher, lower = map(percent, _shares(check))
     return (
-        f"{check['model']} agrees with people on {same} of {counted(check['compared'], 'image')}. "
+        f"{check['model']} agrees with people on {same} of {counted(check['compared'], 'picture')}. "
         f"It is more generous than they are on {higher}, and stricter on {lower}."
     )
 
@@ -34,7 +34,7 @@ def listing(scope: Scope) -> Listing:
         for check in scope.study_state.checks
     ]
     note = (
-        "Kappa is 1 for full agreement and 0 for chance. Assisted judging picks doubtful images, "
+        "Kappa is 1 for full agreement and 0 for chance. Assisted judging picks doubtful pictures, "
         "so a model agrees more often on the others."
     )
     header = ["Model", "Compared", "Same", "Model higher", "Model lower", "Kappa"]

@@ -163,7 +163,7 @@ class Scope:
             return f"A label is its grade, from 0 for “{scale[0]}” to {len(scale) - 1} for “{scale[-1]}”."
         level = self.study_state.threshold if level is None else level
         name = f" (“{scale[level]}”)" if level < len(scale) else ""
-        return f"An image counts as relevant from grade {level}{name} up."
+        return f"A picture counts as relevant from grade {level}{name} up."
 
     @property
     def caption(self) -> str:

@@ -95,7 +95,7 @@ def _why_open(scope: Scope) -> str:
         lacking = f"{scope.label} cannot be worked out from a sample"
     elif not scope.scorecard.outlook:
         lacking = "it had not been worked out" if scope.snapshot else "it is still being worked out"
-    return f"The unjudged images could change the order, and there is no estimate: {lacking}."
+    return f"The unjudged pictures could change the order, and there is no estimate: {lacking}."
 
 
 def unit_of(scope: Scope, comparison: Comparison) -> str:
@@ -208,7 +208,7 @@ def unit_note(scope: Scope, comparison: Comparison) -> str:
         these = "their one topic" if topics == 1 else f"these {topics} topics"
         note = f"Tested over {units}, so this speaks for {these} alone."
     if np.isnan(comparison.doubt).any():
-        return f"{note} There is no test of two runs whose order the unjudged images could change."
+        return f"{note} There is no test of two runs whose order the unjudged pictures could change."
     return f"{note} The tests allow for the error of the estimates." if comparison.doubt.any() else note
 
 

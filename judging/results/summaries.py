@@ -107,4 +107,4 @@ def estimates(scope: Scope) -> Listing:
     rows = _ranked(scope, scope.comparison, *ends, judged)
     note = f"Where {scope.label} will end once the whole pool is judged, for these {scope.words}."
     header = ["Run", scope.heading, *LIMITS[limits.kind], "Judged"]
-    return Listing("estimates", "Uncertainty from unjudged images", header, rows, note)
+    return Listing("estimates", "Uncertainty from unjudged pictures", header, rows, note)

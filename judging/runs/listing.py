@@ -35,7 +35,7 @@ def _status(study: Study, run: Run, answered: int, query_count: int) -> RunStatu
     if run.withdrawn:
         return RunStatus(run, "withdrawn")
     if run.last_image_id != study.last_image_id:
-        return RunStatus(run, "not comparable", "warning", "Made before the study took in new images.")
+        return RunStatus(run, "not comparable", "warning", "Made before the study took in new pictures.")
     if job and job.active:
         if job.state == "queued":
             return RunStatus(run, "queued")

@@ -158,7 +158,7 @@ class StudyState:
             last_image_id=study.last_image_id
         )
         return [f"{run} (does not answer every query)" for run in self.run_set.left_out] + [
-            f"{name} (made before the study took in new images)"
+            f"{name} (made before the study took in new pictures)"
             for name in older.values_list("name", flat=True)
         ]
 

@@ -57,7 +57,7 @@ def take_in(request: Request, study_id: int) -> HttpResponse:
         then = "Run the engines again to see what they find now."
     else:
         then = "Earlier runs must be made or imported again."
-    messages.success(request, f"The new images are in the study. {then}")
+    messages.success(request, f"The new pictures are in the study. {then}")
     return back(request)
 
 
@@ -66,7 +66,7 @@ def withdraw_image(request: Request, study_id: int) -> HttpResponse:
     study = access.any_study_for(request.user, study_id, Role.OWNER)
     name, restore = request.POST.get("name", "").strip(), "restore" in request.POST
     if not (image := study.all_images.filter(name=name).first()):
-        raise InputError(f"The study has no image named “{name}”. Give the name with its folder.")
+        raise InputError(f"The study has no picture named “{name}”. Give the name with its folder.")
     services.withdraw_image(study, image, not restore)
     done = "is back in the study." if restore else "is withdrawn. You can restore it under Settings."
     messages.success(request, f"{image.name} {done}")

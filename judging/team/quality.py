@@ -95,7 +95,7 @@ def draw_audit(study: Study, auditor: User, count: int) -> int:
     # Drawn before the lock is taken, since it looks at every label.
     if not (sample := list(_auditable(study, auditor).order_by("?").values_list("pk", flat=True)[:count])):
         raise InputError(
-            "There is nothing for you to audit: it takes labelled images that you have not judged."
+            "There is nothing for you to audit: it takes labelled pictures that you have not judged."
         )
     return sum(_lease_audits(study, auditor, part, count) for part in batched(sample, LEASED_AT_ONCE))
 

@@ -35,7 +35,7 @@ class Depth(forms.Form):
 
 
 class AuditSize(forms.Form):
-    count = forms.IntegerField(min_value=1, max_value=2000, label="Images")
+    count = forms.IntegerField(min_value=1, max_value=2000, label="Pictures")
 
 
 class Import(forms.Form):

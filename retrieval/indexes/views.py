@@ -13,8 +13,8 @@ from retrieval.indexes import importing, services
 
 class Import(forms.Form):
     name = forms.CharField(max_length=40, help_text="Such as clip. Methods will call it imported.clip.")
-    vectors = forms.FileField(help_text="A .npy file with one row per image.")
-    names = forms.FileField(help_text="A text file with the image name of each row, one a line.")
+    vectors = forms.FileField(help_text="A .npy file with one row per picture.")
+    names = forms.FileField(help_text="A text file with the picture name of each row, one a line.")
 
 
 def index_page(request: Request, collection_id: int) -> HttpResponse:

@@ -32,13 +32,13 @@ def ingest_paths(collection: Collection, paths: Sequence[Path], user: User | Non
 
 def ingest_upload(collection: Collection, upload: str, user: User) -> Job:
     if not uploads.files(upload):
-        raise InputError("No files arrived. Choose images, a folder or a zip file.")
+        raise InputError("No files arrived. Choose pictures, a folder or a zip file.")
     return _queue(collection, user, upload=upload)
 
 
 def _queue(collection: Collection, user: User | None, **source: Any) -> Job:
     params = {"collection_id": collection.pk, **source}
-    return enqueue(ingest, f"Add images to {collection.name}", params, scope=collection.scope, owner=user)
+    return enqueue(ingest, f"Add pictures to {collection.name}", params, scope=collection.scope, owner=user)
 
 
 def ingest(work: Work, collection_id: int, paths: Sequence[str] = (), upload: str = "") -> dict[str, Any]:

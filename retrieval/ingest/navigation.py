@@ -14,7 +14,7 @@ SETTINGS = Place(
 )
 CATALOGUE = Place("Catalogue", "collection-catalogue", also="catalogue")
 TABS = [
-    Place("Images", "collection", also="image"),
+    Place("Pictures", "collection", also="image"),
     Place("Search", "search"),
     CATALOGUE,
     Place("More", "collection-more"),

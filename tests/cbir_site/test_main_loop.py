@@ -54,7 +54,7 @@ def add_images(page, folder):
 
 
 def index_and_search(page, folder):
-    follow(page, "Images")
+    follow(page, "Pictures")
     press(page, "Index by colour, texture and shape")
     expect(page.locator(".job.done", has_text="Index hues")).to_be_visible()
     follow(page, "Search")

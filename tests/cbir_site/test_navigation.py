@@ -19,7 +19,7 @@ TABS = {
         ["Queries", "Runs", "Judging", "Results", "More"],
         ["Classes", "Draw", "Runs", "Results", "More"],
     ],
-    "Collection": [["Images", "Search", "Catalogue", "More"]],
+    "Collection": [["Pictures", "Search", "Catalogue", "More"]],
 }
 WITHOUT_A_LINK = {"sign-in", "invitation", "study-pictures", "exchange-preview", "guesses-preview"}
 """A form or a letter leads to these."""
@@ -33,7 +33,7 @@ PLACES = {
     "guesser-ask": ("More", "← Guesses"),
     "regions-look-image": ("Results", "Results"),
     "regions-score-suppress": ("More", "Duplicates"),
-    "image": ("Images", "Images"),
+    "image": ("Pictures", "Pictures"),
     "collection-delete": ("More", "← Settings"),
 }
 

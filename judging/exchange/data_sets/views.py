@@ -50,10 +50,10 @@ class ImportForm(forms.Form):
     collection = forms.ModelChoiceField(
         Collection.objects.none(),
         required=False,
-        label="Images",
+        label="Pictures",
         empty_label="Make a new collection",
         help_text="A new collection gets the archive's pictures, or else just their names. "
-        "Or choose one of yours that has these images.",
+        "Or choose one of yours that has these pictures.",
     )
 
     def __init__(self, user: User, *given: Any) -> None:

@@ -94,5 +94,5 @@ def measurements(request: Request, study_id: int, run_id: int) -> HttpResponse:
 @require_POST
 def set_scale(request: Request, study_id: int) -> HttpResponse:
     count = measuring.set_scale(region_study(request, study_id), **cleaned(ScaleForm(request.POST)))
-    messages.success(request, f"The scale of {counted(count, 'image')} is changed.")
+    messages.success(request, f"The scale of {counted(count, 'picture')} is changed.")
     return back(request)

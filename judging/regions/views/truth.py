@@ -83,7 +83,7 @@ def choose(request: Request, study_id: int, image_id: int | None = None) -> Http
     study = region_study(request, study_id)
     author = request.POST.get("author", "")
     count = truth.choose(study, author, None if image_id is None else image_in(study, image_id))
-    messages.success(request, f"The outlines of {author} now count on {counted(count, 'image')}.")
+    messages.success(request, f"The outlines of {author} now count on {counted(count, 'picture')}.")
     return back(request)
 
 

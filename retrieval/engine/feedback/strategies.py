@@ -32,19 +32,19 @@ class Strategy:
 STRATEGIES = {
     "auto": Strategy("Automatic", "Chooses among the others to suit the marks."),
     "rocchio": Strategy(
-        "Move the query", "Looks for images more like those marked relevant.", reweights=False
+        "Move the query", "Looks for pictures more like those marked relevant.", reweights=False
     ),
     "reweight": Strategy(
         "Reweight", "Gives more weight to what tells the relevant marks from the others.", moves=False
     ),
     "classifier": Strategy(
         "Classifier",
-        "Reweights, then learns from the marks what a relevant image looks like.",
+        "Reweights, then learns from the marks what a relevant picture looks like.",
         classifies=True,
     ),
     "graph": Strategy(
         "Neighbour graph",
-        "Reweights, then spreads the marks along chains of similar images.",
+        "Reweights, then spreads the marks along chains of similar pictures.",
         classifies=True,
         graph_share=0.7,
     ),

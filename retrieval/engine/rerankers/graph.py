@@ -85,7 +85,7 @@ def rerank(search: Search, queries: Sequence[Query], top: int) -> list[Ranking]:
 
 RERANKER = Reranker(
     "graph",
-    "Follows chains of similar images from the best results. Best for pictures of the same kind.",
+    "Follows chains of similar pictures from the best results. Best for pictures of the same kind.",
     rerank,
     prepare,
     version=2,

@@ -78,8 +78,8 @@ def test_complete_truth_is_exact_for_later_runs_until_it_is_set_aside(
     topic, assessor = bare.topics.get(), Assessor(bare, "assessor")
     assert len(assessor.page(topic)["tiles"]) == 4
     preview = upload(owner_client, bare, POSITIVES)
-    assert "Say first what the other images are" in preview.text
-    assert "2 more images now in the pool will be not relevant" in choose(preview, complete="true").text
+    assert "Say first what the other pictures are" in preview.text
+    assert "2 more pictures now in the pool will be not relevant" in choose(preview, complete="true").text
     confirm(preview, complete="true")
     add_run(bare, owner, "green/1 red/2 green/2 green/3", "later")
     found = scores(api, bare)

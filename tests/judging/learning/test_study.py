@@ -264,7 +264,7 @@ def test_an_experiment_that_marks_every_image_says_so(owner_client, judged):
     address = reverse("feedback-experiments", args=[judged.pk])
     owner_client.post(address, {"method": "color", "strategies": ["auto"], "rounds": 2, "per_round": 60})
     builders.run_jobs()
-    assert b"Every relevant image had been marked" in owner_client.get(address).content
+    assert b"Every relevant picture had been marked" in owner_client.get(address).content
 
 
 def test_an_empty_study_has_every_page_and_takes_the_template_once(owner_client, collection, owner):

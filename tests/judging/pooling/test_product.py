@@ -71,7 +71,7 @@ def test_results_show_limits_that_close_on_the_exact_map(study, owner, owner_cli
     early = outlook_of(run_set_of(study)).estimates.mean
     text = page_text(owner_client, "results-statistics", study)
     assert ("an estimated MAP of" in text) == STRATEGIES[name].random == (early.kind == "interval")
-    assert "Uncertainty from unjudged images" in text
+    assert "Uncertainty from unjudged pictures" in text
     assert ("Uncertainty across queries and topics" in text) == ("No run can be named" not in text)
     of_topic = owner_client.get(
         reverse("results-statistics", args=[study.pk]), {"topic": study.topics.first().pk}
@@ -81,7 +81,7 @@ def test_results_show_limits_that_close_on_the_exact_map(study, owner, owner_cli
     judge(study, owner)
     run_set = run_set_of(study)
     exact = run_set.overall(measure("map"))
-    assert outlook_of(run_set) is None and "unjudged images" not in page_text(
+    assert outlook_of(run_set) is None and "unjudged pictures" not in page_text(
         owner_client, "results-statistics", study
     )
     topics = [state.progress for state in states_of(run_set)]

@@ -50,7 +50,7 @@ def press(page, name):
 
 
 def done(page):
-    click_through(page.get_by_role("button", name="Done, next image"))
+    click_through(page.get_by_role("button", name="Done, next picture"))
 
 
 def lefts(page, person):
@@ -82,7 +82,7 @@ def test_a_refused_drawing_is_kept_until_it_is_mended(lead, browse):
     click_through(other.get_by_role("button", name="Delete").first)
     box(page, 5)
     says(page, "could not be saved")
-    press(page, "Done, next image")
+    press(page, "Done, next picture")
     expect(page.locator("#notices")).to_contain_text("not saved, so it stays open")
     page.reload()
     says(page, "could not be saved")

@@ -97,7 +97,7 @@ def test_regions_drawn_on_a_rotated_photo_stay_on_their_pixels(live_server, owne
         assert outlines(page) == drawn
         assert colour_under(page, ".region.box") == pytest.approx((220, 0, 0), abs=25)
         assert colour_under(page, ".region.mask:not(.flagged)") == pytest.approx((0, 0, 220), abs=25)
-        page.get_by_role("button", name="Done, next image").click()
+        page.get_by_role("button", name="Done, next picture").click()
         expect(page.get_by_text("Nothing left for you")).to_be_visible()
 
     exported = json.loads(person.export())

@@ -67,7 +67,7 @@ def test_trying_shows_pictures_and_stores_nothing(engine, mock, owner_client):
     html = send(owner_client, engine, "try", sample="hat", picture_path="photo", title_path="name")["html"]
     images = engine.study.collection.images
     assert images.get(name="red/1.jpg").thumbnail_url in html and "data:image/jpeg" in html
-    assert "&lt;b&gt;Hat" in html and "no image for 1 of these" in html
+    assert "&lt;b&gt;Hat" in html and "no picture for 1 of these" in html
     assert [asked.headers["Authorization"] for asked in mock.asked] == [f"Bearer {SECRET}", None]
     engine.refresh_from_db()
     assert images.count() == 24 and not engine.picture_path

@@ -16,6 +16,6 @@ def test_a_distance_and_tolerance_are_chosen_on_the_search_page_and_lead_to_the_
         expect(page.locator("#results")).to_contain_text("by rgb@chi_square~0.01")
         page.get_by_label("Radius").fill("0")
         page.keyboard.press("Enter")
-        expect(page.locator("#results")).to_contain_text("1 best of 1 image")
+        expect(page.locator("#results")).to_contain_text("1 best of 1 picture")
         page.get_by_role("link", name="Compare tolerances").click()
         expect(page.locator("#curve .scatterlayer .trace")).to_have_count(2)

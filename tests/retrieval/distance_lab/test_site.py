@@ -187,4 +187,4 @@ def test_the_page_answers_a_range_query_by_the_index_and_claims_no_recall(owner_
     results = page.context["results"]
     assert (results.hits, results.searched) == (hits[:3], 3)
     assert (results.provenance["search"], results.provenance["recall"]) == ("pivots", None)
-    assert "may miss some images within the radius" in page.text
+    assert "may miss some pictures within the radius" in page.text

@@ -40,7 +40,7 @@ def _telling(topic: Progress, guesses: Guesses) -> Floats:
 STRATEGY = Strategy(
     "assisted",
     "Assisted",
-    "Learns which images best tell the runs apart, and mixes them with random ones. Gives intervals.",
+    "Learns which pictures best tell the runs apart, and mixes them with random ones. Gives intervals.",
     weigh,
     random=True,
     adaptive=True,

@@ -20,7 +20,7 @@ def weigh(topic: Progress, _: Guesses | None) -> Floats:
 STRATEGY = Strategy(
     "maxmean",
     "MaxMean",
-    "Follows the runs that have found the most relevant images so far. Gives only bounds.",
+    "Follows the runs that have found the most relevant pictures so far. Gives only bounds.",
     weigh,
     adaptive=True,
 )

@@ -3,7 +3,7 @@ from .base import Strategy
 STRATEGY = Strategy(
     "sampling",
     "Rank-weighted sampling",
-    "Draws images at random, more often those that many runs rank high. Gives intervals.",
+    "Draws pictures at random, more often those that many runs rank high. Gives intervals.",
     lambda topic, _: topic.pool.weight,
     random=True,
 )

@@ -35,7 +35,7 @@ def test_from_a_drop_through_the_preview_to_the_images(
         expect(page.get_by_text("3 added.")).to_be_visible()
         expect(page.get_by_text("The file photos/gone.jpg neither came")).to_be_visible()
         expect(page.get_by_label("colour", exact=True)).to_be_checked()
-        click_through(page.get_by_role("link", name="Images", exact=True))
+        click_through(page.get_by_role("link", name="Pictures", exact=True))
         expect(page.locator(".tile")).to_have_text(["<b>Cap</b>", "Jacket", "Scarf"])
         page.wait_for_function(
             "() => [...document.querySelectorAll('.tile img')].every((img) => img.naturalWidth)"

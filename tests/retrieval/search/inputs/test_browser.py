@@ -48,6 +48,6 @@ def test_asking_by_sketch_region_keywords_and_address(site, browser, tmp_path):
         expect(page.get_by_role("cell", name=host.address, exact=True)).to_be_visible()
         page.goto("/collections/1/search/?method=color-layout")
         page.get_by_role("button", name="Web address").click()
-        page.get_by_label("The image's address").fill(f"{host.url}/a.jpg")
+        page.get_by_label("The picture's address").fill(f"{host.url}/a.jpg")
         page.keyboard.press("Enter")
         expect(best).to_contain_text("red/0.jpg")

@@ -55,7 +55,7 @@ def test_keywords_list_images_alone_and_filter_a_ranking(owner_client, indexed, 
     assert folders(page(owner_client, indexed, keywords="NOT (red OR blue)")) == ["green"] * 8
     red = indexed.images.get(name="red/0.jpg")
     assert folders(page(owner_client, indexed, image=red.pk, keywords="blue")) == ["blue"] * 8
-    assert "No image passes" in page(owner_client, indexed, image=red.pk, keywords="red blue").text
+    assert "No picture passes" in page(owner_client, indexed, image=red.pk, keywords="red blue").text
     assert command(capsys, "--keywords", "gre*") == {"filter": ["green"] * 8}
     assert command(capsys, "--keywords", "red", green_and_blue) == {"both.png": ["red"] * 8}
 
