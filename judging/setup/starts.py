@@ -49,7 +49,7 @@ def start_study(
 
 
 def _free(name: str) -> str:
-    """Collections' names are unique on the site, and studies' are not."""
-    name = " ".join(name.split())
+    """Collections' names are unique on the site and printable, and studies' need be neither."""
+    name = "".join(filter(str.isprintable, " ".join(name.split()))).strip()
     names = (name if n == 1 else f"{name[: NAME_LENGTH - 8]} ({n})" for n in count(1))
     return next(one for one in names if not Collection.objects.filter(name=one).exists())
