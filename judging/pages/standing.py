@@ -7,6 +7,7 @@ from django.db import connection
 from django.utils import timezone
 
 from cbir_common.database.statements import execute
+from cbir_common.jobs.models import ACTIVE
 from judging.evaluation.significance import fewest_units
 from judging.runs.services import MAX_RUNS
 from judging.studies.models import Study
@@ -24,7 +25,7 @@ class Standing(NamedTuple):
     """Those that have a query."""
     queries: int
     runs: int
-    """Finished, and on the study's present images."""
+    """Those that Results compares: finished, on the study's present images, and with its newest query."""
     runs_at_work: int
     has_had_runs: bool
     pictures_waiting: bool
@@ -40,16 +41,21 @@ class Standing(NamedTuple):
     just_worked: bool
 
 
-_ACTIVE = "j.state IN ('queued', 'running', 'waiting')"
+_ACTIVE = f"j.state IN {tuple(state.value for state in ACTIVE)}"
 _TOPICS = "FROM judging_topic t WHERE t.study_id = %(study)s"
 _ASKED = "FROM judging_query q WHERE q.topic_id = t.id AND NOT q.withdrawn"
 _RUNS = "FROM judging_run r WHERE r.study_id = %(study)s AND NOT r.withdrawn AND r.last_image_id = %(last)s"
+_QUERIES = """FROM judging_topic t JOIN judging_query q ON q.topic_id = t.id
+    WHERE t.study_id = %(study)s AND NOT q.withdrawn"""
+# A method's run answers later queries by itself. An engine's or an uploaded one cannot.
+_ANSWERS_ALL = f"""(r.method > '' OR NOT EXISTS (SELECT 1 FROM judging_query n
+    WHERE n.id = (SELECT MAX(q.id) {_QUERIES})
+    AND NOT EXISTS (SELECT 1 FROM judging_ranking k WHERE k.run_id = r.id AND k.query_id = n.id)))"""
 _JOBS = "FROM retrieval_job j WHERE j.scope = %(scope)s"
 _SQL = f"""SELECT EXISTS (SELECT 1 {_TOPICS}),
     (SELECT COUNT(*) FROM (SELECT 1 {_TOPICS} AND EXISTS (SELECT 1 {_ASKED}) LIMIT {ENOUGH}) AS few),
-    (SELECT COUNT(*) FROM (SELECT 1 FROM judging_topic t JOIN judging_query q ON q.topic_id = t.id
-        WHERE t.study_id = %(study)s AND NOT q.withdrawn LIMIT {ENOUGH}) AS few),
-    (SELECT COUNT(*) {_RUNS} AND r.finished IS NOT NULL),
+    (SELECT COUNT(*) FROM (SELECT 1 {_QUERIES} LIMIT {ENOUGH}) AS few),
+    (SELECT COUNT(*) {_RUNS} AND r.finished IS NOT NULL AND {_ANSWERS_ALL}),
     (SELECT COUNT(*) {_RUNS} AND r.finished IS NULL AND r.job_id IN (SELECT id {_JOBS} AND {_ACTIVE})),
     EXISTS (SELECT 1 FROM judging_run WHERE study_id = %(study)s),
     EXISTS (SELECT 1 FROM retrieval_image WHERE collection_id = %(collection)s AND id > %(last)s),

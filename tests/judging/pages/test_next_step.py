@@ -18,10 +18,12 @@ from judging.runs.services import queue_runs, withdraw_run
 from judging.scoring.scorecards import Scorecard
 from judging.scoring.snapshots import study_state_of
 from judging.setup.members import set_role
+from judging.setup.queries import add_queries
 from judging.setup.topics import create_topic
-from judging.studies.models import Judge, Study
+from judging.studies.models import Judge, Query, Study
 from retrieval.ingest.ingest import ingest_paths
 from tests import builders
+from tests.judging.results.made_up import add_run, judged_study
 
 NOTHING = Standing(*[0] * len(Standing._fields))
 
@@ -49,6 +51,11 @@ def test_each_question_has_its_defaults_and_first_page(owner_client, collection)
         "vectors": ("relevance", 1000, 2, "study-pictures"),
         "regions": ("regions", 34, 2, "regions-classes"),
     }
+
+
+def test_a_name_with_an_invisible_joiner_gets_a_collection(owner_client):
+    study, _ = start(owner_client, "methods", name="عکس\u200cها")
+    assert (study.name, study.collection.name) == ("عکس\u200cها", "عکسها")
 
 
 def test_a_study_without_pictures_gets_a_collection_and_takes_them_when_told(owner_client, owner, tmp_path):
@@ -104,6 +111,15 @@ def test_the_step_follows_the_study_forwards_and_back(
     for run in runs:
         withdraw_run(run, owner)
     assert offered(owner_client, study) == "choose the methods"
+
+
+def test_an_engine_s_runs_count_only_while_they_answer_every_query(owner_client, owner, collection):
+    study = judged_study(collection, owner, question="engine")
+    assert standing_of(study).runs == 2
+    add_queries(study, [Query(topic=study.topics.first(), name="late", text="late")], owner)
+    assert offered(owner_client, study) == "run your engine"
+    add_run(study, "again")
+    assert standing_of(study).runs == len(study_state_of(study).run_set.runs) == 1
 
 
 def test_vectors_and_class_folders_lead_to_a_score(owner_client, collection, tmp_path):
