@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db.models import F, Model, Q
 from django.utils import timezone
 
@@ -71,15 +72,15 @@ def store(work: Work, source_id: int) -> None:
     arrays = storage.read(folder_of(source_id, work.job.parent.pk))
     plan = json.loads(arrays["plan"].tobytes())
     study = staging.of_job(work, source, last_image_id=plan["last_image_id"])
-    _copy_topics(work, study, plan["topics"][study.topics.count() :])
+    _copy_topics(work, study, plan["topics"][study.topics.count() :], user)
     twins = Query.objects.filter(topic__study=study).values_list("pk", flat=True)
     originals = dict(zip(twins, plan["query_ids"], strict=True))
     places = {pk: at for at, pk in enumerate(plan["query_ids"])}
     learned = [Run(name=kind, provenance=plan["provenance"]) for kind in plan["kinds"]]
     for place, run in enumerate([*learned, *source.runs.filter(pk__in=plan["outside"]).order_by("pk")]):
-        _copy_run(
-            work, study, place, run, originals, _stored(run) if run.pk else _held(arrays, place, places)
-        )
+        with work.transaction():
+            copy = _copy_of(study, place, run, user)
+        _copy_rankings(work, copy, originals, _stored(run) if run.pk else _held(arrays, place, places))
     _copy_examples(work, source, study, [entry["id"] for entry in plan["topics"]])
     query_vectors.hand_on(source, study, {original: twin for twin, original in originals.items()})
     with work.batch():
@@ -89,12 +90,11 @@ def store(work: Work, source_id: int) -> None:
         work.finish({"summary": f"They are in the study “{study.name}”."})
 
 
-def _copy_topics(work: Work, study: Study, entries: list[Plan]) -> None:
-    assert work.job.parent
+def _copy_topics(work: Work, study: Study, entries: list[Plan], user: User | None) -> None:
     for part in work.parts(entries, lambda entry: ROWS_A_QUERY * len(entry["queries"])):
         pairs = [(Topic(study=study, **entry["topic"]), entry) for entry in part]
         with work.batch():
-            topics.save_topics(study, [topic for topic, _ in pairs], work.job.parent.owner)
+            topics.save_topics(study, [topic for topic, _ in pairs], user)
             Training.objects.bulk_create(Training(topic=topic, **entry["training"]) for topic, entry in pairs)
             Query.objects.bulk_create(
                 Query(topic=topic, **query) for topic, entry in pairs for query in entry["queries"]
@@ -137,15 +137,13 @@ def _stored(run: Run) -> Answering:
     return answers
 
 
-def _copy_run(
-    work: Work, study: Study, place: int, run: Run, originals: Mapping[int, int], answering: Answering
-) -> None:
+def _copy_of(study: Study, place: int, run: Run, user: User | None) -> Run:
     """`run` gives the name and the provenance. An earlier attempt's copy is known by its place."""
-    assert work.job.parent
-    if not (copy := study.runs.order_by("pk")[place:].first()):
-        with work.transaction():
-            user, now = work.job.parent.owner, timezone.now()
-            copy = runs.new_run(study, run.name, user, provenance=run.provenance, finished=now)
+    earlier = study.runs.order_by("pk")[place:].first()
+    return earlier or runs.new_run(study, run.name, user, provenance=run.provenance, finished=timezone.now())
+
+
+def _copy_rankings(work: Work, copy: Run, originals: Mapping[int, int], answering: Answering) -> None:
     for part in work.parts(runs.unanswered(copy).values_list("pk", flat=True), lambda _: ROWS_A_QUERY):
         found = answering([originals[pk] for pk in part])
         if answers := {pk: found[originals[pk]] for pk in part if originals[pk] in found}:
