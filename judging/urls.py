@@ -1,9 +1,6 @@
 from django.urls import include, path
 
-from judging.pages import navigation
-
 urlpatterns = [
-    path("studies/<int:study_id>/more/", navigation.more, name="study-more"),
     path("", include("judging.setup.urls")),
     path("", include("judging.runs.urls")),
     path("", include("judging.distance_lab.urls")),

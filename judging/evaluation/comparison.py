@@ -30,6 +30,10 @@ class Lead:
         """The runs that are not significantly behind."""
         return np.flatnonzero(self.p > significance.ALPHA).tolist()
 
+    @property
+    def is_clear(self) -> bool:
+        return not (self.too_few or self.rivals)
+
 
 @dataclass(frozen=True)
 class Comparison:

@@ -78,6 +78,10 @@ class Row:
     better: Run | None
     """The run that is best here, if it is not the one that is shown."""
 
+    @property
+    def fitting_strip(self) -> Strip:
+        return replace(self.strip, shots=self.strip.shots[: PICTURES - self.shows_query])
+
 
 def _says(title: str, query: Query) -> bool:
     """A typed query that is its own title needs no picture's place."""

@@ -16,6 +16,7 @@ from judging.evaluation.vectors.protocols import REVISITED_MEASURES
 from judging.results import caveats
 from judging.results.listings import Listing, Shown, download, named
 from judging.results.scope import Scope, scope_for
+from judging.scoring.protocols import has_setup
 
 OTHERS = ("MAP", "P@10", "nDCG@10", "MRR")
 MOST_MEASURES = 12
@@ -45,8 +46,7 @@ def paper_table(request: Request, study_id: int) -> HttpResponse:
     scope = scope_for(request, study_id)
     if not scope.comparison:
         return render(request, "results/needs_more.html", scope.context())
-    has_setup = any(truth.setup for block in scope.run_set.blocks for truth in block.truths)
-    offered = measures(REVISITED_MEASURES if has_setup else OTHERS)
+    offered = measures(REVISITED_MEASURES if has_setup(scope.run_set) else OTHERS)
     usual = [one.name for one in offered if _nameless(one) != _nameless(scope.measure)]
     others, problem = request.GET.get("others", ", ".join(usual)), ""
     try:

@@ -11,10 +11,10 @@ from django.urls import reverse
 
 from cbir_common.web import Request, cleaned
 from judging.evaluation.comparison import Comparison
-from judging.evaluation.measures import FAMILIES, Measure, measure, measures, plain
-from judging.evaluation.measures.base import CUTOFF
+from judging.evaluation.measures import Measure, measure, plain
 from judging.results import navigation
 from judging.results.listings import number
+from judging.results.measure_choices import measure_choices
 from judging.scoring.ceilings import is_cap
 from judging.scoring.models import Snapshot
 from judging.scoring.run_sets import RunSet
@@ -28,8 +28,6 @@ from judging.studies import access
 from judging.studies.models import Study, Topic
 from judging.studies.revisions import study_revision
 
-USUAL = ("MAP", "P@10", "nDCG@10", "MRR", "R@10")
-NEXT = ("AP_min", "R-precision", "bpref", "infAP", "ANMRR", "ARR", "N-S")
 OF_ONE_QUERY = {
     "map": "AP",
     "gm_map": "AP",
@@ -255,18 +253,7 @@ class Scope:
         return list(snapshots_of(self.study))
 
     def measure_choices(self) -> dict[str, dict[str, str]]:
-        """A handful and the rest, each by its name with its plain name."""
-        usual = [leading_measure(self.study_state), *map(measure, USUAL), self.measure]
-        cutoff, others = min(10, self.study_state.depth), list(map(measure, NEXT))
-        listed = {one.family for one in others + usual[1:-1]}
-        for family in (family for family in FAMILIES if family not in listed):
-            name, parameter = family.names[0], family.parameter
-            if parameter and parameter.name == CUTOFF.name:
-                others.append(measure(f"{name}_{cutoff}"))
-            elif len(variants := measures([name])) == 1:
-                others += variants
-        groups = {"usual": usual, "others": others}
-        return {group: {one.name: plain.name_of(one) for one in some} for group, some in groups.items()}
+        return measure_choices(leading_measure(self.study_state), self.measure, self.study_state.depth)
 
 
 def scope_for(request: Request, study_id: int, topic_id: int | None = None) -> Scope:

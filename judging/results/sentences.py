@@ -69,15 +69,12 @@ def _answer(scope: Scope, comparison: Comparison, detailed: bool) -> tuple[str, 
 
 def _verb(scope: Scope, comparison: Comparison) -> str:
     """A lead that holds on other topics need not wait for those that are not judged yet."""
-    if scope.scorecard.kind == "exact" and _is_clear(comparison):
+    if scope.scorecard.kind == "exact" and comparison.lead.is_clear:
         return "is best"
     if scope.run_set.provisional:
         return "leads so far"
-    return "is best" if _is_clear(comparison.on_these_topics) else "scored best"
-
-
-def _is_clear(comparison: Comparison | None) -> bool:
-    return bool(comparison and not (comparison.lead.too_few or comparison.lead.rivals))
+    within = comparison.on_these_topics
+    return "is best" if within and within.lead.is_clear else "scored best"
 
 
 def _score(scope: Scope, at: int) -> str:
@@ -132,9 +129,9 @@ def _certainty(
     if comparison.unit == "query" and not scope.one_query_each:
         return tested(comparison, "for other queries on this topic", "query")
     beyond = tested(comparison, f"on other {scope.words} like these", scope.word)
-    if not (within := comparison.on_these_topics) or _is_clear(comparison):
+    if not (within := comparison.on_these_topics) or comparison.lead.is_clear:
         return beyond
-    if not detailed and not _is_clear(within) and within.lead.too_few == comparison.lead.too_few:
+    if not detailed and not within.lead.is_clear and within.lead.too_few == comparison.lead.too_few:
         return beyond
     return f"{tested(within, 'for other queries on these topics', 'query')} {beyond}"
 

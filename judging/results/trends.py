@@ -73,7 +73,7 @@ class Trend:
             return "no change"
         if self.scope.is_unchecked:
             return f"{'better' if pair.winner == 0 else 'worse'}, if the model is right"
-        sure = "" if pair.lead.too_few or pair.lead.rivals else "clearly "
+        sure = "clearly " if pair.lead.is_clear else ""
         return f"{sure}{'better' if pair.winner == 0 else 'worse'}{'' if sure else ', which could be chance'}"
 
     def sentence(self) -> str:

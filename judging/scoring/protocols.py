@@ -8,17 +8,20 @@ from cbir_common.wording import counted, some
 from judging.evaluation.measures import Measure, measure, papers
 from judging.runs.models import RUN_LENGTH
 from judging.scoring.run_sets import RunSet
+from judging.scoring.tallies import FOUND
 from judging.studies.models import MAX_DEPTH
 
-FOUND = measure("num_rel_ret")
 MAP = measure("map")
 REVISITED = measure("AP_trapezoid")
 
 
+def has_setup(run_set: RunSet) -> bool:
+    return any(truth.setup for block in run_set.blocks for truth in block.truths)
+
+
 def usual_measure_name(run_set: RunSet) -> str:
     """What papers report for a set-up. It has no estimate, so it suits only a pool that is all labelled."""
-    has_setup = any(truth.setup for block in run_set.blocks for truth in block.truths)
-    return REVISITED.name if has_setup and not run_set.provisional else ""
+    return REVISITED.name if has_setup(run_set) and not run_set.provisional else ""
 
 
 def notes(run_set: RunSet, scored_by: Measure, label: str) -> Iterator[str]:
