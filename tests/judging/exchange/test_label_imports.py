@@ -130,7 +130,7 @@ def test_the_preview_knows_of_rulings_and_withdrawn_images(send, bare, owner):
     withdraw_image(bare, withdrawn)
     preview = send(LABELS)
     assert fates(preview) == [1, 1, 0, 0]
-    assert "On 1 image, other judges or a ruling will prevail" in preview.text
+    assert "On 1 picture, other judges or a ruling will prevail" in preview.text
     assert "1 of the labels is for a withdrawn picture" in preview.text
 
 
