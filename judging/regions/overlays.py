@@ -1,5 +1,6 @@
 """Regions with their outcomes, as the pages draw them over a picture."""
 
+import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from judging.regions.region_sets import RegionSet
 Overlay = dict[str, Any]
 
 OF_TRUTH = (Outcome.MISS, Outcome.IGNORED)
+SAMPLES = 6
 
 
 def scene(image_id: int, picture: Picture, size: str, shapes: Sequence[Overlay] = ()) -> Overlay:
@@ -84,4 +86,21 @@ def gallery_tile(
         shapes += [shape | verdict | {"side": name} for shape, verdict in zip(drawn, told, strict=True)]
     image = own[1].image[row]
     image_id, picture = region_set.layout.image_ids[image], comparison.catalogue.images[image]
-    return {"image_id": image_id, "name": picture.name, "scene": scene(image_id, picture, "large", shapes)}
+    drawing = scene(image_id, picture, "large", shapes)
+    return {"image_id": image_id, "name": picture.name, "scene": drawing, "json": json.dumps(drawing)}
+
+
+def samples(region_set: RegionSet, comparison: Comparison, matching: Matching) -> list[Overlay]:
+    """A few close-ups: the worst of each kind of error, and the best hits in the room that is left."""
+
+    def in_order(outcome: Outcome) -> list[tuple[Outcome, int]]:
+        rows = gallery_rows(comparison, matching, outcome, None)
+        return [(outcome, row) for row in worst_first(region_set, comparison, matching, outcome, rows)[0]]
+
+    errors = [
+        *in_order(Outcome.MISS)[:2],
+        *in_order(Outcome.FALSE_ALARM)[:2],
+        *in_order(Outcome.DUPLICATE)[:1],
+    ]
+    hits = in_order(Outcome.HIT)[::-1][: SAMPLES - len(errors)]
+    return [gallery_tile(region_set, comparison, matching, *one) for one in hits + errors]

@@ -9,6 +9,7 @@ from judging.evaluation.regions import scores, semantic
 from judging.evaluation.regions.matching import Comparison, Outcome
 from judging.evaluation.regions.report import SIZE_NAMES
 from judging.evaluation.regions.scores import SIZES, DetectionScores, Tally
+from judging.regions import overlays
 from judging.regions.forms import Lens
 from judging.regions.region_sets import RegionSet
 from judging.runs.models import Run
@@ -24,6 +25,7 @@ class Result:
     mean_iou: float | None
     classes: list[dict[str, Any]]
     sizes: list[dict[str, Any]]
+    samples: list[overlays.Overlay]
 
 
 def result_of(region_set: RegionSet, run: Run, lens: Lens) -> Result:
@@ -54,7 +56,8 @@ def _result(region_set: RegionSet, run: Run, lens: Lens) -> Result:
     ]
     plain = int(np.sum(~truth.outlined) + np.sum(~comparison.detections.outlined))
     sizes = _sizes(comparison, matching.objects.outcome, scored)
-    return Result(run, scored, overall, int(ignored.sum()), plain, scores.mean(ious), classes, sizes)
+    samples = overlays.samples(region_set, comparison, matching)
+    return Result(run, scored, overall, int(ignored.sum()), plain, scores.mean(ious), classes, sizes, samples)
 
 
 def _sizes(comparison: Comparison, outcome: np.ndarray, scored: DetectionScores) -> list[dict[str, Any]]:

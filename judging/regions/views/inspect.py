@@ -1,4 +1,3 @@
-import json
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -83,7 +82,6 @@ def _worst_first(region_set: RegionSet, lens: Lens, matched: Matched | None) -> 
 def _outcomes(
     request: Request, region_set: RegionSet, matched: Matched, outcome: Outcome | None
 ) -> dict[str, Any]:
-    comparison, matching = matched
     category = {str(pk): at for at, pk in enumerate(region_set.layout.topic_ids)}.get(
         request.GET.get("class", "")
     )
@@ -96,8 +94,10 @@ def _outcomes(
     page = sorted_page(
         request, *overlays.worst_first(region_set, *matched, outcome, rows[request.GET["show"]]), CLOSE_UPS
     )
-    tiles = [overlays.gallery_tile(region_set, comparison, matching, outcome, row) for row in page]
-    return context | {"page": page, "tiles": [tile | {"json": json.dumps(tile["scene"])} for tile in tiles]}
+    return context | {
+        "page": page,
+        "tiles": [overlays.gallery_tile(region_set, *matched, outcome, row) for row in page],
+    }
 
 
 def _step(request: Request, study: Study, image: Image, lens: Lens) -> HttpResponse:

@@ -33,6 +33,7 @@ def scores(request: Request, study_id: int) -> HttpResponse:
             "result": result,
             "caveat": region_set.caveat(lens.author),
             "results": results,
+            "ranked": sorted(results, key=lambda each: -(each.scores.summary["AP"] or 0)),
             "by_threshold": figures.ap_by_threshold(results),
             "curves": figures.precision_recall(results),
             "class_curves": figures.precision_recall_by_class(result),
