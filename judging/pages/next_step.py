@@ -19,6 +19,8 @@ class Step:
     reason: str
     only_on: tuple[str, ...] = ()
     """The pages that offer it, if not all do."""
+    not_on: tuple[str, ...] = ()
+    """The pages that are another way to take it."""
 
 
 ADD_PICTURES = Step("study-pictures", "add pictures", "The study has no pictures to search yet.")
@@ -34,9 +36,17 @@ ENGINE_AGAIN = Step("runs", "run it again", "Once you have changed your engine, 
 AWAIT_RUNS = Step("study-judging", "judging", "The runs are still searching.")
 JUDGE = Step("study-judging", "judging", "There are pictures to judge.")
 RESULTS = Step("results", "see the results", "The scores are ready.", ("runs", "exchange"))
-CLASSES = Step("regions-classes", "name the classes", "Say which kinds of thing to outline.")
-DRAW = Step("regions-draw", "draw", "Outline the things in some pictures, or import their outlines.")
-DETECT = Step("regions-runs", "add a run", "A detector's results are scored against the outlines.")
+IMPORTS = ("regions-files", "regions-import")
+CLASSES = Step("regions-classes", "name the classes", "Say which kinds of thing to outline.", not_on=IMPORTS)
+DRAW = Step(
+    "regions-draw", "draw", "Outline the things in some pictures, or import their outlines.", not_on=IMPORTS
+)
+DETECT = Step(
+    "regions-runs",
+    "add a run",
+    "A detector's results are scored against the outlines.",
+    not_on=("regions-import",),
+)
 REGION_RESULTS = Step(
     "regions-score", "see the results", "The scores are ready.", ("regions-runs", "regions-files")
 )

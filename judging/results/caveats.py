@@ -127,7 +127,10 @@ def _of_estimates(scope: Scope) -> Iterator[str]:
     if not (outlook := scope.scorecard.outlook):
         return
     if scope.scorecard.kind == "interval" and not scope.topic and (bounded := outlook.bounded):
-        yield f"Too few random draws so far, so bounds stand in for an interval: {some(bounded)}."
+        yield (
+            f"Too little is judged for an estimate, so the intervals allow for anything in: {some(bounded)}. "
+            "They narrow as judging goes on there, and pages that were left half marked are finished."
+        )
     if scope.is_unchecked and (unguessed := scope.study_state.unguessed):
         shares = some([f"{percent(share)} for {run}" for run, share in unguessed])
         yield f"Results without a guess count as not relevant, so some scores are too low: {shares}."

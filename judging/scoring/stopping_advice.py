@@ -28,6 +28,10 @@ def _roughly(number: float) -> int:
     return max(1, round(float(f"{number:.2g}")))
 
 
+def _placed(gap: float) -> str:
+    return f"{abs(gap):.3f} {'ahead' if gap > 0 else 'behind'}"
+
+
 def advice_of(scorecard: Scorecard, label: str) -> Advice | None:
     """For a whole study. `label` is what the page calls the measure."""
     if not (outlook := scorecard.outlook) or not (lead := outlook.estimates.lead):
@@ -37,15 +41,15 @@ def advice_of(scorecard: Scorecard, label: str) -> Advice | None:
     if outlook.unstarted:
         unstarted = counted(outlook.unstarted, study_state.topic_word)
         return Advice("open", f"The leader is not settled: judging has not begun in {unstarted}.")
-    whole, stop = "with the whole pool judged", "To know only that, judging could stop."
+    whole, stop = "with the whole pool judged", "If that is all you need to know, you can stop judging."
     if lead.settled:
         ahead = f"{leader} would lead every other run by at least {lead.low:z.3f}"
         return Advice("settled", f"The leader is settled: {whole}, {ahead}. {stop}", 0, 0)
     if lead.level:
         close = f"{leader} and {rival} would differ by less than {CLOSE:g} in {label}"
         return Advice("level", f"The best runs are as good as level: {whole}, {close}. {stop}", 0, 0)
-    span = f"{lead.low:+z.3f} to {lead.high:+z.3f}"
-    said = f"The leader is not settled: {leader} minus {rival} could end anywhere from {span}."
+    span = f"{_placed(lead.low)} to {_placed(lead.high)}"
+    said = f"The leader is not settled: against {rival}, {leader} could end anywhere from {span}."
     if lead.more is None:
         return Advice("open", said)
     left, (each, seconds) = run_set.pool_size - run_set.pool_judged, study_state.effort

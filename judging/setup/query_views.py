@@ -25,7 +25,8 @@ ROWS_SHOWN = 50
 
 
 def _tell_added(request: Request, count: int) -> None:
-    messages.success(request, f"{counted(count, 'query') if count else 'No new queries'} added.")
+    tell = messages.success if count else messages.info
+    tell(request, f"{counted(count, 'query') if count else 'No new queries'} added.")
 
 
 def _preview_address(study: Study, token: str) -> str:

@@ -28,7 +28,8 @@ def guidance(context: template.Context, study: Study) -> dict[str, Any] | None:
         return {"step": None}
     if step in steps.PERSONAL and not user.is_authenticated:
         return None
-    offered = here != step.page and here in (step.only_on or [here]) and steps.can_take(step, study, user)
+    belongs = here not in (step.page, *step.not_on) and here in (step.only_on or [here])
+    offered = belongs and steps.can_take(step, study, user)
     warned = here in WARNED_ON and not step.only_on
     return {
         "step": step if offered else None,

@@ -10,6 +10,7 @@ from django.utils import timezone
 from cbir_common.jobs.models import Job
 from judging.evaluation.comparison import Comparison
 from judging.evaluation.measures import measure
+from judging.judgments import queue
 from judging.judgments.recording import import_labels
 from judging.pages.design import design_warning
 from judging.pages.next_step import next_step
@@ -76,6 +77,8 @@ def test_a_study_without_pictures_gets_a_collection_and_takes_them_when_told(own
     for _ in range(2):
         assert owner_client.post(use, follow=True).resolver_match.url_name == "regions-classes"
     assert Study.objects.get(pk=study.pk).images.count() == 3
+    assert offered(owner_client, study) == "name the classes"
+    assert offered(owner_client, study, "regions-files") is None
     create_topic(study, "spot")
     assert offered(owner_client, study) == "draw"
 
@@ -184,8 +187,27 @@ def test_judging_in_rounds_and_then_everything(owner_client, study):
         import_labels(topic, {item.image_id: item.image.folder == topic.title for item in handed}, "a round")
     builders.run_jobs()
     assert "This round is done" in owner_client.get(front).text
-    assert choose("clear")[1] >= 30
-    assert standing_of(study).queued
+    owner_client.post(front, {"way": "clear", "then": "invite"})
+    assert Study.objects.get().budget_percent == 15
+    onward = owner_client.post(front, {"way": "clear"}).url
+    assert owner_client.get(onward)["Refresh"] == "1"
+    builders.run_jobs()
+    assert owner_client.get(onward, follow=True).resolver_match.url_name == "judge"
+    assert Study.objects.get().budget_percent >= 30
     assert choose("everything") == ("assisted", 100)
     builders.label_by_folder(study)
     assert "Every picture is judged." in owner_client.get(front).text
+
+
+def test_inviting_keeps_the_choice_and_a_round_that_a_colleague_holds_says_so(owner_client, study):
+    front = reverse("study-judging", args=[study.pk])
+    assert owner_client.post(front, {"way": "clear", "then": "invite"}).url == reverse(
+        "team", args=[study.pk]
+    )
+    builders.run_jobs()
+    assert Study.objects.get().budget_percent == 15
+    set_role(study, colleague := User.objects.create_user("colleague"), "assessor")
+    for topic in study.topics.all():
+        queue.lease(colleague, topic, list(topic.items.filter(pooled=True).values_list("pk", flat=True)))
+    text = owner_client.get(front).text
+    assert "What is left of this round is for other assessors." in text and "again after 30 min" in text

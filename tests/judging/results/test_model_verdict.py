@@ -106,7 +106,12 @@ def test_the_owner_is_led_to_a_sample_that_corrects_the_model(owner, owner_clien
     [
         ((0.02, 0.05), "settled", 0, "lead every other run by at least 0.020"),
         ((-0.004, 0.008), "level", 0, "differ by less than 0.01 in nDCG@10"),
-        ((-0.02, 0.05), "open", 1, "about 40 more judgments, or 1 minute of judging"),
+        (
+            (-0.02, 0.05),
+            "open",
+            1,
+            "0.020 behind to 0.050 ahead. A verdict needs about 40 more judgments, or 1 minute",
+        ),
     ],
 )
 def test_results_say_when_to_stop(owner, owner_client, monkeypatch, ends, verdict, minutes, words):
