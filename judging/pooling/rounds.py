@@ -21,7 +21,7 @@ def way_of(study: Study) -> str:
 
 def next_budget(run_set: RunSet, advice: Advice | None) -> int:
     """Beyond what is judged: a round, or what a verdict is thought to need. Asking twice gives the same."""
-    wanted = 100 * (advice.judgments or 0) / run_set.pool_size if advice else 0
+    wanted = 100 * advice.labels / run_set.pool_size if advice else 0
     return min(100, math.ceil(100 * run_set.pool_share + max(ROUND_PERCENT, wanted)))
 
 

@@ -17,6 +17,8 @@ class Advice:
     judgments: int | None = None
     """About how many more a verdict needs, where that can be told."""
     minutes: int | None = None
+    labels: float = 0
+    """The images that those judgments are on: fewer, where several assessors see each."""
 
     @property
     def decided(self) -> bool:
@@ -61,4 +63,5 @@ def advice_of(scorecard: Scorecard, label: str) -> Advice | None:
         else counted(_roughly(minutes / 60), "hour")
     )
     more = counted(judgments, "more judgment")
-    return Advice("open", f"{said} A verdict needs about {more}, or {time} of judging.", judgments, minutes)
+    said += f" A verdict needs about {more}, or {time} of judging."
+    return Advice("open", said, judgments, minutes, judgments / each)

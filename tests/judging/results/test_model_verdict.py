@@ -9,9 +9,12 @@ from judging.evaluation.pooling.stopping import Lead
 from judging.guesses.services import switch
 from judging.judgments.models import Judgment
 from judging.judgments.recording import import_labels
+from judging.pooling.rounds import next_budget
 from judging.scoring import estimation
 from judging.scoring.run_sets import run_set_of
-from judging.scoring.snapshots import freeze
+from judging.scoring.scorecards import Scorecard
+from judging.scoring.snapshots import freeze, study_state_of
+from judging.scoring.stopping_advice import advice_of
 from tests.builders import run_jobs
 from tests.cbir_site.api.conftest import client_for
 from tests.judging.pooling.sampled import add_guesses, judge_in_turn, unjudged_study
@@ -127,3 +130,10 @@ def test_results_say_when_to_stop(owner, owner_client, monkeypatch, ends, verdic
     stopping = scores_of(owner, study)["stopping"]
     assert (stopping["verdict"], stopping["minutes"]) == (verdict, minutes)
     assert all(words in page(owner_client, name, study) for name in ("results", "pooling"))
+    if verdict == "open":
+        study.assessors_per_image, study.overlap_percent = 3, 100
+        state = study_state_of(study)
+        advice, run_set = advice_of(Scorecard.of(state), "nDCG@10"), state.run_set
+        assert (advice.judgments, advice.labels) == (120, 40)
+        released = next_budget(run_set, advice) / 100 * run_set.pool_size - run_set.pool_judged
+        assert 40 <= released < 60
