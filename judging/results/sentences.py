@@ -29,9 +29,10 @@ def span(scope: Scope, low: float, high: float) -> str:
 
 
 def tallied(tally: Tally) -> str:
+    result = f"top-{tally.top} result" if tally.top else "result"
     if not tally.judged:
-        return f"{counted(tally.results, 'result')}, not judged yet" if tally.results else "No results"
-    results = counted(tally.judged, "judged result" if tally.unjudged else "result")
+        return f"{counted(tally.results, result)}, not judged yet" if tally.results else "No results"
+    results = counted(tally.judged, f"judged {result}" if tally.unjudged else result)
     rest = f"; {tally.unjudged:,} more {'is' if tally.unjudged == 1 else 'are'} unjudged"
     verb = "was" if 1 in (tally.relevant, tally.judged) else "were"
     return f"{tally.relevant:,} of {results} {verb} relevant{rest if tally.unjudged else ''}"
@@ -92,7 +93,11 @@ def _why_open(scope: Scope) -> str:
         lacking = f"{scope.label} cannot be worked out from a sample"
     elif not scope.scorecard.outlook:
         lacking = "it had not been worked out" if scope.snapshot else "it is still being worked out"
-    return f"The unjudged pictures could change the order, and there is no estimate: {lacking}."
+    said = f"The unjudged pictures could change the order, and there is no estimate: {lacking}."
+    imports = scope.study_state.study.judges.filter(counts=True).exclude(origin="")
+    if scope.study_state.is_live and imports.exists():
+        said += " If your imported labels list all that is relevant, import them again and say so."
+    return said
 
 
 def unit_of(scope: Scope, comparison: Comparison) -> str:
@@ -136,6 +141,11 @@ def _certainty(
     return f"{tested(within, 'for other queries on these topics', 'query')} {beyond}"
 
 
+def counts_wins(scope: Scope) -> bool:
+    """Estimates lean to the mean, so the leader would seem to win nearly every query."""
+    return scope.scorecard.kind != "interval"
+
+
 def pair(scope: Scope, comparison: Comparison, first: int, second: int, gains: np.ndarray) -> dict[str, str]:
     """`answer` for two runs. `gains` has one value for each query, positive where the first is better."""
     pair, runs = comparison.among([first, second]), [scope.run_set.runs[first], scope.run_set.runs[second]]
@@ -148,7 +158,7 @@ def pair(scope: Scope, comparison: Comparison, first: int, second: int, gains: n
     values = " against ".join(number(scope.shown(pair.values[at])) for at in pair.order)
     verb = "ties with" if pair.lead.tied else "leads"
     tally = f"on {np.sum(gains > 0):,} of {counted(len(gains), 'query')} and worse on {np.sum(gains < 0):,}"
-    said, settled = [f"It is better {tally}."], True
+    said, settled = [f"It is better {tally}."] if counts_wins(scope) else [], True
     if ends := scope.scorecard.difference(*((second, first) if ahead else (first, second))):
         settled = ends[0] > 0
         order = "it should stay ahead" if settled else "the order is still open"

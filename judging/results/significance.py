@@ -44,10 +44,11 @@ class Question:
     def against_baseline(self) -> Listing:
         scope, comparison, baseline = self.scope, self.comparison, self.baseline
         runs, (differences, better, worse, *tests) = scope.run_set.runs, self.columns().values()
+        with_wins = sentences.counts_wins(scope)
         rows: list[Row] = []
         for at in comparison.order:
             value = comparison.values[at]
-            tally: Row = [scope.shown(differences[at]), int(better[at]), int(worse[at])]
+            tally: Row = [scope.shown(differences[at]), *[int(better[at]), int(worse[at])] * with_wins]
             url = scope.page_url("results-compare", first=runs[at].pk, second=runs[baseline].pk)
             name = named(runs[at], note="baseline") if at == baseline else named(runs[at], url)
             rows.append(
@@ -55,11 +56,11 @@ class Question:
                     name,
                     scope.shown(value),
                     "" if at == baseline else self._in_words(at, tests[1][at]),
-                    *([None] * 3 if at == baseline else tally),
+                    *([None] * len(tally) if at == baseline else tally),
                     *(p_cell(p[at]) for p in tests),
                 ]
             )
-        header = ["Run", scope.heading, "Verdict", "Difference", "Better on", "Worse on"]
+        header = ["Run", scope.heading, "Verdict", "Difference", *["Better on", "Worse on"] * with_wins]
         header += ["Randomisation", "Randomisation, Holm", "t-test", "t-test, Holm", "Tukey HSD"]
         note = "The last five columns are two-sided p-values of paired tests, and the verdict follows "
         note += f"“Randomisation, Holm”. {sentences.unit_note(scope, comparison)}"

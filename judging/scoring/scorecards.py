@@ -212,11 +212,12 @@ class Scorecard:
     def tally(self, run: int, columns: Ids | None = None) -> tallies.Tally:
         """A run's results by their labels: on some queries, or on all that have scores."""
         counted = self._tallies[:, run, self.scored if columns is None else columns]
-        return tallies.Tally(*counted.sum(axis=1).astype(int).tolist())
+        relevant, results, unjudged = counted.sum(axis=1).astype(int).tolist()
+        return tallies.Tally(relevant, results, unjudged, tallies.top_of(self.study_state.depth))
 
     @cached_property
     def _tallies(self) -> Scores:
-        return tallies.of(self.run_set)
+        return tallies.of(self.run_set, tallies.top_of(self.study_state.depth))
 
     @cached_property
     def unanswered(self) -> list[int]:
