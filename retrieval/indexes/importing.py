@@ -1,6 +1,7 @@
 """A researcher's own vectors: a .npy array, and the image name of each of its rows."""
 
 import filecmp
+import posixpath
 import re
 import shutil
 import tempfile
@@ -139,7 +140,21 @@ def _image_names(path: Path, source: str, known: dict[str, int]) -> list[str]:
         return first in known or ("." in first and known.keys() <= set(map(tidy_name, lines)))
 
     column = {"image": ("name", "file", "filename", "path")}
-    return [tidy_name(name) for name in read_names(path, source, column, is_list)]
+    listed = [tidy_name(name) for name in read_names(path, source, column, is_list)]
+    return _moved(listed, list(known)) if known.keys().isdisjoint(listed) else listed
+
+
+def _outer_folders(names: list[str]) -> list[str]:
+    shared = posixpath.commonpath({posixpath.dirname(name) for name in names} or [""])
+    return shared.split("/") if shared else []
+
+
+def _moved(listed: list[str], known: list[str]) -> list[str]:
+    """All names may have more or fewer folders in front, but never other ones: `test/` is not `train/`."""
+    theirs, ours = _outer_folders(listed), _outer_folders(known)
+    if any(one != other for one, other in zip(reversed(theirs), reversed(ours), strict=False)):
+        return listed
+    return ["/".join([*ours, *name.split("/")[len(theirs) :]]) for name in listed]
 
 
 def unit_blocks(

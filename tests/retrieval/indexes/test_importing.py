@@ -4,6 +4,8 @@ from io import StringIO
 import numpy as np
 import pytest
 from django.core.management import call_command
+from django.db.models import Value
+from django.db.models.functions import Concat
 from django.urls import reverse
 
 from cbir_common.errors import InputError
@@ -43,6 +45,7 @@ FIVES = {"blue/5.jpg": 1, "green/5.jpg": 1, "red/5.jpg": 1}
         "\n".join(NAMES),
         "\ufeff" + "\r\n\r\n".join(NAMES) + "\r\n",
         "\n".join("./" + name.replace("/", "\\") for name in NAMES),
+        "\n".join(f"/data/hues/{name}" for name in NAMES),
         "\n".join(["Name", *(f'"{name}"' for name in NAMES)]),
         "\n".join(["My export", "", "row;File", *(f"{row};{name}" for row, name in enumerate(NAMES))]),
     ],
@@ -50,6 +53,13 @@ FIVES = {"blue/5.jpg": 1, "green/5.jpg": 1, "red/5.jpg": 1}
 def test_rows_are_matched_by_name_and_compared_by_cosine(collection, files, names):
     import_vectors(collection, "Mine", *files(names=names))
     assert nearest(collection) == FIVES
+
+
+def test_names_may_lack_the_folder_that_holds_all_images_but_not_have_another(collection, files):
+    collection.images.update(name=Concat(Value("train/"), "name"))
+    assert import_vectors(collection, "mine", *files()).unused == 0
+    with pytest.raises(InputError, match="lacks 24"):
+        import_vectors(collection, "mine", *files(names="\n".join(f"test/{name}" for name in NAMES)))
 
 
 def test_an_owner_imports_in_the_browser_and_blends_the_vectors(owner_client, indexed, files):
@@ -102,7 +112,7 @@ def test_vectors_that_lack_an_image_are_never_called_up_to_date(owner_client, co
     run_here(ingest_paths(collection, [builders.picture_folder(tmp_path / "more", each=1, first=50)]))
     asked = {"method": "imported.mine", "image": collection.images.first().pk}
     page = owner_client.get(reverse("search", args=[collection.pk]), asked).text
-    assert "3 images have no vector in imported.mine" in page
+    assert "3 pictures have no vector in imported.mine" in page
     assert "Extend the index" not in page
     answer = owner_client.post(reverse("collection-index-build", args=[collection.pk]), asked, follow=True)
     assert "imported.mine has no vector for 3 images" in answer.text
