@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from django.contrib.auth.models import User
 
 from cbir_common.errors import InputError
+from cbir_common.trec_ids import as_id
 from judging.evaluation.names import Names, UnknownName
 from judging.setup import queries
 from judging.setup.outside_ids import image_names
@@ -88,6 +89,7 @@ class _Planner:
         self.study = study
         self.images = image_names(study) if any(row.picture for row in rows) else Names([])
         self.named_topics = {" ".join(row.topic.split()).casefold() for row in rows}
+        # As TREC lines spell them, where `a b` and `a%20b` are one id.
         self.by_id: dict[str, Query] = {}
         self.alike: defaultdict[tuple[str | None, str], list[Query]] = defaultdict(list)
         for query in Query.objects.filter(topic__study=study).select_related("topic"):
@@ -95,7 +97,7 @@ class _Planner:
 
     def _note(self, query: Query) -> None:
         if query.outside_id:
-            self.by_id[query.outside_id] = query
+            self.by_id[as_id(query.outside_id)] = query
         if not query.region:
             self.alike[query.blob_id, query.text].append(query)
 
@@ -107,7 +109,7 @@ class _Planner:
             if amended != (known.outside_id, known.tags):
                 known.outside_id, known.tags = amended
                 if known.outside_id:
-                    self.by_id[known.outside_id] = known
+                    self.by_id[as_id(known.outside_id)] = known
                 if known.pk:
                     self.plan.amended[known.pk] = known
         else:
@@ -147,9 +149,12 @@ class _Planner:
         return entry.name.rpartition("/")[2], digest
 
     def _known(self, draft: Query, title: str) -> Query | None:
-        if known := self.by_id.get(draft.outside_id):
+        if known := self.by_id.get(as_id(draft.outside_id)):
             if (known.blob_id, known.text) != (draft.blob_id, draft.text):
-                raise InputError(f"the id {draft.outside_id} already stands for “{known}”. Give it another.")
+                spelt = "" if known.outside_id == draft.outside_id else f", as {known.outside_id}"
+                raise InputError(
+                    f"the id {draft.outside_id} already stands for “{known}”{spelt}. Give it another."
+                )
             return known
         for query in self.alike.get((draft.blob_id, draft.text), ()):
             in_topic = not title or query.topic.title.casefold() == title.casefold()

@@ -76,6 +76,7 @@ def test_a_trec_topic_file_needs_no_header():
     ("sheet", "problem"),
     [
         ("id,text\nq1,boots\nq1,hats", "line 3: the id q1 already stands for “boots”"),
+        ("id,text\na b,boots\na%20b,hats", "the id a%20b already stands for “boots”, as a b"),
         ("id,text\nq1,boots\nq2,", "line 3: .* has neither"),
         ("text,picture\nboots,red/0.jpg", "has both"),
         ("picture\nnowhere.jpg", "“nowhere.jpg” is neither"),
