@@ -46,7 +46,8 @@ class Batch:
                     self.tags[digest] = embedded.keywords(content)
                 self.read.append((entry, digest))
             except InputError as error:
-                self.skipped.append((entry.name, str(error)))
+                is_table = entry.name.lower().endswith((".csv", ".tsv"))
+                self.skipped.append((entry.name, naming.A_TABLE if is_table else str(error)))
 
     def write_rows(self) -> None:
         """Inside a transaction."""

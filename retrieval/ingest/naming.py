@@ -17,6 +17,7 @@ CHANGED = "it has changed since its folder was added. To keep both versions, add
 SAME_PICTURE = "the collection already has this picture under this name, with other metadata"
 NAME_TAKEN = "the collection already has a different image with this name"
 NAME_OF_A_ROW = "a row of the catalogue has this name. Import the catalogue together with its pictures"
+A_TABLE = "a spreadsheet, not a picture. If it lists the pictures, drop it on the Catalogue tab"
 ALREADY_HERE = (CHANGED, SAME_PICTURE, NAME_TAKEN, NAME_OF_A_ROW)
 
 

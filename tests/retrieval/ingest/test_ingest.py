@@ -145,6 +145,12 @@ def test_the_command_reports_as_json_on_an_empty_data_folder(site):
         site.run("ingest", "formats", "nowhere")
 
 
+def test_a_catalogue_among_pictures_is_pointed_to_its_tab(empty, tmp_path):
+    (tmp_path / "shop.csv").write_text("id,title\n1,cap")
+    [skipped] = add(empty, tmp_path / "shop.csv")["skipped"]
+    assert "Catalogue tab" in skipped["reason"]
+
+
 def test_an_archive_or_a_folder_that_cannot_be_listed_is_skipped_like_a_file(empty, tmp_path, monkeypatch):
     (tmp_path / "in" / "locked").mkdir(parents=True)
     (tmp_path / "in" / "a.jpg").write_bytes(picture_bytes())
