@@ -29,6 +29,6 @@ def main(argv: list[str]) -> None:
     study = Client(options.site, token, min(options.timeout, 600)).study(options.study)
     terms = ("engine", "measure", "max_drop", "complete", "order", "keep", "name", "timeout")
     outcome = study.gate(options.baseline, options.run, **{name: getattr(options, name) for name in terms})
-    judge = f"judge them at {study.url}, and run the gate again."
+    judge = f"choose “Judge everything” on the Judging tab of {study.url}, and run the gate again."
     advice = f"They are in the pool: {judge}" if options.keep else f"Give --keep to pool them, {judge}"
     report(outcome, options.json, advice)
