@@ -107,6 +107,7 @@ function showPage(first = isSingle() ? unmarked()[0] : undefined) {
   if (at > 0) shownAt = performance.now();
   element("waiting").hidden = Boolean(pages[at]);
   element("finished").hidden = !finished;
+  element("headline").querySelector("[data-left]")?.toggleAttribute("hidden", finished);
   for (const end of element("finished").querySelectorAll("[data-end]")) end.hidden = (end.dataset.end === "study") !== pages[at]?.onward;
   if (finished) element("finished").querySelector(":scope > :not([hidden]) a")?.focus({ preventScroll: true });
   showProgress();
