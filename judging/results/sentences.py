@@ -63,17 +63,23 @@ def _answer(scope: Scope, comparison: Comparison, detailed: bool) -> tuple[str, 
     rest = f"{with_score}, ahead of {runs[lead.runner_up]}{at}."
     if scope.is_unchecked:
         return f"{best} is best if the model is right{rest}", ""
-    settled = not scope.advice or scope.advice.verdict == "settled"
+    settled = not scope.advice or _is_settled(scope)
     sureness = _certainty(scope, comparison, runs, settled, detailed)
     return f"{best} {_verb(scope, comparison)}{rest}", sureness
 
 
+def _is_settled(scope: Scope) -> bool:
+    return bool(scope.advice and scope.advice.verdict == "settled")
+
+
 def _verb(scope: Scope, comparison: Comparison) -> str:
     """A lead that holds on other topics need not wait for those that are not judged yet."""
-    if scope.scorecard.kind == "exact" and comparison.lead.is_clear:
+    if (scope.scorecard.kind == "exact" or _is_settled(scope)) and comparison.lead.is_clear:
         return "is best"
+    if _is_settled(scope):
+        return f"scores best on these {scope.words}"
     if scope.run_set.provisional:
-        return "leads so far"
+        return "leads by very little" if scope.advice and scope.advice.decided else "leads so far"
     within = comparison.on_these_topics
     return "is best" if within and within.lead.is_clear else "scored best"
 
@@ -125,13 +131,16 @@ def _certainty(
         figures = f" ({least}, {units})" if detailed else ""
         if rivals:
             names = some([runs[place] for place in rivals])
-            return f"Its lead over {names} could be chance, and might not hold {where}{figures}."
+            chance = "" if _is_settled(scope) and not detailed else " could be chance, and"
+            return f"Its lead over {names}{chance} might not hold {where}{figures}."
         over = " over every other run" if len(runs) > 2 else ""
         if not settled:
             return f"Its lead{over} looks clear{figures}, but more judging could still change that."
         return f"Its lead{over} is clear, and should hold {where}{figures}."
 
     if comparison.unit == "query" and not scope.one_query_each:
+        if not scope.topic and caveats.waiting(scope):
+            return "Only one topic is judged so far, which says little about the others."
         return tested(comparison, "for other queries on this topic", "query")
     beyond = tested(comparison, f"on other {scope.words} like these", scope.word)
     if not (within := comparison.on_these_topics) or comparison.lead.is_clear:

@@ -103,6 +103,21 @@ def test_a_lead_is_not_called_clear_beside_an_interval_that_reaches_0(study):
     assert "Its lead looks clear, but more judging" in sentences.answer(scope)["sureness"]
 
 
+def test_the_answer_does_not_waver_once_judging_can_stop(study):
+    scope = Scope(study_state_of(study), MAP)
+    scope.advice = Advice("settled", "You can stop judging.")
+    assert sentences.answer(scope)["sentence"] == "good scores best on these topics, ahead of poor."
+
+
+def test_the_first_judged_topic_does_not_ask_for_more_queries(collection, owner, owner_client):
+    study = builders.bare_study(collection, owner, depth=5)
+    add_run(study, "good")
+    add_run(study, "poor", 2)
+    topic = study.topics.first()
+    import_labels(topic, {one.pk: one.folder == topic.title for one in study.images}, "one")
+    assert "Only one topic is judged so far" in answer(owner_client, "results", study)
+
+
 def test_snapshots_has_the_links_of_the_other_pages(study, owner_client):
     first, second = (
         re.findall(
