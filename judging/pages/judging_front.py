@@ -10,6 +10,7 @@ from django.urls import reverse
 from cbir_common.errors import InputError
 from cbir_common.web import Request
 from judging.judgments import queue, work
+from judging.judgments.pace import measured_pace
 from judging.pages.design import design_warning
 from judging.pages.standing import standing_of
 from judging.pooling import rounds
@@ -66,7 +67,7 @@ def _forecast(study: Study) -> dict[str, Any]:
     run_set, advice, is_lagging = _progress(study)
     if not run_set.pool_size:
         return {}
-    pace = workload.measured_pace(study)
+    pace = measured_pace(study)
     [whole] = workload.costs(study, [study.depth], pace)
     unjudged = run_set.pool_size - run_set.pool_judged
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from django.db.models import Count
 from django.utils.text import slugify
 
@@ -17,6 +16,7 @@ from judging.evaluation.pooling.targets import Target
 from judging.guesses.models import NETWORKS, Guesser
 from judging.guesses.reading import counting
 from judging.judgments.models import Judgment, Source
+from judging.judgments.pace import USUAL_SECONDS, measured_pace
 from judging.runs.residuals import residual_statement
 from judging.scoring import protocols
 from judging.scoring.estimating import outlook_of
@@ -28,10 +28,6 @@ from judging.scoring.tag_columns import Tagged, columns_by_tag, tagged_in
 from judging.scoring.topic_tables import Ids
 from judging.setup.outside_ids import query_ids
 from judging.studies.models import Query, Study
-
-TOPICS_TIMED, JUDGMENTS_TIMED = 20, 500
-USUAL_SECONDS, LONGEST_SECONDS = 2.0, 60
-"""For one judgment. A longer one holds a break."""
 
 
 @dataclass
@@ -120,13 +116,10 @@ class StudyState:
 
     @cached_property
     def effort(self) -> list[float]:
-        """Judgments for each label, and seconds for each judgment, going by the latest ones."""
-        study, run_set = self.study, self.run_set
-        topic_ids = run_set.topic_ids[run_set.counts.judged > 0][:TOPICS_TIMED].tolist()
-        timed = Judgment.objects.filter(item__topic__in=topic_ids, seconds__lt=LONGEST_SECONDS)
-        seconds = list(timed.order_by("-pk").values_list("seconds", flat=True)[:JUDGMENTS_TIMED])
+        """Judgments for each label, and seconds for each judgment."""
+        study = self.study
         each = 1 + (study.assessors_per_image - 1) * study.overlap_percent / 100
-        return [each, float(np.array(seconds).mean()) if seconds else USUAL_SECONDS]
+        return [each, float(measured_pace(study) or USUAL_SECONDS)]
 
     @cached_property
     def queries(self) -> dict[int, Query]:

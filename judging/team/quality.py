@@ -16,9 +16,9 @@ from judging.evaluation.agreement import wilson_interval
 from judging.judgments import queue, recording
 from judging.judgments.marks import Marks, Receipt
 from judging.judgments.models import GRADES, Judgment, PoolItem, Source
+from judging.judgments.pace import timings
 from judging.studies.locks import lock
 from judging.studies.models import JudgeKey, Study, Topic
-from judging.team.pace import timings
 from judging.team.votes import SILENT, Grades, Votes
 
 AUDIT_LEASE = timedelta(days=60)

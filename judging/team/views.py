@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 
 from cbir_common.web import Request, back, cleaned, page_of
 from judging.judgments import queue
+from judging.judgments.pace import measured_pace
 from judging.scoring.scorecards import Scorecard
 from judging.scoring.snapshots import study_state_of
 from judging.setup import judges, topic_lists
@@ -105,7 +106,7 @@ def set_aside(request: Request, study_id: int, user_id: int) -> HttpResponse:
 def workload_page(request: Request, study_id: int) -> HttpResponse:
     study = access.study_for(request.user, study_id)
     chosen = cleaned(Depth(request.GET))["depth"] or study.depth
-    pace = workload.measured_pace(study)
+    pace = measured_pace(study)
     costs = workload.costs(study, sorted({*USUAL_DEPTHS, study.depth, chosen}), pace)
     context = {
         "study": study,

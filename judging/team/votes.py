@@ -16,7 +16,7 @@ from judging.judgments import labels
 from judging.judgments.models import GRADES, Judgment, Source, Verdict
 from judging.scoring.tables import Joined
 from judging.studies.models import Judge, JudgeKey, Study, Topic
-from judging.team.topic_rows import topic_rows
+from judging.studies.topic_rows import topic_rows
 
 SILENT = -1
 _UNSAID = -2

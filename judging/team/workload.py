@@ -13,15 +13,13 @@ from django.db.models import Count, QuerySet, Sum
 from numpy.typing import NDArray
 
 from judging.judgments.models import PoolItem
+from judging.judgments.pace import USUAL_SECONDS
 from judging.runs import pools, updates
-from judging.scoring.study_state import USUAL_SECONDS
 from judging.studies.models import Study, Topic
+from judging.studies.topic_rows import topic_rows
 from judging.studies.truths import NO_TRUTH, truths_of
-from judging.team.pace import timings
-from judging.team.topic_rows import topic_rows
 
 SAMPLED_TOPICS = 400
-ENOUGH_TO_TIME = 50
 
 
 @dataclass
@@ -35,13 +33,6 @@ class Cost:
     @property
     def time(self) -> timedelta:
         return timedelta(seconds=self.judgments * self.seconds_each)
-
-
-def measured_pace(study: Study) -> float | None:
-    set_aside = study.set_aside
-    timed = [timing for user_id, timing in timings(study).items() if user_id not in set_aside]
-    count, total = np.array([(0, 0), *timed]).sum(axis=0)
-    return total / count if count >= ENOUGH_TO_TIME else None
 
 
 def costs(study: Study, depths: Sequence[int], pace: float | None) -> list[Cost]:

@@ -192,5 +192,6 @@ def test_a_break_before_confirming_a_page_is_not_judging_time(study, see, switch
     assert not Judgment.objects.filter(seconds=None).exists()
     pace = pytest.approx((0.8 * quick + pause) / (quick + len(tiles)) if counted else 0.8)
     assert see("team")["people"][0][2].seconds == see("team-workload")["measured"] == pace
+    assert study_state_of(study).effort[1] == pace
     switch(person)
     assert see("team-workload")["measured"] is None

@@ -6,11 +6,20 @@ from numpy.typing import NDArray
 
 from judging.judgments.models import Judgment
 from judging.studies.models import Study, Topic
-from judging.team.topic_rows import topic_rows
+from judging.studies.topic_rows import topic_rows
 
+USUAL_SECONDS, ENOUGH_TO_TIME = 2.0, 50
+"""What a judgment is taken to need, until so many have been timed."""
 BREAK_SECONDS = 60
 SECONDS_PER_IMAGE = 3
 """A pause is a break if it is longer than BREAK_SECONDS, plus this much for each image that it ended with."""
+
+
+def measured_pace(study: Study) -> float | None:
+    set_aside = study.set_aside
+    timed = [timing for user_id, timing in timings(study).items() if user_id not in set_aside]
+    count, total = np.array([(0, 0), *timed]).sum(axis=0)
+    return total / count if count >= ENOUGH_TO_TIME else None
 
 
 def timings(study: Study) -> dict[int, tuple[int, float]]:
