@@ -1,6 +1,6 @@
 """The one thing to do next in a study, worked out from what the study holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
 
@@ -26,13 +26,21 @@ class Step:
 ADD_PICTURES = Step("study-pictures", "add pictures", "The study has no pictures to search yet.")
 USE_PICTURES = Step("study-pictures", "use the pictures", "New pictures are waiting to join the study.")
 VECTORS = Step("study-pictures", "import your vectors", "The pictures have no vectors of yours yet.")
-QUERIES = Step("topics", "add queries", "The study has nothing to search for yet.")
-ONLY_QUERIES = Step("topics", "add queries", "No pictures are needed if your engine gives their addresses.")
-LABELS = Step("exchange-folders", "import labels", "The benchmark's labels say what is relevant.")
-METHODS = Step("runs", "choose the methods", "Each method will search for every query.")
-OWN_METHOD = Step("runs", "run your vectors", "They will search for every query.")
-ENGINE = Step("runs", "run your engine", "It will be asked every query.")
-ENGINE_AGAIN = Step("runs", "run it again", "Once you have changed your engine, see whether it got better.")
+ADDING_QUERIES, ADDING_RUNS = ("topics-preview", "topics-pick"), ("engine-new", "engine", "exchange-preview")
+QUERIES = Step("topics", "add queries", "The study has nothing to search for yet.", not_on=ADDING_QUERIES)
+ONLY_QUERIES = replace(QUERIES, reason="No pictures are needed if your engine gives their addresses.")
+LABELS = Step(
+    "exchange-folders",
+    "import labels",
+    "The benchmark's labels say what is relevant.",
+    not_on=("exchange-preview",),
+)
+METHODS = Step("runs", "choose the methods", "Each method will search for every query.", not_on=ADDING_RUNS)
+OWN_METHOD = replace(METHODS, action="run your vectors", reason="They will search for every query.")
+ENGINE = replace(METHODS, action="run your engine", reason="It will be asked every query.")
+ENGINE_AGAIN = replace(
+    METHODS, action="run it again", reason="Once you have changed your engine, see whether it got better."
+)
 AWAIT_RUNS = Step("study-judging", "judging", "The runs are still searching.")
 JUDGE = Step("study-judging", "judging", "There are pictures to judge.")
 RESULTS = Step("results", "see the results", "The scores are ready.", ("runs", "exchange"))

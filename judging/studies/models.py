@@ -127,7 +127,9 @@ class Study(models.Model):
             topics=Count("topic", distinct=True),
             examples=Count("pk", filter=Q(text="") & ~Q(name=F("topic__title"))),
         )
-        return "query" if 0 < found["queries"] == found["topics"] and not found["examples"] else "topic"
+        if not found["queries"]:
+            return "query" if self.question == Question.ENGINE else "topic"
+        return "query" if found["queries"] == found["topics"] and not found["examples"] else "topic"
 
     @property
     def topics_word(self) -> str:

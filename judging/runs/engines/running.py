@@ -47,6 +47,8 @@ def queue_run(engine: Engine, user: User | None, name: str = "") -> Run:
     asker, name = checked_asker(engine), name and runs.checked_name(name)
     lock(engine.study)
     engine.study.refresh_from_db()
+    if not (engine.study.last_image_id or engine.picture_path) and engine.study.collection.images.exists():
+        raise InputError("The collection's pictures have yet to join the study. An owner can take them in.")
     provenance = _provenance(asker)
     for run in engine.runs.filter(job__state__in=ACTIVE, finished=None, withdrawn=False):
         if name in ("", run.name) and run.provenance["request"] == provenance["request"]:

@@ -125,6 +125,17 @@ def test_an_engine_s_runs_count_only_while_they_answer_every_query(owner_client,
     assert standing_of(study).runs == len(study_state_of(study).run_set.runs) == 1
 
 
+def test_an_engine_s_start_leads_to_a_second_run_and_never_off_its_form(owner_client, owner, collection):
+    assert start(owner_client, "engine")[0].topics_word == "queries"
+    study = builders.bare_study(collection, owner, question="engine")
+    assert offered(owner_client, study) == "run your engine"
+    assert offered(owner_client, study, "engine-new") is None
+    for name, lacks_one in [("live", True), ("staging", False)]:
+        add_run(study, name)
+        text = owner_client.get(reverse("study-judging", args=[study.pk])).text
+        assert ("It takes a second run" in text) == lacks_one
+
+
 def test_vectors_and_class_folders_lead_to_a_score(owner_client, collection, tmp_path):
     study, _ = start(owner_client, "vectors", collection=collection.pk)
     assert offered(owner_client, study) == "import your vectors"

@@ -11,7 +11,7 @@ def test_rankings_of_the_whole_collection_are_told_apart_by_their_top(collection
     """A query has 7 relevant pictures, of which 4 are in the top 10 after 6 misses."""
     study = judged_study(collection, owner, runs=[("good", 0), ("poor", 6)], depth=101)
     text = words(page(owner_client, "results", study))
-    assert "Relevant in the top 10" in text and "good 42 of 60" in text and "poor 24 of 60" in text
+    assert "Relevant in top 10" in text and "good 42 of 60" in text and "poor 24 of 60" in text
     assert text.count("14 of 20 top-10 results were relevant") == 3
 
 

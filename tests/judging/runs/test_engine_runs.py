@@ -74,6 +74,14 @@ def test_repeated_ids_count_once_and_unknown_ones_keep_their_rank(engine, mock, 
     assert "such as gone" in owner_client.get(run.get_absolute_url()).text
 
 
+def test_an_engine_is_not_run_before_the_pictures_have_joined_the_study(engine):
+    engine.study.last_image_id = 0
+    engine.study.save()
+    with pytest.raises(InputError, match="have yet to join the study"):
+        run_of(engine)
+    assert not engine.runs.exists()
+
+
 def test_a_run_with_no_known_id_is_refused(engine, mock):
     mock.answer = lambda asked: hits("sku-1")
     run = run_of(engine)
