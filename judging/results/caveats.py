@@ -128,8 +128,8 @@ def _of_estimates(scope: Scope) -> Iterator[str]:
         return
     if scope.scorecard.kind == "interval" and not scope.topic and (bounded := outlook.bounded):
         yield (
-            f"Too little is judged for an estimate, so the intervals allow for anything in: {some(bounded)}. "
-            "They narrow as judging goes on there, and pages that were left half marked are finished."
+            f"The intervals are wide because too little is judged in {some(bounded)}. "
+            "Go on judging there, and finish any page that was left half marked."
         )
     if scope.is_unchecked and (unguessed := scope.study_state.unguessed):
         shares = some([f"{percent(share)} for {run}" for run, share in unguessed])

@@ -138,9 +138,10 @@ def _certainty(
             return f"Its lead{over} looks clear{figures}, but more judging could still change that."
         return f"Its lead{over} is clear, and should hold {where}{figures}."
 
+    too_few = comparison.lead.too_few or (comparison.unit == "query" and not scope.one_query_each)
+    if too_few and not scope.topic and caveats.waiting(scope):
+        return f"Too few {scope.words} are judged so far to tell whether its lead holds."
     if comparison.unit == "query" and not scope.one_query_each:
-        if not scope.topic and caveats.waiting(scope):
-            return "Only one topic is judged so far, which says little about the others."
         return tested(comparison, "for other queries on this topic", "query")
     beyond = tested(comparison, f"on other {scope.words} like these", scope.word)
     if not (within := comparison.on_these_topics) or comparison.lead.is_clear:

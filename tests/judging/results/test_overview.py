@@ -115,7 +115,7 @@ def test_the_first_judged_topic_does_not_ask_for_more_queries(collection, owner,
     add_run(study, "poor", 2)
     topic = study.topics.first()
     import_labels(topic, {one.pk: one.folder == topic.title for one in study.images}, "one")
-    assert "Only one topic is judged so far" in answer(owner_client, "results", study)
+    assert "Too few topics are judged so far" in answer(owner_client, "results", study)
 
 
 def test_snapshots_has_the_links_of_the_other_pages(study, owner_client):
