@@ -20,6 +20,8 @@ _OPEN = "a.verdict = '' AND a.lease_ends > %(now)s"
 _MINE = "FROM judging_assignment a WHERE a.topic_id = t.id AND a.assessor_id = %(user)s"
 _JUDGED = f"{_MINE} AND a.verdict > ''"
 _LEASED = f"{_MINE} AND {_OPEN}"
+_HALF_MARKED = f"""{_LEASED} AND EXISTS (SELECT 1 FROM judging_assignment b
+    WHERE b.topic_id = t.id AND b.assessor_id = %(user)s AND b.page = a.page AND b.verdict > '')"""
 # Not held, judged blind, or judged on another page. The last test is put as an inequality, so that
 # PostgreSQL expects most items to pass, and stops when it has a page.
 _UNSEEN = """NOT EXISTS (SELECT 1 FROM judging_assignment a WHERE a.item_id = i.id
@@ -85,7 +87,9 @@ def next_in_turn(user_id: int, study_id: int) -> list[int]:
 
 
 def first_open_topic(user_id: int, study_id: int) -> int | None:
-    if turns := _in_turn(_HAS_WORK, f"EXISTS (SELECT 1 {_LEASED}) DESC, n.place", user_id, study_id):
+    """A half-marked page comes before one that was only fetched ahead, since estimates wait for it."""
+    order = f"EXISTS (SELECT 1 {_HALF_MARKED}) DESC, EXISTS (SELECT 1 {_LEASED}) DESC, n.place"
+    if turns := _in_turn(_HAS_WORK, order, user_id, study_id):
         return turns[0]
     sql = f"SELECT t.id FROM judging_topic t WHERE t.study_id = IDS AND {_HAS_WORK} ORDER BY t.id LIMIT 1"
     return next((pk for (pk,) in _rows(sql, user_id, [study_id])), None)
