@@ -12,7 +12,7 @@ from judging.studies.access import study_for
 from retrieval.collections.access import owned_collection
 from retrieval.indexes import importing
 
-router = Router(tags=["vectors"])
+router = Router()
 
 
 class VectorsOut(Schema):

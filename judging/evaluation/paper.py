@@ -169,7 +169,8 @@ class PaperTable:
 
     def _notes(self) -> Iterator[str]:
         if any(column.best for column in self.columns):
-            yield "The best of each column is in bold."
+            sure = all(column.best for column in self.columns)
+            yield f"The best of each column{'' if sure else ' that has one for certain'} is in bold."
         if not all(column.measure.family.higher_is_better for column in self.columns):
             yield "↓: lower is better."
         tested = [

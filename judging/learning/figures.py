@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cbir_common.charts import Figure, colour, plain
+from cbir_common.template_tags import percent
 from judging.learning.analysis import WELL_JUDGED
 from judging.learning.models import Experiment
 from retrieval.engine.feedback.strategies import STRATEGIES
@@ -25,7 +26,7 @@ def triangle(findings: Findings, topic: Findings) -> Figure:
 
     hover = [
         ", ".join(f"{name} {weight:.0%}" for name, weight in zip(names, mix, strict=True))
-        + f"<br>MAP {precision:.3f}, {judged:.0%} judged"
+        + f"<br>MAP {precision:.3f}, {percent(judged)} judged"
         for mix, precision, judged in zip(mixes, topic["map"], topic["judged"], strict=True)
     ]
     cells = {

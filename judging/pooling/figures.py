@@ -45,7 +45,7 @@ def of_replay(result: dict[str, Any]) -> dict[str, Any]:
                 "y": curve[field],
                 "marker": {"symbol": SYMBOLS[at % len(SYMBOLS)], "size": 7},
                 "line": {"color": colour(at), "dash": DASHES[at % len(DASHES)]},
-                "hovertemplate": "%{x:.0%} judged: %{y:.3f}",
+                "hovertemplate": "%{x:.2~p} judged: %{y:.3f}",
             }
             for at, (title, curve) in enumerate(curves.items())
         ]

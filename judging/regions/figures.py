@@ -68,4 +68,4 @@ def suppression(effects: Sequence[Effect]) -> Figure:
         _line("Duplicates left", thresholds, duplicates, colour(4), 0, "lines+markers"),
         _line("Neighbours missed", thresholds, missed, colour(1), 1, "lines+markers"),
     ]
-    return _figure(lines, "Suppress above this IoU (1 suppresses nothing)", "Count", rangemode="tozero")
+    return _figure(lines, "Drop above an overlap of", "Count", rangemode="tozero")

@@ -55,7 +55,7 @@ class RegionSet(Remembering):
         outlined, images = len(self.counting(author)), self.study.images.count()
         parts = [
             f"Truth of {author}." if author else "",
-            f"Provisional: {outlined:,} of {images:,} images have truth." if outlined < images else "",
+            f"Provisional: {outlined:,} of {images:,} pictures have truth." if outlined < images else "",
             f"{counted(int(self.truth(author).ignored.sum()), 'object')} ignored.",
         ]
         return " ".join(filter(None, parts))

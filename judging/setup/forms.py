@@ -71,11 +71,13 @@ class StudySettings(forms.ModelForm):
         widgets = {"description": forms.Textarea({"rows": 3}), "label_rule": forms.RadioSelect}
         labels = {
             "depth": "Results to judge (depth)",
+            "assessors_per_image": "Assessors per picture",
             "overlap_percent": "Overlap: the share seen by several (%)",
             "label_rule": "Label rule, for when assessors disagree",
         }
         help_texts = {
             "depth": "How many of each run's first results, for each query, are judged and scored.",
+            "overlap_percent": "These pictures, drawn at random, get that many assessors. The rest get one.",
             "label_rule": "A ruling under Disagreements overrides this. Changing it changes no judgment.",
         }
 

@@ -44,7 +44,10 @@ def histograms(distances: Floats, modifier: Modifier) -> Figure:
     after = steps("After", modifier(distances), color=AFTER) | {"fill": "tozeroy"}
     return {
         "data": [steps("Before", distances, color=BEFORE, dash="dot"), after],
-        "layout": {"xaxis": _axis("Distance"), "yaxis": _axis("Share of pairs", tickformat=".0%")},
+        "layout": {
+            "xaxis": _axis("Distance"),
+            "yaxis": _axis("Share of pairs", tickformat=".0%", hoverformat=".2~p"),
+        },
     }
 
 
@@ -68,7 +71,7 @@ def across_tolerances(fits: Sequence[Fit], series: dict[str, list[float]], title
 def cost(fits: Sequence[Fit]) -> Figure:
     names = {"Comparisons made": "distance_share", "Nearest found": "recall"}
     series = {name: [fit.trial[key] for fit in fits] for name, key in names.items()}
-    return across_tolerances(fits, series, "Share of a full search’s", tickformat=".0%")
+    return across_tolerances(fits, series, "Share of a full search’s", tickformat=".0%", hoverformat=".2~p")
 
 
 def time(fits: Sequence[Fit]) -> Figure:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from cbir_common.batches import batched
 from cbir_common.jobs.services import Handler
 from cbir_common.jobs.work import Work
+from cbir_common.wording import counted
 from retrieval.engine import descriptors, methods, spaces, storage
 from retrieval.engine.descriptors.base import Extractor
 from retrieval.engine.methods import IMPORTED, Method
@@ -59,7 +60,7 @@ def build(work: Work, collection_id: int, spellings: Sequence[str], last: int) -
     for extractor in extractors:
         store.discard_before(store.feature_store(collection_id, extractor).folder)
     storage.sweep(collection_folder(collection_id))
-    return {"summary": f"{len(ids):,} images"}
+    return {"summary": counted(len(ids), "picture")}
 
 
 def _ids_to_cover(collection_id: int, names: Sequence[str], last: int) -> Ids:

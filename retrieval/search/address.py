@@ -73,7 +73,7 @@ class Address:
             raise InputError(f"A query holds at most {MAX_EXAMPLES} pictures.")
         images = self.collection.images.select_related("blob").in_bulk(ids)
         if len(images) < len(ids):
-            raise InputError("The link names an image that is not in this collection.")
+            raise InputError("The link names a picture that is not in this collection.")
         return [*(_held(images[image]) for image in ids), *(self._uploaded(*upload) for upload in uploads)]
 
     def _uploaded(self, key: str, token: str) -> Shown:

@@ -7,6 +7,13 @@ const OUTCOMES = ["miss", "false alarm", "duplicate", "hit", "ignored", "unjudge
 // With more captions than this they hide the picture, so each is shown only under the pointer.
 const CAPTIONS = 14;
 
+// Whether captions are too many, or lie on each other.
+function crowded(captions) {
+  if (captions.length > CAPTIONS) return true;
+  const boxes = captions.map((caption) => caption.getBoundingClientRect());
+  return boxes.some((a, at) => boxes.slice(0, at).some((b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom));
+}
+
 const styleOf = ({ outcome }) => `outcome ${outcome.replace(" ", "-")}`;
 const judged = (shape, caption) => render(shape, `${shape.side} ${styleOf(shape)}`, caption);
 
@@ -62,7 +69,8 @@ function inspect(stage) {
     });
     const areas = new Map(groups.map((group, index) => [group, shapes[index].box[2] * shapes[index].box[3]]));
     viewport.layer.replaceChildren(...groups.toSorted((a, b) => areas.get(b) - areas.get(a)));
-    stage.classList.toggle("crowded", stage.querySelectorAll("text").length > CAPTIONS);
+    stage.classList.remove("crowded"); // a hidden caption has no size
+    stage.classList.toggle("crowded", crowded([...stage.querySelectorAll("text")]));
     document.querySelector("#listing").replaceChildren(...shapes.map((shape, index) => listed(shape, groups[index])));
   }
 

@@ -24,7 +24,7 @@ class EngineForm(forms.Form):
         "query and {{count}} for the number of results. {{picture}} is a query's picture, in base64.",
     )
     results_path = _path("Path to the results", "Where the list is in the answer's JSON, as a JMESPath.")
-    id_path = _path("Path to a result's id", "It must give the image's id or name in the collection.")
+    id_path = _path("Path to a result's id", "It must give the picture's id or name in the collection.")
     picture_path = _path(
         "Path to a result's picture",
         "Its web address. Results that the collection lacks are then added to it.",

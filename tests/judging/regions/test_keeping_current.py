@@ -96,7 +96,7 @@ def test_downloads_say_that_they_are_provisional_or_out_of_date(region_study, le
         lines = lead.get("measurements", region_study.runs.get().pk).text.splitlines()
         return {row["note"].partition(", ")[2] for row in csv.DictReader(lines)}
 
-    provisional = "Provisional: 2 of 24 images have truth. 0 objects ignored."
+    provisional = "Provisional: 2 of 24 pictures have truth. 0 objects ignored."
     assert notes() == {f"from confidence 0.5. {provisional}"}
     assert provisional in lead.get("score").text and provisional in lead.get("score-suppress").text
     draw(lead, 1, BOX)

@@ -114,7 +114,7 @@ def test_the_command_reports_the_fit_and_its_trial(collection):
 
 def test_the_lab_fits_every_tolerance_and_recommends_one(owner_client, collection):
     url = reverse("distances", args=[collection.pk])
-    assert "rgb@jeffrey has not been tried yet" in owner_client.get(url).text
+    assert "This distance has not been tried yet" in owner_client.get(url).text
     target = owner_client.post(url, {"distance": "l0.5", "criterion": "overlap", "tolerance": 0.02}).url
     builders.run_jobs()
     page = owner_client.get(target)
