@@ -1,6 +1,6 @@
 """Pooling typed queries, with and without the built-in guesses.
 
-`shop` has 200 typed queries, each a topic. The 15 runs are a real Meilisearch that searches each choice of
+`shop` has 200 typed queries, each a topic. The runs are a real Meilisearch that searches each choice of
 title, type, colour and gender. `assisted` judges a share of the depth-10 pool, with the set's rule-made
 grades answering, and its nDCG@10 is compared with nDCG@10 on the whole pool. SigLIP guesses from a query's
 words and a product's 60 × 80 photo. Tau, bias and coverage are as in [pooling_quality](pooling_quality.md).

@@ -68,8 +68,8 @@ class RunTests(Schema):
     name: str
     score: float | None
     difference: float | None = Field(description="Its score minus the baseline's.")
-    better_on: int
-    worse_on: int
+    better_on: int | None = Field(description="Like `worse_on`, null while the scores are estimates.")
+    worse_on: int | None
     randomisation: float | None = Field(
         description="Two-sided p, as are the rest. Null for the baseline, and while the order is open."
     )

@@ -16,7 +16,7 @@ from judging.scoring.scorecards import leading_measure
 from judging.studies import access
 
 MOST_AT_ONCE = 2000
-"""Also the default: scripts written for 1.0.0 expect all of a study of up to this many topics."""
+"""Also the default: a study of up to this many topics is listed whole."""
 UNCHECKED = "True while the scores rest on a model's guesses that people's labels cannot correct yet."
 
 

@@ -30,10 +30,12 @@ class Question:
             comparison.randomisation(baseline),
             comparison.t_test(baseline),
         )
+        wins = np.count_nonzero([gains > 0, gains < 0], axis=2)
+        better, worse = wins if sentences.counts_wins(self.scope) else np.full(wins.shape, np.nan)
         return {
             "difference": comparison.values - comparison.values[baseline],
-            "better_on": np.count_nonzero(gains > 0, axis=1),
-            "worse_on": np.count_nonzero(gains < 0, axis=1),
+            "better_on": better,
+            "worse_on": worse,
             "randomisation": shuffled,
             "randomisation_holm": holm_against(baseline, shuffled),
             "t_test": t,
@@ -48,7 +50,8 @@ class Question:
         rows: list[Row] = []
         for at in comparison.order:
             value = comparison.values[at]
-            tally: Row = [scope.shown(differences[at]), *[int(better[at]), int(worse[at])] * with_wins]
+            wins = [int(better[at]), int(worse[at])] if with_wins else []
+            tally: Row = [scope.shown(differences[at]), *wins]
             url = scope.page_url("results-compare", first=runs[at].pk, second=runs[baseline].pk)
             name = named(runs[at], note="baseline") if at == baseline else named(runs[at], url)
             rows.append(

@@ -110,7 +110,11 @@ class Scorecard:
         if self.kind in ("exact", "unchecked") or self.study_state.as_labelled:
             return None
         if self.outlook:
-            return self._part_of(self.outlook)
+            # A large study's estimates can be behind, while its finished topics are scored afresh.
+            found, values = self._part_of(self.outlook), self.values
+            if not self.outlook.behind:
+                return found
+            return replace(found, low=np.fmin(found.low, values), high=np.fmax(found.high, values))
         low, high = ends = self.measure.summarise_rows(self._extremes)
         known = np.isfinite(ends).all() and np.isfinite(self.values).all()
         return estimates.Intervals("bounds", self.values, low, high, np.empty(0)) if known else None

@@ -45,6 +45,8 @@ def test_a_small_budget_samples_some_topics_and_estimates_all(owner, owner_clien
     assert f"estimated from what the others show: {90 - len(begun)} queries" in text
     assert "left out of the scores" not in text
     assert "the difference will be" in page(owner_client, "results-compare", study)
+    [*_, test] = api.get(f"{root}/significance").json()["tests"]
+    assert {run["better_on"] for run in test["runs"]} == {None}
     tags = api.get(f"{root}/scores/tags").json()
     for tag in tags["tags"]:
         assert all(tag["low"][run] <= score <= tag["high"][run] for run, score in tag["scores"].items())
@@ -78,6 +80,22 @@ def test_imported_positives_are_no_sample_wherever_they_fall_in_the_order(owner)
         assert scorecard.values == pytest.approx(run_set_of(study).overall(NDCG))
         planning.queue_planning(study)
         run_jobs()
+
+
+def test_an_interval_that_is_behind_the_labels_still_holds_its_estimate(owner):
+    study, full = unjudged_study(owner, 70)
+    choose_strategy(study, "assisted", 10)
+    run_jobs()
+    judge_in_turn(owner, study, full, pages=99)
+    for topic in study.topics.all()[:60]:
+        import_labels(
+            topic, dict.fromkeys(topic.items.filter(grade=None).values_list("image", flat=True), 0), "a"
+        )
+    scorecard = Scorecard.of(study_state_of(study))
+    assert scorecard.outlook.behind and scorecard.kind == "interval"
+    assert (scorecard.limits.low <= scorecard.values).all() and (
+        scorecard.values <= scorecard.limits.high
+    ).all()
 
 
 def test_planning_takes_no_query_for_each_topic_and_plans_only_what_is_next(owner, monkeypatch):
