@@ -16,7 +16,7 @@ ROWS = 5000
 EXAMPLES = 5
 SOURCES = {
     "file": "Came with the catalogue",
-    "renamed": "In the collection, and its image will be renamed to the row's id",
+    "renamed": "In the collection, and will be renamed to the row's id",
     "held": "In the collection",
     "url": "At an address, and fetched once pooled",
     "unlisted": "At an address that cannot be fetched",
