@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+# Tests start hundreds of processes, and each would compile the source anew without cached bytecode.
+TESTING := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=
 
 .PHONY: run install lint test test-servers
 
@@ -17,10 +18,10 @@ lint: install
 	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python -m django makemigrations --check --dry-run
 
 test: lint
-	$(ONE_THREAD) $(BIN)/python -m pytest --numprocesses auto --dist loadgroup
+	$(TESTING) $(BIN)/python -m pytest --numprocesses auto --dist loadgroup
 
 test-servers: install
-	$(ONE_THREAD) $(BIN)/python -m tests.on_servers --numprocesses auto --dist loadgroup
+	$(TESTING) $(BIN)/python -m tests.on_servers --numprocesses auto --dist loadgroup
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,3 +1,4 @@
+import gc
 import random
 import threading
 from contextlib import closing, nullcontext
@@ -19,6 +20,11 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Or each full collection of garbage walks all the libraries that the tests have imported."""
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

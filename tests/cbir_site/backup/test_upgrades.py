@@ -110,7 +110,7 @@ print(json.dumps({
     "runs": [[run.name for run in study.runs.filter(finished__isnull=False)] for study in studies],
     "means": [run_set_of(study).overall(measure("map")).round(9).tolist() for study in studies[:2]],
     "boxes": [shape["box"] for drawing in Drawing.objects.all() for shape in json.loads(drawing.shapes)],
-    "replay": "Means of 2 replays of 3 topics" in client.get("/studies/1/pooling/replay/").text,
+    "replay": "Averages of 2 replays of 3 topics" in client.get("/studies/1/pooling/replay/").text,
 }))
 """
 

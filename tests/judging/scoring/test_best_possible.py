@@ -45,5 +45,5 @@ def test_a_tally_counts_from_the_threshold_and_keeps_unjudged_results_apart(owne
     )
     scorecard = Scorecard.of(study_state_of(study))
     grades = np.array([table.grades_of(table.images[1]) for table in scorecard.run_set.tables])
-    assert scorecard.tally(1) == ((grades >= 2).sum(), 50, (grades < 0).sum())
+    assert scorecard.tally(1) == ((grades >= 2).sum(), 50, (grades < 0).sum(), None)
     assert scorecard.tally(1).unjudged and scorecard.best_possible() is None

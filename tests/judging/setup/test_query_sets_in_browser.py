@@ -18,5 +18,5 @@ def test_a_sheet_is_dropped_checked_and_added_and_a_picture_is_picked(
         click_through(page.get_by_role("link", name="Pick pictures"))
         page.get_by_label("red/1.jpg").check()
         click_through(page.get_by_role("button", name="Add as queries"))
-        click_through(page.get_by_role("link", name="Back to the queries"))
+        click_through(page.get_by_role("link", name="All queries"))
         expect(page.locator("#topics tbody a")).to_have_text(["red shoes", "wide hats", "red/1.jpg"])
