@@ -29,11 +29,12 @@ def test_the_data_folder_of_each_release_opens_whole(archive, tmp_path):
     assert json.loads(site.python(CONTENTS)) == json.loads(archive.with_suffix(".json").read_text())
 
 
-def test_every_row_survives_a_restore_and_the_way_back(site, tmp_path):
+@pytest.mark.parametrize("archive", [RELEASES / "1.0.0.zip", STORED[-1]], ids=lambda path: path.stem)
+def test_every_row_survives_a_restore_and_the_way_back(site, tmp_path, archive):
     """On the second set-up this goes from SQLite to PostgreSQL, and back to SQLite."""
-    rows = json.loads(unpacked(STORED[-1], tmp_path / "first").python(EVERY_ROW))
+    rows = json.loads(unpacked(archive, tmp_path / "first").python(EVERY_ROW))
     assert rows["judging.Judgment"][0] > 50
-    site.run("restore", STORED[-1])
+    site.run("restore", archive)
     assert json.loads(site.python(EVERY_ROW)) == rows
     site.run("backup", tmp_path / "again.zip")
     assert json.loads(unpacked(tmp_path / "again.zip", tmp_path / "back").python(EVERY_ROW)) == rows
@@ -42,7 +43,7 @@ def test_every_row_survives_a_restore_and_the_way_back(site, tmp_path):
     (tmp_path / "new.jpg").write_bytes(picture_bytes(seed=77))
     assert json.loads(site.run("ingest", "later", tmp_path / "new.jpg", "--json"))["added"] == 1
     with pytest.raises(RuntimeError, match="is not empty"):
-        site.run("restore", STORED[-1])
+        site.run("restore", archive)
     with pytest.raises(RuntimeError, match="exists"):
         site.run("backup", tmp_path / "again.zip")
 
