@@ -45,18 +45,25 @@ def job(key: str) -> None:
 
 
 @transaction.atomic
-def judge_as_planned(study: Study, full: RunSet) -> None:
+def judge_at_once(owner: User, study: Study, item_ids: np.ndarray, grades: np.ndarray) -> None:
+    """Writes what judging those items in the grid would."""
+    for grade in np.unique(grades).tolist():
+        verdict = verdict_of(grade, len(study.scale))
+        for ids in batched(item_ids[grades == grade].tolist()):
+            PoolItem.objects.filter(pk__in=ids).update(grade=grade, label=grade >= study.threshold, needed=0)
+            statements.add_judgments(
+                owner.pk, Source.BLIND, "", ((uuid.uuid4().hex, pk, verdict, 1) for pk in ids)
+            )
+
+
+@transaction.atomic
+def judge_as_planned(owner: User, study: Study, full: RunSet) -> None:
     wanted = np.array(queue.wanting().filter(topic__study=study).values_list("pk", "topic", "image"))
     places = full.topic_ids.searchsorted(wanted[:, 1])
     grades = np.array(
         [full.tables[at].grades_of(image[None])[0] for at, image in zip(places, wanted[:, 2], strict=True)]
     )
-    for grade in np.unique(grades).tolist():
-        for ids in batched(wanted[grades == grade, 0].tolist()):
-            PoolItem.objects.filter(pk__in=ids).update(grade=grade, label=grade >= study.threshold, needed=0)
-    rows = zip(wanted[:, 0].tolist(), grades.tolist(), strict=True)
-    judgments = ((uuid.uuid4().hex, pk, verdict_of(grade, 4), 1) for pk, grade in rows)
-    statements.add_judgments(User.objects.get().pk, Source.BLIND, "", judgments)
+    judge_at_once(owner, study, wanted[:, 0], grades)
     raise_revisions(np.unique(wanted[:, 1]).tolist())
 
 
@@ -76,7 +83,7 @@ def main(topics: int) -> None:
     rows.append(timed("`results`, unchecked", partial(visit, "results")))
     choose_strategy(study, "assisted", 2)
     rows.append(timed("The first plan", partial(job, "plan")))
-    judge_as_planned(study, full)
+    judge_as_planned(owner, study, full)
     queue_planning(study)
     job("plan")
     rows.append(timed("The job for the estimates", partial(job, "estimate")))

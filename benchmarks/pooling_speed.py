@@ -9,6 +9,8 @@ import json
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.harness import publish, table
 from benchmarks.site import Site
 
@@ -20,6 +22,7 @@ def measure() -> None:
     from django.test import Client
     from django.urls import reverse
 
+    from benchmarks.estimates_study import judge_at_once
     from benchmarks.results_study import make_collection, make_study, milliseconds
     from cbir_common.jobs.models import Job
     from cbir_common.jobs.work import execute
@@ -39,13 +42,13 @@ def measure() -> None:
     def row(runs: int, topics: int) -> list[str]:
         study = make_study(collection, owner, runs, topics)
         items = PoolItem.objects.filter(topic__study=study)
-        items.update(label=None, needed=1)
+        items.update(label=None, grade=None, needed=1)
         services.choose_strategy(study, "assisted")
         jobs("plan")
         for topic in study.topics.all():
             first = topic.items.filter(priority__lt=0.15 * topic.items.count())
-            first.update(label=False, needed=0)
-            first.filter(overlap_draw__lt=0.3).update(label=True)
+            ids, draws = map(np.array, zip(*first.values_list("pk", "overlap_draw"), strict=True))
+            judge_at_once(owner, study, ids, (draws < 0.3).astype(int))
             raise_revision(topic.pk)
         planning.queue_planning(study)
         planned = milliseconds(lambda: jobs("plan"), repeats=1)
@@ -54,7 +57,7 @@ def measure() -> None:
 
         def judge() -> None:
             item = items.filter(label=None).earliest("topic", "priority")
-            record(item.topic, [(item.image_id, Mark("relevant"))], owner)
+            record(item.topic, [(item.image_id, Mark("relevant"))], owner, "blind")
 
         def fetch() -> None:
             if b"Estimated MAP" not in client.get(reverse("results", args=[study.pk])).content:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytrec_eval
 from django.contrib.auth.models import User
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import F
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -34,7 +34,6 @@ IMAGES, QUERIES, CANDIDATES = 20_000, 12, 2500
 MAP = measure("MAP")
 
 
-@transaction.atomic
 def make_study(collection: Collection, owner: User, runs: int, topics: int, depth: int = 34) -> Study:
     random = np.random.default_rng(0)
     ids = np.array(collection.images.values_list("pk", flat=True))
