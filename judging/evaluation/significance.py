@@ -110,7 +110,7 @@ def holm(p: np.ndarray) -> np.ndarray:
 
 def holm_level(p: np.ndarray) -> float:
     """The level at which Holm's steps stop. An interval at this level leaves out 0 just where they reject."""
-    return ALPHA / max(1, np.count_nonzero(~(holm(p) < ALPHA)))
+    return ALPHA / max(1, int(np.count_nonzero(~(holm(p) < ALPHA))))
 
 
 def randomised_tukey(scores: np.ndarray, trials: int = TRIALS, seed: int = 0) -> np.ndarray:
