@@ -2,7 +2,7 @@
 
 import json
 import time
-from types import SimpleNamespace
+from datetime import UTC
 
 import pytest
 
@@ -125,9 +125,11 @@ def test_what_a_tab_has_not_seen_is_not_overwritten(grid, new_tab, proxy, monkey
     wait_for_status(stale, "2 marks not saved yet")
     with grid.turn:
         grid.assessor.send([mark({"tile": tokens[2]}, "not_relevant", waited=0)])
-        # The server cannot know how long a request took. With its clock stopped, that does not matter.
-        corrected = Judgment.objects.latest("pk").created
-        monkeypatch.setattr(conflicts, "timezone", SimpleNamespace(now=lambda: corrected))
+        # The server cannot know how long a request took. If the correction never ages, that does not matter.
+        corrected, since = Judgment.objects.latest("pk").created, conflicts._since
+        monkeypatch.setattr(
+            conflicts, "_since", lambda made, now: since(made, now) * (made.replace(tzinfo=UTC) < corrected)
+        )
     proxy.answer = None
     eventually(lambda: come_online(stale) or stale.evaluate("localStorage.length") == 0)
     assert stored(grid, tokens) == ["relevant", "relevant", "not_relevant", "relevant"]
